@@ -37,3 +37,8 @@ def keep_state_in(workspace: Workspace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         os.environ[variable] = str(folder)
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(workspace.state / "prefect" / "ui")
+
+
+def prefer_huge_pages() -> None:
+    """torch reads this at its first allocation. A training step on a CPU is about a tenth quicker with it."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
