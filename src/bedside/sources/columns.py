@@ -1,8 +1,9 @@
 """What the columns of a table are called, and what counts as blank."""
 
 import re
+from collections.abc import Collection, Mapping
 
-from bedside.sources import consent
+from bedside.sources import consent, table
 
 COLUMNS = {
     "path": (
@@ -25,6 +26,17 @@ NO_HEADER = "No table lists the files. It needs a header with `path` and `label`
 
 def has_column(names: set[str], *roles: str) -> bool:
     return any(not names.isdisjoint((role, *COLUMNS[role])) for role in roles)
+
+
+def checked_roles(present: Collection[str]) -> dict[str, str]:
+    """The column that plays each role. A column about consent that plays none is refused."""
+    roles = table.pick_columns(present, COLUMNS)
+    consent.refuse_unread_columns(present, roles.values())
+    return roles
+
+
+def is_model_labelled(cells: Mapping[str, str]) -> bool:
+    return "model" in cells.get("label_origin", "").lower()
 
 
 def value_of(cell: str | None) -> str | None:

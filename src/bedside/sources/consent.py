@@ -8,6 +8,7 @@ from itertools import product
 from dateutil import parser
 
 from bedside.errors import BedsideError
+from bedside.sources.reader import Entry
 from bedside.sources.vocabulary import tidy
 
 COLUMNS = {
@@ -43,6 +44,11 @@ def refusal(cells: Mapping[str, str], line: int, today: date) -> str | None:
     if word not in _REASONS:
         raise BedsideError(f"Line {line} of the table: the consent is unclear. Write yes, no, withdrawn or expired.")
     return _REASONS[word] or ("consent expired" if _has_passed(cells.get("consent_expires", ""), line, today) else None)
+
+
+def refused_entry(file: str, subject: str | None, reason: str, part: int | None = None) -> Entry:
+    """Without consent, a row keeps neither its label nor its attributes."""
+    return Entry(file, subject=subject, part=part, consent=reason.removeprefix("consent "), reason=reason)
 
 
 def scope(word: str) -> str:

@@ -5,7 +5,7 @@ from datetime import date
 
 from bedside.errors import BedsideError
 from bedside.sources import consent, table
-from bedside.sources.columns import COLUMNS, has_column, value_of
+from bedside.sources.columns import checked_roles, has_column, value_of
 from bedside.sources.reader import Entry
 from bedside.sources.tree import Tree
 from bedside.sources.vocabulary import SET_ASIDE, tidy
@@ -25,7 +25,7 @@ def read_register(tree: Tree, *, by_file_is_read: bool) -> dict[str, str]:
     answers: dict[str, str] = {}
     for file in consent_tables(tree):
         present = table.columns(tree, file, _mentions_consent)
-        consent.refuse_unread_columns(present, table.pick_columns(present, COLUMNS).values())
+        checked_roles(present)
         if has_column(present, "path") and not (by_file_is_read and file in tree.files):
             raise BedsideError(
                 "A table gives consent by file, and this source would not read it. Set the source's `format: sheet`, "
@@ -35,9 +35,7 @@ def read_register(tree: Tree, *, by_file_is_read: bool) -> dict[str, str]:
         if about_consent and not has_column(about_consent, "path", "subject"):
             raise BedsideError("A table has a consent column, but not whose it is. Name a column `path` or `subject`.")
         for row in table.rows(tree, file, _is_header):
-            roles = table.pick_columns(row.cells, COLUMNS)
-            consent.refuse_unread_columns(row.cells, roles.values())
-            cells = {role: row.cells[name] for role, name in roles.items()}
+            cells = {role: row.cells[name] for role, name in checked_roles(row.cells).items()}
             person = tidy(value_of(cells["subject"]))
             if person and answers.get(person) not in SET_ASIDE:
                 refusal = consent.refusal(cells, row.line, date.today())
@@ -50,8 +48,7 @@ def apply_register(entry: Entry, register: dict[str, str]) -> Entry:
         return entry
     answer = register.get(tidy(entry.subject) or "", consent.UNRECORDED)
     if answer in SET_ASIDE:
-        withheld = answer.removeprefix("consent ")
-        return Entry(entry.file, subject=entry.subject, part=entry.part, consent=withheld, reason=answer)
+        return consent.refused_entry(entry.file, entry.subject, answer, entry.part)
     # Where the file's own row has a say too, the narrower permission holds.
     return entry if entry.consent == consent.GIVEN else replace(entry, consent=answer)
 

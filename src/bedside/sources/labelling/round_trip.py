@@ -10,7 +10,7 @@ from bedside.errors import BedsideError
 from bedside.files import write_json, write_text
 from bedside.sources import table
 from bedside.sources.collection import gather
-from bedside.sources.columns import COLUMNS, has_column, value_of
+from bedside.sources.columns import COLUMNS, has_column, is_model_labelled, value_of
 from bedside.sources.finder import Finder
 from bedside.sources.labelling import label_studio
 from bedside.sources.labelling.store import GivenLabels, Verdict, has_human_label
@@ -112,7 +112,7 @@ def _read_table(file: Path, source: Source) -> list[Verdict]:
     for row in table.rows(Tree(file, source.encoding), file.name, is_header):
         roles = table.pick_columns(row.cells, _COLUMNS)
         # Only a model gives scores.
-        by_model = bool(row.cells.get("score")) or "model" in row.cells.get("label_origin", "").lower()
+        by_model = bool(row.cells.get("score")) or is_model_labelled(row.cells)
         origin = MODEL_LABELLED if by_model else HUMAN_LABELLED
         verdicts.append(Verdict(row.cells[roles["path"]], value_of(row.cells[roles["label"]]) or "", origin))
     if not verdicts:

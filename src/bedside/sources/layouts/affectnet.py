@@ -18,15 +18,16 @@ from bedside.sources.vocabulary import MODEL_LABELLED, NOT_AN_EXPRESSION
 
 KIND: Kind = "face-crops"
 _LABELS = ("neutral", "happiness", "sadness", "surprise", "fear", "disgust", "anger", "contempt")
+_ANNOTATION = r"annotations/\d+_exp\.npy"
 _PATH_COLUMN = "sub_directory_file_path"
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tree.matches(r"annotations/\d+_exp\.npy") or _lists(tree))
+    return bool(tree.matches(_ANNOTATION) or _lists(tree))
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    crops = tree.matches(r"images/(\d+)\.\w+") if tree.matches(r"annotations/\d+_exp\.npy") else []
+    crops = tree.matches(r"images/(\d+)\.\w+") if tree.matches(_ANNOTATION) else []
     for match in progress(crops, "reading annotations"):
         folder = match.string[: match.start()]
         yield _entry(match.string, _number(tree, f"{folder}annotations/{match[1]}_exp.npy"), folder)

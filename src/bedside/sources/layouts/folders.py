@@ -13,6 +13,7 @@ from bedside.sources.tree import Tree
 from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, meaning
 
 KIND: Kind = "photos"
+_CLASSES = EXPRESSIONS | POSTURES
 
 
 def recognises(tree: Tree) -> bool:
@@ -23,7 +24,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     found = list(labelled(media_files(tree), source))
     names = {meaning(entry.label or "") for entry in found}
     # Zipping a folder of unsorted photos wraps them in its name.
-    is_wrapper = tree.is_zip and len(names) == 1 and names.isdisjoint(EXPRESSIONS | POSTURES)
+    is_wrapper = tree.is_zip and len(names) == 1 and names.isdisjoint(_CLASSES)
     return (replace(entry, label=None) if is_wrapper else entry for entry in found)
 
 
@@ -44,7 +45,7 @@ def _class_candidates(file: str, subject_pattern: str | None) -> list[str]:
 
 def _names(folder: str, subject: str | None) -> bool:
     """Such as `P01 Ann Berg`, which must never become a label. A bare number inside a name could be a class's own."""
-    if subject is None or meaning(folder) in EXPRESSIONS | POSTURES:
+    if subject is None or meaning(folder) in _CLASSES:
         return folder == subject
     before = "^" if subject.isdecimal() else r"(?<![^\W_])"
     return bool(re.search(rf"{before}{re.escape(subject)}(?![^\W_])", folder, re.IGNORECASE))
@@ -54,7 +55,7 @@ def _class_level(paths: list[list[str]]) -> int:
     """The depth with the most names of expressions and postures; failing that, the first at which folders differ."""
     depth = max(map(len, paths), default=0)
     levels = [{meaning(path[level]) for path in paths if level < len(path)} for level in range(depth)]
-    known = [len(names & (EXPRESSIONS | POSTURES)) for names in levels]
+    known = [len(names & _CLASSES) for names in levels]
     if any(known):
         return known.index(max(known))
     return max(0, min(len(os.path.commonprefix(paths)), depth - 1))  # noqa: RUF071

@@ -12,15 +12,16 @@ from bedside.sources.tree import Tree
 
 KIND: Kind = "face-crops"
 _LABELS = dict(zip("1234567", ("surprise", "fear", "disgust", "happiness", "sadness", "anger", "neutral"), strict=True))
+_LISTING = r"list_patition_label\.txt"
 _KAGGLE = r"(dataset/)?(train|test)/([1-7])/((?:train|test)_\d+_aligned)?[^/]+"
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(_basic(tree, r"list_patition_label\.txt")) or _is_repacked(tree)
+    return bool(_basic(tree, _LISTING)) or _is_repacked(tree)
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    if (lists := _basic(tree, r"list_patition_label\.txt")) and not _is_repacked(tree):
+    if (lists := _basic(tree, _LISTING)) and not _is_repacked(tree):
         yield from _official(tree, lists[0].string, source)
         return
     yield from strays(tree, _KAGGLE)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bedside.config.source import Kind, Source
 from bedside.errors import BedsideError, suggest
 from bedside.sources import consent, table
-from bedside.sources.columns import COLUMNS, NO_HEADER, has_column, value_of
+from bedside.sources.columns import NO_HEADER, checked_roles, has_column, is_model_labelled, value_of
 from bedside.sources.finder import Finder
 from bedside.sources.layouts import folders
 from bedside.sources.media import container_of, media_files, split_named
@@ -52,17 +52,15 @@ def _tables(tree: Tree) -> list[str]:
 def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[Entry]:
     today, asked = date.today(), [table.column_name(name) for name in source.attributes]
     for row in table.rows(tree, file, _is_header):
-        roles = table.pick_columns(row.cells, COLUMNS)
-        consent.refuse_unread_columns(row.cells, roles.values())
+        cells = {role: row.cells[name] for role, name in checked_roles(row.cells).items()}
         if missing := [name for name in asked if name not in row.cells]:
             raise BedsideError(f"attributes: the table has no column '{missing[0]}'. {suggest(missing[0], row.cells)}")
-        cells = {role: row.cells[name] for role, name in roles.items()}
         if not cells["path"]:
             yield Entry(f"{file}, line {row.line}", reason="row has no path")
             continue
         path, subject = finder.find(cells["path"], file), value_of(cells.get("subject"))
         if reason := consent.refusal(cells, row.line, today):
-            yield Entry(path, subject=subject, consent=reason.removeprefix("consent "), reason=reason)
+            yield consent.refused_entry(path, subject, reason)
             continue
         yield Entry(
             path,
@@ -73,7 +71,7 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             attributes=_attributes(row.cells, asked),
             licence=cells.get("licence"),
             consent=consent.scope(cells["consent"]) if "consent" in cells else None,
-            label_origin=MODEL_LABELLED if "model" in cells.get("label_origin", "").lower() else None,
+            label_origin=MODEL_LABELLED if is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
 

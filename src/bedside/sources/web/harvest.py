@@ -68,10 +68,8 @@ def harvest(workspace: Workspace, name: str, source: Source) -> None:
 
 def _search(client: Client, web: Web, frozen: Frozen, service: str, keyword: str) -> list[Result]:
     """A repeated search adds to the earlier results, which may have been labelled since."""
-    key, asked = (
-        f"{service}: {keyword}",
-        f"{web.per_keyword} of {','.join(sorted(web.licences))}, refresh {web.refresh}",
-    )
+    key = f"{service}: {keyword}"
+    asked = f"{web.per_keyword} of {','.join(sorted(web.licences))}, refresh {web.refresh}"
     earlier = frozen.searches.get(key)
     if earlier and earlier.asked == asked:
         return earlier.results
