@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +12,7 @@ from bedside.files import write_text
 
 def command(
     name: Annotated[str, typer.Argument(help="For the new source, dataset and experiment.")],
-    path: Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")],
+    path: options.DataPath,
     subject_pattern: options.SubjectPattern = None,
     one_photo_per_person: Annotated[
         bool, typer.Option("--one-photo-per-person", help="Declare that nobody is in two photos.")

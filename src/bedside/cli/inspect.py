@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    path: Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")],
+    path: options.DataPath,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     rejected: Annotated[bool, typer.Option("--rejected", help="Also name each rejected file.")] = False,
     layout: options.Format = None,

@@ -18,8 +18,9 @@ def command(
     from bedside.running.locking import exclusive
 
     workspace = Workspace.find()
-    check_request(load_params(workspace), dataset, out, key)
-    check_outside_sources(workspace, load_params(workspace), dataset, out, key)
+    params = load_params(workspace)
+    check_request(params, dataset, out, key)
+    check_outside_sources(workspace, params, dataset, out, key)
     with exclusive(workspace):
         bring_up_to_date(workspace, dataset)
         outcomes = release(workspace, planned_params(workspace), dataset, out, key)

@@ -1,12 +1,14 @@
-"""The options that `inspect` and `add` share. Each is the key of a source in params.yaml with the same name."""
+"""What `inspect` and `add` both take. Each option is the key of a source in params.yaml with the same name."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from bedside.errors import BedsideError
 
+DataPath = Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")]
 Format = Annotated[str | None, typer.Option("--format", help="The layout, when it is not recognised.")]
 Kind = Annotated[str | None, typer.Option(help="photos, face-crops, frames or posture-photos.")]
 SubjectPattern = Annotated[
