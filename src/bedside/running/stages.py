@@ -13,6 +13,13 @@ from bedside.running.budget import CoreBudget
 from bedside.running.outcomes import RAN, RESTORED, UP_TO_DATE
 from bedside.running.processes import end_group, start_module
 
+_THREAD_VARIABLES = (
+    "BEDSIDE_WORKERS",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
 _DVC_CHATTER = (
     "Running stage",
     "> python",
@@ -66,7 +73,7 @@ class StageRunner:
 
     def _reproduce(self, stage: str, threads: int, log: Callable[[str], None]) -> tuple[list[str], int]:
         command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
-        limits = dict.fromkeys(("BEDSIDE_WORKERS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
         with self._lock:
             if self._closed:
                 raise BedsideError("The run was stopped.")
