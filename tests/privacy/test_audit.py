@@ -4,8 +4,8 @@ import pytest
 from bedside.files import read_json
 from bedside.privacy.attacks import Lineup, adapted
 from bedside.privacy.audit import rate
-from bedside.privacy.chart import privacy_chart
 from bedside.privacy.expression_signal import read_correctly
+from bedside.report.privacy_chart import privacy_chart
 from support.privacy import Ward, add_person
 
 THREE_PEOPLE = Lineup(people=np.array([0, 0, 1, 1, 2, 2]), slots=np.array([0, 1, 0, 1, 0, 1]))

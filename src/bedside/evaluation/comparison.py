@@ -57,7 +57,7 @@ def all_tables(params: Params, results: dict[str, Result], metric: str | None = 
     together = defaultdict(list)
     for name, result in results.items():
         origin = params.experiments[name].ablation
-        together[origin and origin.name, result.details["test_data"], result.summary["protocol"]].append(result)
+        together[origin and origin.name, _test_of(result)].append(result)
     if metric and not any(metric in result.details["draws"] for result in results.values()):
         known = {name for result in results.values() for name in result.details["draws"]}
         raise BedsideError(f"No experiment has the metric '{metric}'. {suggest(metric, known)}")

@@ -68,7 +68,7 @@ def explain(network: Any, experiment: Experiment, example: Example) -> Explanati
     """What speaks for the class that the network predicts."""
     model = MODELS[experiment.model]
     inputs, options = model.module("inputs"), experiment.options
-    if model.trainer == "detector":
+    if model.is_detector:
         shown = inputs.prepare(example, options, experiment.train.image_size).pixels  # type: ignore[attr-defined]
         predicted, branches = _trace(partial(_detector_logits, network), shown, [network.yolo.model[:-1]])
     else:

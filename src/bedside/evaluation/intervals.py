@@ -18,14 +18,18 @@ class Estimate:
     high: float | None = None
 
 
+def bootstrap_counts(groups: int, seed: int) -> np.ndarray:
+    """Replicates × groups: how often each group is drawn."""
+    return np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), REPLICATES)
+
+
 class Resampling:
     """Bootstrap draws of whole groups. The same groups always get the same draws, so results can be paired."""
 
     def __init__(self, groups: pd.Series) -> None:
         self.group_of_row, names = pd.factorize(groups, sort=True)
         self.groups = len(names)
-        draws = np.random.default_rng(0).multinomial(self.groups, np.full(self.groups, 1 / self.groups), REPLICATES)
-        self.counts = np.vstack([np.ones(self.groups), draws]).astype(np.float32)
+        self.counts = np.vstack([np.ones(self.groups), bootstrap_counts(self.groups, seed=0)]).astype(np.float32)
         """How often each group is drawn. The first row is the data as it is."""
 
     def totals(self, cells: np.ndarray, size: int, values: np.ndarray | float = 1.0) -> np.ndarray:
@@ -55,7 +59,11 @@ def estimate_share(draws: np.ndarray, groups: int) -> Estimate:
     found = estimate(draws, groups)
     if found.low is None or found.high is None or found.high - found.low > 1e-9:
         return found
-    share, prior = min(max(found.value, 0), 1), _Z**2 / groups
+    return Estimate(found.value, *wilson_interval(min(max(found.value, 0), 1), groups))
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    prior = _Z**2 / count
     centre = (share + prior / 2) / (1 + prior)
     margin = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
-    return Estimate(found.value, max(centre - margin, 0), min(centre + margin, 1))
+    return max(centre - margin, 0), min(centre + margin, 1)

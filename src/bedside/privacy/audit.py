@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from bedside.config.anonymize import Anonymize, Audit
 from bedside.dataset import shards
+from bedside.evaluation.intervals import bootstrap_counts, wilson_interval
 from bedside.files import digest
 from bedside.parallel import map_in_order
 from bedside.privacy.attacks import Lineup, adapted, embedding, thumbnail
@@ -22,7 +22,6 @@ from bedside.privacy.untouched import untouched
 FORMAT_VERSION = 1
 RANKS = (1, 5)
 OTHER_PHOTOS, SAME_PHOTO = "other photos", "the same photo"
-_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -134,10 +133,8 @@ def _describe(pair: _Pair) -> tuple[np.ndarray, ...]:
 
 def rate(hits: np.ndarray) -> dict[str, float]:
     """The mean over people, with Wilson's 95% interval. Each person counts once; a bootstrap would collapse at 0."""
-    count, share, z = len(hits), hits.mean(), ndtri(0.975)
-    spread = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
-    low, high = (share + z**2 / (2 * count) + np.array([-spread, spread])) / (1 + z**2 / count)
-    return _figure(share, max(low, 0), min(high, 1))
+    share = float(hits.mean())
+    return _figure(share, *wilson_interval(share, len(hits)))
 
 
 def _expression(pairs: list[_Pair], seed: int) -> dict[str, Any]:
@@ -145,8 +142,7 @@ def _expression(pairs: list[_Pair], seed: int) -> dict[str, Any]:
     _, owners = np.unique([pair.photo.owner for pair in pairs], return_inverse=True)
     faces = zip(*map_in_order(_aligned_faces, pairs, "expression"), strict=True)
     before, after = (read_correctly(np.array(views), labels, owners).astype(float) for views in faces)
-    people = owners.max() + 1
-    weights = np.random.default_rng(seed).multinomial(people, np.full(people, 1 / people), _RESAMPLES)[:, owners]
+    weights = bootstrap_counts(int(owners.max()) + 1, seed)[:, owners]
 
     def resampled(values: np.ndarray) -> dict[str, float]:
         return _figure(values.mean(), *np.percentile(weights @ values / weights.sum(axis=1), (2.5, 97.5)))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bedside.evaluation.plots import error_bars, save
 from bedside.evaluation.results import Result
-from bedside.privacy.chart import privacy_chart
+from bedside.report.privacy_chart import privacy_chart
 
 _MAX_NAMED_POINTS = 20
 

@@ -6,7 +6,7 @@ from mlflow.entities import ViewType
 
 from bedside.config.workspace import Workspace
 from bedside.tracking.registry import CHAMPION, FORGOTTEN_TAG, all_versions
-from bedside.tracking.runs import FINGERPRINT_TAG
+from bedside.tracking.runs import FINGERPRINT_TAG, runs_with
 from bedside.tracking.store import open_store
 from bedside.tracking.trainees import erase, trainings_with
 
@@ -20,7 +20,7 @@ def mark_trained_on(workspace: Workspace, keys: Collection[str], *, dry_run: boo
     with open_store(workspace) as client:
         homes = [experiment.experiment_id for experiment in client.search_experiments(ViewType.ALL)]
         for fingerprint in fingerprints:
-            for run in client.search_runs(homes, f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'"):
+            for run in runs_with(client, homes, fingerprint):
                 lines.append(f"mark the run '{run.info.run_name}' ({run.info.run_id[:8]})")
                 if not dry_run:
                     client.set_tag(run.info.run_id, FORGOTTEN_TAG, "true")

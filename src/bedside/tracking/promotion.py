@@ -22,12 +22,11 @@ from bedside.parallel import progress
 from bedside.sources.originals import Originals
 from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH
-from bedside.tracking.runs import FINGERPRINT_TAG
+from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.trainees import fitted_on
 from bedside.training.record import read_record
 
 DECISION_TAG = "bedside.decision"
-EXPERIMENT_TAG = "bedside.experiment"
 MAX_VALIDATION_SAMPLES = 3000
 # With fewer people, even winning on every one of them could be chance (a sign test at 5%).
 MIN_VALIDATION_GROUPS = 5

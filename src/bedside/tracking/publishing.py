@@ -17,7 +17,7 @@ from bedside.dataset.examples import Examples
 from bedside.evaluation.results import Result
 from bedside.export.predictor import Predictor
 from bedside.files import digest, file_digest, read_json
-from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics
+from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
 from bedside.training.record import read_record
 
@@ -67,7 +67,7 @@ def publish_audit(workspace: Workspace, client: MlflowClient, params: Params, da
         return
     settings = params.datasets[dataset].anonymize.model_dump(mode="json")
     fingerprint, home = digest([dataset, settings, figures])[:32], experiment_id(workspace, client, _AUDITS)
-    if not client.search_runs([home], f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'"):
+    if not runs_with(client, [home], fingerprint):
         run_id = client.create_run(home, tags={FINGERPRINT_TAG: fingerprint}, run_name=dataset).info.run_id
         for key, value in flatten(settings).items():
             client.log_param(run_id, key, value)

@@ -19,6 +19,7 @@ from bedside.tracking.trainees import note_trainees
 from bedside.training.record import dataset_fingerprint
 
 FINGERPRINT_TAG = "bedside.fingerprint"
+EXPERIMENT_TAG = "bedside.experiment"
 VIEW_TAG = "mlflow.sharedViewState.bedside"
 
 
@@ -28,17 +29,22 @@ def experiment_name(params: Params, name: str) -> str:
     return experiment.ablation.name if experiment.ablation else experiment.dataset
 
 
+def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[Run]:
+    """`homes` are the ids of the MLflow experiments to search."""
+    return list(client.search_runs(homes, f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'"))
+
+
 def find_or_create_run(workspace: Workspace, client: MlflowClient, params: Params, name: str, fingerprint: str) -> Run:
     experiment = params.experiments[name]
     note_trainees(workspace, params, experiment.dataset, fingerprint)
     home = experiment_id(workspace, client, experiment_name(params, name))
-    if found := client.search_runs([home], f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'"):
+    if found := runs_with(client, [home], fingerprint):
         return found[0]
     client.set_experiment_tag(home, VIEW_TAG, _table_view(params, name))
     dataset, origin = params.datasets[experiment.dataset], experiment.ablation
     tags = {
         FINGERPRINT_TAG: fingerprint,
-        "bedside.experiment": name,
+        EXPERIMENT_TAG: name,
         "dataset_fingerprint": dataset_fingerprint(workspace, experiment.dataset),
         "mlflow.source.git.commit": _commit(workspace),
         "protocol": dataset.split.protocol,

@@ -20,11 +20,6 @@ class Observed:
         return Observed(self.features[mask], self.logits[mask], self.targets[mask], self.subjects[mask])
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
-
-
 def log(values: np.ndarray) -> np.ndarray:
     """Scores span many orders of magnitude, so all are given as logarithms. Zero stays finite."""
     return np.log(np.maximum(values, np.finfo(float).tiny))
