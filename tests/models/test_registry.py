@@ -37,7 +37,7 @@ class Trained:
     def __init__(self, name, folder):
         model, self.folder = MODELS[name], folder
         self.trainer = model.load_trainer()
-        size = {"image_size": 64, "class_weight": 2} if model.trainer == "detector" else {}
+        size = {"image_size": 64, "class_weight": 2} if model.is_detector else {}
         self.experiment = experiment(name, epochs=1, batch_size=BATCH * COPIES, **size)
         self.batch = patches(folder / "batch", BATCH, frames="frames" in model.kinds)
         self.unseen = patches(folder / "unseen", 6, seed=1, frames="frames" in model.kinds)

@@ -23,15 +23,13 @@ from support.detector import CLASSES, experiment, in_new_process, job, squares
 RELOAD = """
 import sys, pathlib, numpy
 from bedside.config.experiment import Experiment
-from bedside.files import read_json
 from bedside.training import detector
-from support.detector import squares
+from support.detector import CLASSES, squares
 root = pathlib.Path(sys.argv[1])
-for path in root.glob("*/model/network.json"):
-    config = read_json(path)
-    stored = Experiment(dataset="any", model=config["model"], options=config["options"], train=config["train"])
-    found = detector.predict(path.parent, stored, config["classes"], squares(root / "again", 4, seed=1))
-    numpy.save(path.parents[1] / "scores.npy", found.scores)
+for path in root.glob("*/experiment.json"):
+    stored = Experiment.model_validate_json(path.read_text())
+    found = detector.predict(path.parent / "model", stored, CLASSES, squares(root / "again", 4, seed=1))
+    numpy.save(path.parent / "scores.npy", found.scores)
 """
 KILLED = """
 import os, pathlib, signal, sys
@@ -58,6 +56,7 @@ def test_all_eight_combinations_train_a_step_and_reload_in_a_new_process(tmp_pat
         options = dict(zip(("eucb", "uib", "caa"), switches, strict=True))
         work = job(tmp_path / str(switches), experiment(options=options))
         assert np.isfinite(detector.fit(work).history[0]["train_loss"])
+        (work.out.parent / "experiment.json").write_text(work.experiment.model_dump_json())
         scores[str(switches)] = predictions(work, work.val).scores
     assert in_new_process(RELOAD, tmp_path) == 0
     assert len({value.tobytes() for value in scores.values()}) == 8
@@ -72,7 +71,7 @@ def test_every_baseline_trains_predicts_and_converts_to_onnx(tmp_path, model):
     found = predictions(work, work.val)
     assert found.scores.shape == (4, 2)
     assert [rows[0, 4] for rows in found.detections] == pytest.approx(found.scores.max(axis=1))
-    assert sorted(path.name for path in work.out.iterdir()) == ["network.json", "weights.safetensors"]
+    assert sorted(path.name for path in work.out.iterdir()) == ["weights.safetensors"]
     network = detector.load_network(work.out, work.experiment, CLASSES)
     inputs = [network_input(example, work.experiment) for example in work.val]
     write_onnx(network, inputs[0], ["candidates"], tmp_path / "model.onnx")

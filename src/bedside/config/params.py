@@ -73,7 +73,7 @@ class Params(Section):
         if kind not in model.kinds:
             able = ", ".join(name for name, other in MODELS.items() if kind in other.kinds)
             raise ValueError(f"{key}.model: {experiment.model} cannot learn from {kind}. Use one of: {able}.")
-        if experiment.open_set and model.trainer != "classifier":
+        if experiment.open_set and model.is_detector:
             raise ValueError(f"{key}.open_set: {experiment.model} is a detector. Remove it, or use a classifier.")
 
 

@@ -14,7 +14,7 @@ from bedside.export.basis import basis_md5
 from bedside.export.bundle import CARD_FILE, NETWORK_FILE, Bundle, write_bundle
 from bedside.export.card import model_card
 from bedside.export.conversion import check_onnx, write_onnx
-from bedside.export.runtime import is_detector, network_input
+from bedside.export.runtime import network_input
 from bedside.files import read_json, write_text
 from bedside.models.registry import MODELS
 from bedside.privacy.surrogate import BASIS_FILE
@@ -35,7 +35,7 @@ def export(workspace: Workspace, params: Params, name: str, folder: Path) -> Non
     network = MODELS[experiment.model].load_trainer().load_network(trained / fit_name, experiment, bundle.classes)
     samples = Examples(workspace.dataset_folder(experiment.dataset), rows.head(CHECKED_SAMPLES))
     inputs = [network_input(example, experiment) for example in samples]
-    outputs = ["candidates"] if is_detector(experiment) else ["logits", "features"]
+    outputs = ["candidates"] if MODELS[experiment.model].is_detector else ["logits", "features"]
     write_onnx(network, inputs[0], outputs, folder / NETWORK_FILE)
     difference = check_onnx(network, inputs, folder / NETWORK_FILE)
 

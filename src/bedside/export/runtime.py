@@ -14,14 +14,11 @@ from bedside.parallel import cores
 INPUT = "input"
 
 
-def is_detector(experiment: Experiment) -> bool:
-    return MODELS[experiment.model].trainer == "detector"
-
-
 def network_input(example: Example, experiment: Experiment) -> np.ndarray:
     """A batch of one, prepared by the code that prepared the training data."""
-    prepare = MODELS[experiment.model].module("inputs").prepare
-    if is_detector(experiment):
+    model = MODELS[experiment.model]
+    prepare = model.module("inputs").prepare
+    if model.is_detector:
         settings: Any = experiment.train
         return prepare(example, experiment.options, settings.image_size).pixels[None]
     return prepare(example, experiment.options)[None]

@@ -5,11 +5,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
+from bedside.config.source import FACE_KINDS
+
 if TYPE_CHECKING:
     from bedside.training.interface import Trainer
 
-FACES = ("photos", "face-crops")
-POSTURES = ("frames", "posture-photos")
+POSTURE_KINDS = ("frames", "posture-photos")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Model:
     kinds: tuple[str, ...]
     """The kinds of source it learns from."""
 
+    @property
+    def is_detector(self) -> bool:
+        return self.trainer == "detector"
+
     def module(self, name: str) -> ModuleType:
         return import_module(f"bedside.models.{self.package}.{name}")
 
@@ -31,9 +36,9 @@ class Model:
 STOCK_YOLOS = ("yolov5n", "yolov6n", "yolov8n", "yolov9t", "yolov10n", "yolo11n", "yolo26n")
 
 MODELS = {
-    "safe-yolo": Model("safe_yolo", "detector", FACES),
-    "sge-efficientnet": Model("sge_efficientnet", "classifier", FACES),
-    "eau-cnn": Model("eau_cnn", "classifier", FACES),
-    "posture-cnn": Model("posture_cnn", "classifier", POSTURES),
-    **dict.fromkeys(STOCK_YOLOS, Model("stock_yolo", "detector", FACES)),
+    "safe-yolo": Model("safe_yolo", "detector", FACE_KINDS),
+    "sge-efficientnet": Model("sge_efficientnet", "classifier", FACE_KINDS),
+    "eau-cnn": Model("eau_cnn", "classifier", FACE_KINDS),
+    "posture-cnn": Model("posture_cnn", "classifier", POSTURE_KINDS),
+    **dict.fromkeys(STOCK_YOLOS, Model("stock_yolo", "detector", FACE_KINDS)),
 }

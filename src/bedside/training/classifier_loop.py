@@ -17,6 +17,7 @@ from bedside.training.checkpoint import load_checkpoint, save_checkpoint
 from bedside.training.classifier_data import Prepared
 from bedside.training.hardware import use_bf16
 from bedside.training.interface import Job
+from bedside.training.optimizers import build_optimizer
 
 SGD_MOMENTUM = 0.9
 BATCH_NORM_MOMENTUM = 0.1
@@ -29,7 +30,7 @@ class Loop:
         self.history: list[dict[str, float]] = []
         self._network, self._job, self._device = network, job, device
         self._settings = cast(ClassifierTraining, job.experiment.train)
-        self._optimizer = _optimizer(network, self._settings)
+        self._optimizer = build_optimizer(network, self._settings, sgd_momentum=SGD_MOMENTUM)
         self._autocast = torch.autocast(device.type, torch.bfloat16, enabled=use_bf16(self._settings, device))
         self._best_weights: dict[str, torch.Tensor] = {}
 
@@ -143,15 +144,3 @@ def infer(network: Classifier, batches: Iterable[np.ndarray]) -> tuple[np.ndarra
     ]
     logits, features = zip(*outputs, strict=True)
     return np.concatenate(logits), np.concatenate(features)
-
-
-def _optimizer(network: Classifier, settings: ClassifierTraining) -> torch.optim.Optimizer:
-    """Biases and normalization gains are not decayed."""
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [each for each in trained if each.squeeze().ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [each for each in trained if each.squeeze().ndim <= 1], "weight_decay": 0.0},
-    ]
-    if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=SGD_MOMENTUM)
-    return (torch.optim.Adam if settings.optimizer == "adam" else torch.optim.AdamW)(groups, fused=True)

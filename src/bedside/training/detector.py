@@ -22,7 +22,7 @@ from ultralytics.utils.ops import xywh2xyxy
 from bedside.config.experiment import Experiment
 from bedside.dataset.example import Example
 from bedside.errors import BedsideError
-from bedside.files import whole, write_json
+from bedside.files import whole
 from bedside.models.registry import MODELS
 from bedside.models.stock_yolo.inputs import MIN_CONFIDENCE, class_scores, prepare
 from bedside.models.stock_yolo.network import Detector
@@ -35,8 +35,6 @@ from bedside.training.detector_learner import Learner, start_head_at
 from bedside.training.hardware import choose_device
 from bedside.training.interface import WEIGHTS_FILE, Fit, Job, Predictions
 
-FORMAT_VERSION = 1
-CONFIG_FILE = "network.json"
 NMS_OVERLAP = 0.7  # Ultralytics' default
 MAX_DETECTIONS = 30
 
@@ -154,7 +152,5 @@ def _resume(learner: Learner, folder: Path) -> tuple[list[dict[str, float]], dic
 
 
 def _save(job: Job, weights: dict[str, torch.Tensor]) -> None:
-    config = job.experiment.model_dump(mode="json", include={"model", "options", "train"})
-    write_json(job.out / CONFIG_FILE, {"version": FORMAT_VERSION, "classes": job.classes, **config})
     with whole(job.out / WEIGHTS_FILE) as draft:
         draft.write_bytes(safetensors.torch.save({name: value.cpu().contiguous() for name, value in weights.items()}))

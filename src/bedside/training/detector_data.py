@@ -13,7 +13,7 @@ from bedside.models.stock_yolo.inputs import prepare
 from bedside.models.stock_yolo.settings import Options
 from bedside.parallel import cores
 
-CACHE_BYTES = 2 * 2**30
+CACHE_BYTES = 2**29
 MAX_READERS = 8
 
 

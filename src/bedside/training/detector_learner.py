@@ -14,6 +14,7 @@ from bedside.models.stock_yolo.network import Detector
 from bedside.models.stock_yolo.settings import Training
 from bedside.training.detector_data import Batch
 from bedside.training.hardware import use_bf16
+from bedside.training.optimizers import build_optimizer
 
 # Ultralytics' defaults.
 BOX_WEIGHT, DISTRIBUTION_WEIGHT = 7.5, 1.5
@@ -39,7 +40,7 @@ class Learner:
         )
         self._loss = network.yolo.init_criterion()
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self._optimizer = _optimizer(self._parameters, settings)
+        self._optimizer = build_optimizer(network, settings, sgd_momentum=SGD_MOMENTUM, nesterov=True)
         self._settings, self._device, self._steps_per_epoch = settings, device, steps_per_epoch
         self._bf16 = use_bf16(settings, device)
 
@@ -105,20 +106,6 @@ def start_head_at(network: Detector, face_side: float, image_size: int) -> None:
             bias = -np.abs(np.arange(head.reg_max) - reach) if head.reg_max > 1 else np.array([reach])
             boxes[-1].bias.copy_(torch.from_numpy(bias).repeat(4))
             classes[-1].bias.fill_(math.log(1 / head.nc / (image_size / stride) ** 2))
-
-
-def _optimizer(parameters: list[nn.Parameter], settings: Training) -> torch.optim.Optimizer:
-    groups = [
-        {
-            "params": [tensor for tensor in parameters if tensor.ndim > 1],
-            "weight_decay": settings.weight_decay,
-        },
-        {"params": [tensor for tensor in parameters if tensor.ndim <= 1], "weight_decay": 0.0},
-    ]
-    if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups, settings.learning_rate, momentum=SGD_MOMENTUM, nesterov=True, foreach=True)
-    adam = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
-    return adam(groups, settings.learning_rate, fused=True)
 
 
 def _in_fp32(maps: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 """SAFE-YOLO takes what every YOLO takes."""
 
-from bedside.models.stock_yolo.inputs import class_scores, prepare
+from bedside.models.stock_yolo.inputs import prepare
 
-__all__ = ["class_scores", "prepare"]
+__all__ = ["prepare"]
