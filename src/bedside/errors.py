@@ -13,6 +13,12 @@ class BedsideError(Exception):
     """
 
 
+def refuse_newer(version: int, supported: int, what: str) -> None:
+    """Stop at a file whose format version is above the one that this code reads."""
+    if version > supported:
+        raise BedsideError(f"{what} was written by a newer Bedside. Upgrade to read it.")
+
+
 def suggest(name: object, valid: Iterable[str]) -> str:
     """A sentence that names the valid choice nearest to `name`, then all of them."""
     choices = sorted(valid)

@@ -154,6 +154,14 @@ def test_predictions_are_model_labelled_and_never_replace_a_persons(workspace, u
     assert labels(workspace)[2:] == [("sad", "human-labelled"), ("x", "model-labelled")]
 
 
+def test_an_export_leaves_an_existing_interface_alone(workspace, unlabelled):
+    write(workspace.private, {"tasks.xml": "<View>mine</View>"})
+    with pytest.raises(BedsideError, match=r"would replace private/tasks\.xml"):
+        bedside("labels", "export", "ward", "private/tasks.json")
+    assert (workspace.private / "tasks.xml").read_text() == "<View>mine</View>"
+    assert not (workspace.private / "tasks.json").exists()
+
+
 def test_labels_round_trip_through_label_studio(workspace, unlabelled):
     def chose(label, **rest):
         return {"result": [{"type": "choices", "value": {"choices": [label]}}], **rest}

@@ -49,5 +49,5 @@ def test_a_file_name_that_two_sources_share_forgets_only_the_one_that_is_named(t
         (rows[name],) = collected(workspace, name)
     tables = [workspace.links(name) for name in rows]
     with pytest.raises(BedsideError, match="east:sad/1"):
-        trace(set(), "sad/1.png", tables)
-    assert trace(set(), "west:sad/1.png", tables).samples == {rows["west"]["sample"]}
+        trace(set(), "sad/1.png", tables, [])
+    assert trace(set(), "west:sad/1.png", tables, []).samples == {rows["west"]["sample"]}

@@ -7,10 +7,17 @@ import sys
 import pytest
 
 from bedside.errors import BedsideError
+from bedside.privacy import release_log
+from bedside.privacy.traces import trace
 from bedside.sources import catalog
+from bedside.sources.exclusions import Exclusions
 from bedside.sources.fingerprint import fingerprint
-from bedside.sources.origin import record_path
+from bedside.sources.ids import either_ids
+from bedside.sources.labelling.round_trip import import_labels
+from bedside.sources.labelling.store import erase_labels
+from bedside.sources.origin import record_path, recorded_paths
 from bedside.sources.originals import Originals
+from bedside.tracking.trainees import trainings_with
 from support.sources import collected, params_with, picture, pictures, workspace_at, write, zipped
 from support.web import reply
 
@@ -49,7 +56,7 @@ def test_one_name_is_one_person_in_any_case_and_any_source(data, workspace):
 
 def test_nothing_outside_the_private_folder_names_a_person_or_file(workspace):
     rows = collected(workspace, subject_pattern=PATTERN)
-    shared = [{k: v for k, v in row.items() if k not in ("file", "subject_name")} for row in rows]
+    shared = [{k: v for k, v in row.items() if k not in ("file", "subject_name", "sha256")} for row in rows]
     visible = json.dumps([shared, stamp(workspace), workspace.summary("collect", "ward").read_text()]).lower()
     for secret in ("marlow", "quennell", "oncology", hashlib.sha256(picture(0)).hexdigest()[:16]):
         assert secret not in visible
@@ -84,6 +91,45 @@ def test_forgotten_people_and_pictures_have_no_row(workspace):
     (workspace.private / "exclusions.json").write_text(json.dumps(gone))
     assert [row["file"] for row in collected(workspace, subject_pattern=PATTERN)] == ["happy/Marlow_1.png"]
     assert stamp(workspace) != before
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_exclusions_hold_after_public_is_changed(workspace, public):
+    _, person, photo = collected(workspace, subject_pattern=PATTERN, public=public)
+    Exclusions(frozenset([person["subject"]]), frozenset([photo["content_hash"]])).save(workspace)
+    left = collected(workspace, subject_pattern=PATTERN, public=not public)
+    assert [row["file"] for row in left] == ["happy/Marlow_1.png"]
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_a_file_is_traced_to_what_was_stored_before_public_was_changed(tmp_path, workspace, public):
+    sheet = write(tmp_path, {"given.csv": "path,label\nhappy/Marlow_1.png,pain\nsad/marlow_2.png,calm\n"}) / "given.csv"
+    import_labels(workspace, "ward", params_with(public=public).sources["ward"], sheet, by_model=False)
+    before = collected(workspace, public=public)[0]
+    old = (workspace.source("ward", "collect") / "manifest.parquet").rename(tmp_path / "old.parquet")
+    after = collected(workspace, public=not public)[0]
+
+    traces = trace(set(), "happy/Marlow_1.png", [workspace.links("ward"), old], either_ids(workspace))
+    assert (traces.pictures, traces.samples) == (1, {before["sample"], after["sample"]})
+    erase_labels(workspace, traces.content_hashes)
+    labels = json.loads((workspace.private / "labels/ward.json").read_text())["labels"]
+    assert [given["label"] for given in labels.values()] == ["calm"]
+
+
+@pytest.mark.parametrize(
+    ("file", "read"),
+    [
+        ("exclusions.json", Exclusions.of),
+        ("sources.json", recorded_paths),
+        ("labels/ward.json", lambda workspace: erase_labels(workspace, set())),
+        ("releases.json", lambda workspace: release_log.releases_with(workspace, set())),
+        ("trainees/a.json", lambda workspace: trainings_with(workspace, [])),
+    ],
+)
+def test_a_private_file_of_a_newer_format_is_refused(workspace, file, read):
+    write(workspace.private, {file: '{"version": 2}'})
+    with pytest.raises(BedsideError, match=f"private/{file} was written by a newer Bedside"):
+        read(workspace)
 
 
 def test_one_and_two_workers_write_the_same_bytes_from_a_zip(tmp_path, monkeypatch):

@@ -170,8 +170,9 @@ def test_a_refusal_holds_however_the_path_is_spelt(tmp_path):
     assert read(tmp_path, text, "lists/labels.csv").kept == []
 
 
-def test_a_table_may_list_mat_recordings(tmp_path):
-    write(tmp_path, {"night.csv": "1,2\n3,4\n", "list.csv": "file,posture\nnight.csv,supine\n"})
+@pytest.mark.parametrize("name", ["night.csv", "NIGHT.CSV", "night.dat"])
+def test_a_table_may_list_mat_recordings(tmp_path, name):
+    write(tmp_path, {name: "1,2\n3,4\n", "list.csv": f"file,posture\n{name},supine\n"})
     assert survey(tmp_path, {}).kind == "frames"
 
 
@@ -190,6 +191,17 @@ def test_a_register_of_people_governs_class_folders(tmp_path):
     assert found.counts()["rejected"] == {"consent withdrawn": 2, "consent not recorded": 1}
     with pytest.raises(BedsideError, match="subject_pattern"):
         survey(tmp_path, {})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "holds"),
+    [("yes", "sharing", "given"), ("sharing", "yes", "given"), ("sharing", "sharing", "sharing")],
+)
+@pytest.mark.parametrize(("column", "whose"), [("subject", "p1"), ("path", "happy/p1_a.jpg")])
+def test_the_narrower_of_two_consents_holds(tmp_path, column, whose, first, second, holds):
+    rows = f"{column},consent\n{whose},{first}\n{whose},{second}\n"
+    write(tmp_path, pictures("happy/p1_a.jpg") | {"consent.csv": rows})
+    assert [entry.consent for entry in survey(tmp_path, {"subject_pattern": r"/(\w\d)_"}).kept] == [holds]
 
 
 def test_consent_running_out_makes_the_source_stale(tmp_path, monkeypatch):

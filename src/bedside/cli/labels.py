@@ -59,6 +59,8 @@ def _check_target(workspace: Workspace, file: Path, public: bool) -> None:
         raise BedsideError("Give a file name that ends in .csv, or in .json for Label Studio.")
     if file.exists():
         raise BedsideError(f"{file} exists and may hold someone's work. Import it, or choose another name.")
+    if file.suffix.lower() == ".json" and (interface := file.with_suffix(".xml")).exists():
+        raise BedsideError(f"The labelling interface would replace {interface}. Move it, or choose another name.")
     place = file.resolve()
     if not public and place.is_relative_to(workspace.root) and not place.is_relative_to(workspace.private):
         raise BedsideError(f"The list names private files, and git would see it there. Use private/{file.name}.")

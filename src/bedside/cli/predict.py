@@ -1,6 +1,5 @@
 """`bedside predict`: run an exported model."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from bedside.cli.source_options import parse_grid
 from bedside.errors import BedsideError
 from bedside.spreadsheet import csv_text, write_csv
 
@@ -33,7 +33,7 @@ def command(
         _check_destination(csv)
     reading: dict[str, Any] = {"frames_per_second": frames_per_second, "encoding": encoding}
     if grid:
-        reading["grid"] = re.split(r"[xX×,]", grid)
+        reading["grid"] = parse_grid(grid)
     try:
         rows = Predictor(model, basis).predict(path, **reading)
     except ValidationError as error:

@@ -21,7 +21,11 @@ Encoding = Annotated[str | None, typer.Option(help="Of tables and zip file names
 def settings_from(grid: str | None, **options: Any) -> dict[str, Any]:
     """The options that were given."""
     if grid:
-        if not (match := re.fullmatch(r"(\d+) *[x×,] *(\d+)", grid.lower())):
-            raise BedsideError(f"--grid is '{grid}'. Give rows and columns, such as 64x32.")
-        options["grid"] = [int(match[1]), int(match[2])]
+        options["grid"] = parse_grid(grid)
     return {key: value for key, value in options.items() if value}
+
+
+def parse_grid(grid: str) -> list[int]:
+    if not (match := re.fullmatch(r"(\d+) *[x×,] *(\d+)", grid.strip().lower())):
+        raise BedsideError(f"--grid is '{grid}'. Give rows and columns, such as 64x32.")
+    return [int(match[1]), int(match[2])]

@@ -14,7 +14,7 @@ from bedside.config.dataset import Dataset
 from bedside.config.experiment import Experiment
 from bedside.config.source import FACE_KINDS, Source
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
+from bedside.errors import BedsideError, refuse_newer, suggest
 from bedside.files import read_json
 from bedside.models.registry import MODELS
 
@@ -32,8 +32,7 @@ class Params(Section):
     @field_validator("version")
     @classmethod
     def _readable(cls, version: int) -> int:
-        if version > FORMAT_VERSION:
-            raise ValueError("this file is for a newer Bedside. Upgrade to read it.")
+        refuse_newer(version, FORMAT_VERSION, "params.yaml")
         return version
 
     @model_validator(mode="after")

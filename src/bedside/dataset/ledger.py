@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bedside.config.dataset import Dataset
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import digest, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -51,8 +51,7 @@ def _pages(path: Path) -> dict[str, Any]:
         ledger = read_json(path)
     except ValueError:
         raise BedsideError(f"private/ledgers/{path.name} is damaged. Restore it from your backup.") from None
-    if ledger["version"] > FORMAT_VERSION:
-        raise BedsideError(f"private/ledgers/{path.name} was written by a newer Bedside. Upgrade to read it.")
+    refuse_newer(ledger["version"], FORMAT_VERSION, f"private/ledgers/{path.name}")
     return dict(ledger["pages"])
 
 

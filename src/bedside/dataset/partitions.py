@@ -10,6 +10,9 @@ from bedside.dataset.manifest import kept
 from bedside.dataset.split import shares, side_columns
 from bedside.dataset.stratify import deal
 
+PARTITION_COLUMNS = ("sample", "parent", "group", "label", "reason", "split", "fold", "shard")
+"""All that `partitions` reads of a manifest."""
+
 
 @dataclass(frozen=True)
 class Partition:

@@ -7,7 +7,7 @@ from typing import Any
 from bedside.config.experiment import Experiment
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
+from bedside.errors import BedsideError, refuse_newer, suggest
 from bedside.files import read_json
 
 FORMAT_VERSION = 1
@@ -44,8 +44,7 @@ def read_results(workspace: Workspace, params: Params, stage: str, fresh: set[st
     for name in sorted(params.experiments, key=lambda key: _is_variant(params.experiments[key])):
         if f"{stage}@{name}" in fresh:
             details = read_json(workspace.experiment(name, "evaluate") / DETAILS_FILE)
-            if details["version"] > FORMAT_VERSION:
-                raise BedsideError(f"{name} was evaluated by a newer Bedside. Upgrade to read it.")
+            refuse_newer(details["version"], FORMAT_VERSION, f"The evaluation of {name}")
             results[name] = Result(name, read_json(workspace.summary("evaluate", name)), details, workspace.plots(name))
     return results
 

@@ -9,7 +9,7 @@ from bedside.config.base import Section
 from bedside.config.experiment import Experiment
 from bedside.config.locate import Locate
 from bedside.config.source import Kind
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import file_digest, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -41,8 +41,7 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
 def read_bundle(folder: Path) -> Bundle:
     try:
         stored = read_json(folder / BUNDLE_FILE)
-        if stored.pop("version") > FORMAT_VERSION:
-            raise BedsideError(f"{folder} was exported by a newer Bedside. Upgrade to use it.")
+        refuse_newer(stored.pop("version"), FORMAT_VERSION, str(folder))
         present = {path.name: path for path in folder.iterdir()}
         for name, checksum in stored.pop("sha256").items():
             if name != CARD_FILE and (name not in present or file_digest(present[name]) != checksum):

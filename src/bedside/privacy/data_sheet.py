@@ -5,7 +5,7 @@ from typing import Any
 
 from bedside.config.anonymize import Anonymize
 from bedside.config.source import Source
-from bedside.markdown import as_text
+from bedside.markdown import as_text, pipe_table
 from bedside.privacy.gate import LEAST_PEOPLE, MAX_ABOVE_CHANCE
 from bedside.sources.catalog import CATALOG
 
@@ -41,7 +41,7 @@ def data_sheet(rows: list[dict[str, Any]], sources: list[Source], settings: Anon
         f"them. Chance is {audit['chance']['rank1']:.1%} at rank 1 and {audit['chance']['rank5']:.1%} at rank 5. "
         f"The gate asks for {LEAST_PEOPLE} people, and rank 1 at most {MAX_ABOVE_CHANCE * 100:.0f} points above "
         "chance. Brackets hold 95% intervals over people.",
-        _table(
+        pipe_table(
             ("Attack", "Rank 1", "Rank 5"),
             [(_ATTACKS[name], _share(a["rank1"]), _share(a["rank5"])) for name, a in audit["attacks"].items()],
         ),
@@ -77,11 +77,7 @@ def _expression(found: dict[str, Any] | None) -> list[str]:
 def _tally(rows: list[dict[str, Any]], *columns: str) -> str:
     counts = Counter(tuple(as_text(row[column] or "none") for column in columns) for row in rows)
     headings = (*(column.replace("_", " ").capitalize() for column in columns), "Pictures")
-    return _table(headings, [(*values, str(count)) for values, count in sorted(counts.items())])
-
-
-def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, ("---",) * len(headings), *rows])
+    return pipe_table(headings, [(*values, str(count)) for values, count in sorted(counts.items())])
 
 
 def _share(figure: dict[str, float]) -> str:

@@ -12,6 +12,7 @@ from bedside.privacy.dvc_cache import DvcCache
 from bedside.privacy.traces import pseudonyms, trace
 from bedside.sources import links
 from bedside.sources.exclusions import Exclusions
+from bedside.sources.ids import either_ids
 from bedside.sources.labelling.store import erase_labels
 from bedside.tracking.forgetting import mark_trained_on
 from bedside.tracking.trainees import trainings_with
@@ -26,7 +27,7 @@ class Forgetting:
         self._links = sorted((workspace.private / "links").glob("*.parquet"))
         candidates = pseudonyms(workspace, typed)
         tables = [*self._links, *self._data.rglob("*.parquet"), *cache.objects().values()]
-        self.traces = trace(candidates, typed, tables)
+        self.traces = trace(candidates, typed, tables, either_ids(workspace))
         # Someone whose photos have long gone may still be in a model; someone half forgotten, in the exclusions.
         excluded = Exclusions.of(workspace).subjects
         self.traces.subjects.update(one for one in candidates if one in excluded or trainings_with(workspace, [one]))
@@ -39,7 +40,7 @@ class Forgetting:
         self._outputs, self._copies = self._find_outputs(), cache.copies_of(self.traces)
 
     def steps(self) -> list[str]:
-        originals = f"{len(self.traces.content_hashes)} sample(s)" + "".join(f", in '{name}'" for name in self.sources)
+        originals = f"{self.traces.pictures} sample(s)" + "".join(f", in '{name}'" for name in self.sources)
         return [
             f"exclude the person from every future run ({originals})",
             *(f"delete {path.relative_to(self._workspace.root)}" for path in self._outputs),

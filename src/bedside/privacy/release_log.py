@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bedside.config.workspace import Workspace
+from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
 
 FORMAT_VERSION = 1
@@ -29,7 +30,11 @@ def erase(workspace: Workspace, keys: set[str]) -> None:
 
 def _read(workspace: Workspace) -> list[dict[str, Any]]:
     path = workspace.private / "releases.json"
-    return read_json(path)["releases"] if path.exists() else []
+    if not path.exists():
+        return []
+    stored = read_json(path)
+    refuse_newer(stored["version"], FORMAT_VERSION, "private/releases.json")
+    return list(stored["releases"])
 
 
 def _write(workspace: Workspace, notes: list[dict[str, Any]]) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.linalg
 from threadpoolctl import threadpool_limits
 
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.privacy.geometry import PADDING, resize, similarity, transform, warp
 from bedside.privacy.mesh import Mesh
 from bedside.privacy.picture import Picture
@@ -142,8 +142,7 @@ class Basis:
     def load(cls, path: Path) -> "Basis":
         try:
             with np.load(path) as stored:
-                if stored["version"] > FORMAT_VERSION:
-                    raise BedsideError(f"{path.name} was written by a newer Bedside. Upgrade to read it.")
+                refuse_newer(int(stored["version"]), FORMAT_VERSION, path.name)
                 return cls(*(stored[field.name] for field in fields(cls)))
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise BedsideError(f"{path.name} is not a surrogate basis. Copy it from the workspace again.") from None

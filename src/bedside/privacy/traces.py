@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError
-from bedside.sources.ids import PUBLIC_IDS, Ids, workspace_secret
+from bedside.sources.ids import Ids, either_ids
 
-_COLUMNS = ["subject", "content_hash", "sample", "clip", "file"]
+_COLUMNS = ["subject", "content_hash", "sample", "clip", "file", "sha256"]
 _PSEUDONYM = re.compile(r"[0-9a-f]{16}")
 
 
@@ -26,6 +26,7 @@ class Traces:
     clips: set[str]
     tables: set[Path]
     """The tables that have a row about the person."""
+    pictures: int
 
     @property
     def keys(self) -> set[str]:
@@ -42,10 +43,10 @@ class Traces:
 def pseudonyms(workspace: Workspace, typed: str) -> set[str]:
     """What a name, or a pseudonym, may be stored as."""
     own = {typed.strip()} if _PSEUDONYM.fullmatch(typed.strip()) else set()
-    return own | {ids.subject(typed) for ids in (PUBLIC_IDS, Ids(workspace_secret(workspace)))}
+    return own | {ids.subject(typed) for ids in either_ids(workspace)}
 
 
-def trace(subjects: set[str], file: str, paths: Iterable[Path]) -> Traces:
+def trace(subjects: set[str], file: str, paths: Iterable[Path], keys: Iterable[Ids]) -> Traces:
     """The rows of these subjects, or of this source file if it has no subject, and of any copies of their pictures."""
     tables = {path: table for path in paths if (table := _id_columns(path)) is not None}
     rows = pd.concat([pd.DataFrame(columns=_COLUMNS), *tables.values()])
@@ -58,7 +59,11 @@ def trace(subjects: set[str], file: str, paths: Iterable[Path]) -> Traces:
             f"Several sources have that file. Name one of: {', '.join(f'{name}:{file}' for name in by_file)}."
         )
     named = pd.concat([rows[rows["subject"].isin(subjects)], *by_file.values()])
+    originals = set(named["sha256"].dropna())
     hashes = set(named["content_hash"].dropna())
+    # Rows that an old table holds under the other key are the same pictures, so links count where there are any.
+    pictures = len(originals or hashes)
+    hashes |= {ids.content(sha256) for ids in keys for sha256 in originals}
 
     def theirs(table: pd.DataFrame) -> pd.Series:
         return table["subject"].isin(subjects) | table["content_hash"].isin(hashes)
@@ -66,7 +71,12 @@ def trace(subjects: set[str], file: str, paths: Iterable[Path]) -> Traces:
     own = rows[theirs(rows)]
     holding = {path for path, table in tables.items() if theirs(table).any()}
     return Traces(
-        set(named["subject"].dropna()), hashes, set(own["sample"].dropna()), set(own["clip"].dropna()), holding
+        set(named["subject"].dropna()),
+        hashes,
+        set(own["sample"].dropna()),
+        set(own["clip"].dropna()),
+        holding,
+        pictures,
     )
 
 

@@ -9,7 +9,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bedside.evaluation.comparison import Table
-from bedside.markdown import as_text
+from bedside.markdown import as_text, pipe_table
 from bedside.spreadsheet import csv_text
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -29,14 +29,11 @@ def terminal(tables: list[Table]) -> str:
 
 
 def markdown(tables: list[Table]) -> str:
-    def line(cells: list[str]) -> str:
-        return f"| {' | '.join(map(as_text, cells))} |\n"
-
     blocks = []
     for table in tables:
         cells = table.cells()
-        body = line([*cells[0]]) + line(["---"] * len(cells[0])) + "".join(line([*row.values()]) for row in cells)
-        blocks.append(f"**{as_text(table.title)}** ({table.note})\n\n{body}")
+        body = pipe_table([*map(as_text, cells[0])], ([*map(as_text, row.values())] for row in cells))
+        blocks.append(f"**{as_text(table.title)}** ({table.note})\n\n{body}\n")
     return "\n".join(blocks)
 
 

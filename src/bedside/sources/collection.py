@@ -9,7 +9,7 @@ from bedside.config.source import Source
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError
 from bedside.sources.exclusions import Exclusions
-from bedside.sources.ids import Ids, ids_for
+from bedside.sources.ids import Ids, either_ids, ids_for
 from bedside.sources.labelling.store import GivenLabels
 from bedside.sources.listing import layout_of, list_entries
 from bedside.sources.origin import HARVEST_MODULE, open_tree, verify_published_sums
@@ -37,11 +37,11 @@ def gather(workspace: Workspace, name: str, source: Source) -> tuple[str, list[F
     usual = load_reader(layout).KIND
     if (usual == "frames") != (source.kind == "frames") and layout != "sheet":
         raise BedsideError(f"sources.{name} is in the {layout} format, which holds {usual}. Set `kind: {usual}`.")
-    ids, gone = ids_for(workspace, source), Exclusions.of(workspace)
+    keys, gone = either_ids(workspace), Exclusions.of(workspace)
     entries = list_entries(tree, source.model_copy(update={"format": layout}))
-    entries = [entry for entry in entries if not (entry.subject and ids.subject(entry.subject) in gone.subjects)]
+    entries = [entry for entry in entries if not gone.has_subject(entry.subject, keys)]
     found = scan(tree, source, entries)
-    kept = [one for one in found if not (one.sha256 and ids.content(one.sha256) in gone.content_hashes)]
+    kept = [one for one in found if not gone.has_content(one.sha256, keys)]
     _require_samples(name, layout, kept)
     return layout, kept
 
@@ -80,6 +80,7 @@ def _row(name: str, source: Source, found: Found, ids: Ids) -> dict[str, Any]:
         "box": None if entry.reason else entry.box,
         "other_boxes": None if entry.reason else [edge for box in entry.other_boxes for edge in box] or None,
         "subject_name": entry.subject,
+        "sha256": found.sha256,
         "file": entry.file,
         "container": entry.container,
         "part": entry.part,

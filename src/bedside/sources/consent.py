@@ -56,6 +56,11 @@ def scope(word: str) -> str:
     return "sharing" if tidy(word) == "sharing" else GIVEN
 
 
+def narrower(first: str | None, second: str | None) -> str | None:
+    """Of two rows' scopes, the one that allows less. None is a row that states none."""
+    return GIVEN if GIVEN in (first, second) else first or second
+
+
 def stated_refusal(word: str) -> str | None:
     """The reason to keep out a whole source, from the `consent` in its params."""
     reason = _REASONS.get(tidy(word) or "")

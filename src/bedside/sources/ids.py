@@ -46,6 +46,11 @@ def ids_for(workspace: Workspace, source: Source) -> Ids:
     return PUBLIC_IDS if source.public or source.phantom else Ids(workspace_secret(workspace))
 
 
+def either_ids(workspace: Workspace) -> tuple[Ids, Ids]:
+    """What was stored before a source's `public` was changed lies under the other key."""
+    return PUBLIC_IDS, Ids(workspace_secret(workspace))
+
+
 def workspace_secret(workspace: Workspace) -> bytes:
     path = workspace.private / "secret"
     if not path.exists():

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import whole
 
 FORMAT_VERSION = 1
@@ -17,6 +17,7 @@ SCHEMA = pa.schema(
         ("subject", pa.string()),
         ("subject_name", pa.string()),
         ("content_hash", pa.string()),
+        ("sha256", pa.string()),  # unkeyed, so that `forget` can work out the content hash under either key
         ("file", pa.string()),
         ("container", pa.string()),
         ("part", pa.int64()),
@@ -34,4 +35,6 @@ def write(workspace: Workspace, source: str, rows: Iterable[Mapping[str, Any]]) 
 def read(workspace: Workspace, source: str) -> list[dict[str, Any]]:
     if not workspace.links(source).is_file():
         raise BedsideError(f"Source '{source}' has not been collected here. Run `dvc repro collect@{source}`.")
-    return pq.read_table(workspace.links(source)).to_pylist()
+    table = pq.read_table(workspace.links(source))
+    refuse_newer(int(table.schema.metadata[b"bedside.links"]), FORMAT_VERSION, f"private/links/{source}.parquet")
+    return table.to_pylist()

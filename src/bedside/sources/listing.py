@@ -6,7 +6,7 @@ from dataclasses import replace
 from bedside.config.source import Source
 from bedside.errors import BedsideError
 from bedside.sources.columns import NO_HEADER
-from bedside.sources.consent import stated_refusal
+from bedside.sources.consent import narrower, stated_refusal
 from bedside.sources.limits import Unreadable
 from bedside.sources.reader import Entry
 from bedside.sources.register import apply_register, read_register
@@ -56,7 +56,7 @@ def _named(entry: Entry, pattern: str | None) -> Entry:
 
 
 def _once_each(entries: Iterable[Entry]) -> list[Entry]:
-    """One entry for a sample that is listed several times. A refusal in any of its rows holds."""
+    """One entry for a sample that is listed several times. A refusal in any row holds, or the narrowest yes."""
     unique: dict[tuple[str, int], Entry] = {}
     for entry in entries:
         first = unique.setdefault(key := (entry.file, entry.part or 0), entry)
@@ -64,6 +64,8 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
             unique[key] = first if first.reason else entry
         elif first.label != entry.label or tidy(first.subject) != tidy(entry.subject):
             unique[key] = replace(first, reason="listed twice with different labels or subjects")
+        elif first.consent != entry.consent:
+            unique[key] = replace(first, consent=narrower(first.consent, entry.consent))
     return [unique[key] for key in sorted(unique)]
 
 

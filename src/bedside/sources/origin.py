@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from bedside.config.source import Source
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import digest, file_digest, read_json, whole, whole_folder, write_json
 from bedside.sources.catalog import CATALOG
 from bedside.sources.tree import Tree
@@ -56,7 +56,11 @@ def web_folder(workspace: Workspace, name: str) -> Path:
 
 def recorded_paths(workspace: Workspace) -> dict[str, str]:
     path = workspace.private / "sources.json"
-    return read_json(path)["paths"] if path.exists() else {}
+    if not path.exists():
+        return {}
+    stored = read_json(path)
+    refuse_newer(stored["version"], FORMAT_VERSION, "private/sources.json")
+    return dict(stored["paths"])
 
 
 def record_path(workspace: Workspace, name: str, path: Path) -> None:

@@ -21,7 +21,7 @@ def consent_tables(tree: Tree) -> list[str]:
 
 
 def read_register(tree: Tree, *, by_file_is_read: bool) -> dict[str, str]:
-    """For each person listed, what they allow or the reason to keep them out. A refusal in any of their rows holds."""
+    """For each person listed, what they allow or the reason to keep them out. The narrowest of their rows holds."""
     answers: dict[str, str] = {}
     for file in consent_tables(tree):
         present = table.columns(tree, file, _mentions_consent)
@@ -39,7 +39,8 @@ def read_register(tree: Tree, *, by_file_is_read: bool) -> dict[str, str]:
             person = tidy(value_of(cells["subject"]))
             if person and answers.get(person) not in SET_ASIDE:
                 refusal = consent.refusal(cells, row.line, date.today())
-                answers[person] = refusal or consent.scope(cells.get("consent", ""))
+                scope = consent.scope(cells.get("consent", ""))
+                answers[person] = refusal or consent.narrower(answers.get(person), scope) or scope
     return answers
 
 
@@ -50,7 +51,7 @@ def apply_register(entry: Entry, register: dict[str, str]) -> Entry:
     if answer in SET_ASIDE:
         return consent.refused_entry(entry.file, entry.subject, answer, entry.part)
     # Where the file's own row has a say too, the narrower permission holds.
-    return entry if entry.consent == consent.GIVEN else replace(entry, consent=answer)
+    return replace(entry, consent=consent.narrower(answer, entry.consent))
 
 
 def _mentions_consent(names: set[str]) -> bool:

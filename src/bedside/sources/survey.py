@@ -9,6 +9,7 @@ from typing import Any
 from bedside.config.params import validate
 from bedside.config.source import Kind, Source
 from bedside.errors import BedsideError
+from bedside.sources.layouts import mat
 from bedside.sources.listing import layout_of, list_entries
 from bedside.sources.reader import Entry
 from bedside.sources.registry import load_reader
@@ -19,7 +20,6 @@ from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, names_a_class, tid
 
 # Squares this small have been cut out around a face already.
 _CROP_SIDE = 112
-_RECORDINGS = (".csv", ".tsv", ".txt", ".npy")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,8 @@ def survey(path: Path, settings: dict[str, Any]) -> Survey:
     usual = "frames" if source.grid else load_reader(layout).KIND
     source = _checked({"kind": usual, **settings, "format": layout})
     entries = list_entries(tree, source)
-    if source.kind != "frames" and layout == "sheet" and all(one.file.endswith(_RECORDINGS) for one in entries):
+    only_recordings = all(one.file.lower().endswith(mat.SUFFIXES) for one in entries)
+    if source.kind != "frames" and layout == "sheet" and only_recordings:
         return survey(path, settings | {"kind": "frames"})
     found = list(scan(tree, source, entries))
     kept = [one for one in found if not one.entry.reason]

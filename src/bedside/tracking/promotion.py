@@ -13,7 +13,7 @@ from mlflow.entities.model_registry import ModelVersion
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import manifest
-from bedside.dataset.partitions import partitions
+from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
 from bedside.errors import BedsideError
 from bedside.evaluation.intervals import Resampling, estimate
 from bedside.evaluation.results import with_interval
@@ -116,7 +116,8 @@ def _challenge(workspace: Workspace, client: MlflowClient, params: Params, name:
 
 def _validation_rows(workspace: Workspace, params: Params, name: str, learned: set[str]) -> pd.DataFrame:
     dataset = params.experiments[name].dataset
-    rows = next(partitions(manifest.read(workspace.dataset(dataset, "filter")), params.datasets[dataset].split)).val
+    table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
+    rows = next(partitions(table, params.datasets[dataset].split)).val
     classes, open_set = read_record(workspace.experiment(name, "train"))["classes"], params.experiments[name].open_set
     rows = rows.assign(
         label=rows["label"].replace(dict.fromkeys(open_set.validation_unknown if open_set else [], UNKNOWN))

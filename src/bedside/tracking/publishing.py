@@ -90,6 +90,7 @@ def _metrics(figures: dict[str, Any]) -> dict[str, Any]:
 
 def _latency_ms(workspace: Workspace, dataset: str, export: Path) -> float:
     """Of the exported network on one prepared sample. A rough guide: other work may share the machine."""
-    rows = manifest.kept(manifest.read(workspace.dataset(dataset, "filter")))
+    parts = manifest.read_parts(workspace.dataset(dataset, "filter"), manifest.ROWS_PER_GROUP)
+    rows = next(usable for usable in map(manifest.kept, parts) if len(usable))
     example, predictor = Examples(workspace.dataset_folder(dataset), rows.head(1)).load(0), Predictor(export)
     return 1000 * statistics.median(timeit.repeat(lambda: predictor.predict_example(example), number=1, repeat=9))

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import manifest
-from bedside.dataset.partitions import partitions
+from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
+from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
 
 FORMAT_VERSION = 1
@@ -18,7 +20,8 @@ def note_trainees(workspace: Workspace, params: Params, dataset: str, fingerprin
     """`fitted` is what the exported model learned from. `used` adds validation and the other folds."""
     if _path(workspace, fingerprint).is_file():
         return
-    parts = list(partitions(manifest.read(workspace.dataset(dataset, "filter")), params.datasets[dataset].split))
+    table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
+    parts = list(partitions(table, params.datasets[dataset].split))
     used = pd.concat([side[["subject", "content_hash"]] for part in parts for side in (part.train, part.val)])
     note = {"version": FORMAT_VERSION, "fitted": _keys(parts[0].train), "used": _keys(used)}
     write_json(_path(workspace, fingerprint), note)
@@ -27,19 +30,25 @@ def note_trainees(workspace: Workspace, params: Params, dataset: str, fingerprin
 def fitted_on(workspace: Workspace, fingerprint: str) -> set[str] | None:
     """Subject ids and content hashes; None for a training from another workspace."""
     path = _path(workspace, fingerprint)
-    return set(read_json(path)["fitted"]) if path.is_file() else None
+    return set(_read(path)["fitted"]) if path.is_file() else None
 
 
 def trainings_with(workspace: Workspace, keys: Collection[str]) -> list[str]:
     """The fingerprints of the trainings that used any of these subject ids or content hashes."""
     notes = sorted(_folder(workspace).glob("*.json"))
-    return [path.stem for path in notes if not set(keys).isdisjoint(read_json(path)["used"])]
+    return [path.stem for path in notes if not set(keys).isdisjoint(_read(path)["used"])]
 
 
 def erase(workspace: Workspace, fingerprint: str, keys: Collection[str]) -> None:
-    note = read_json(_path(workspace, fingerprint))
+    note = _read(_path(workspace, fingerprint))
     note |= {part: sorted(set(note[part]) - set(keys)) for part in ("fitted", "used")}
     write_json(_path(workspace, fingerprint), note)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    note = dict(read_json(path))
+    refuse_newer(note["version"], FORMAT_VERSION, f"private/trainees/{path.name}")
+    return note
 
 
 def _keys(rows: pd.DataFrame) -> list[str]:

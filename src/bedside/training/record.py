@@ -5,7 +5,7 @@ from typing import Any
 
 from bedside.config.experiment import Experiment
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.errors import refuse_newer
 from bedside.files import digest, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -33,6 +33,5 @@ def write_record(
 
 def read_record(folder: Path) -> dict[str, Any]:
     record = dict(read_json(folder / FILE_NAME))
-    if record["version"] > FORMAT_VERSION:
-        raise BedsideError(f"{folder.parent.name} was trained by a newer Bedside. Upgrade to read it.")
+    refuse_newer(record["version"], FORMAT_VERSION, f"The training record of {folder.parent.name}")
     return record

@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from bedside.config.open_set import OpenSet
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.evaluation.open_set import baselines, council, distances
 from bedside.evaluation.open_set.metrics import equal_error_threshold, open_set_metrics
 from bedside.evaluation.open_set.observed import Observed, State
@@ -43,8 +43,7 @@ class NoveltyDetector:
     @classmethod
     def load(cls, folder: Path) -> Self:
         decision = read_json(folder / DECISION_FILE)
-        if decision["version"] > FORMAT_VERSION:
-            raise BedsideError("This open-set model was made by a newer Bedside. Upgrade to use it.")
+        refuse_newer(decision["version"], FORMAT_VERSION, "This open-set model")
         return cls(load_file(folder / STATE_FILE), decision["scales"], decision["details"])
 
 

@@ -1,11 +1,12 @@
 """The labels given to a source's pictures. They follow a picture's content, so a rename keeps them."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bedside.config.source import Source
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
 from bedside.sources.ids import PUBLIC_IDS, Ids, ids_for, workspace_secret
 from bedside.sources.vocabulary import MODEL_LABELLED
@@ -31,12 +32,7 @@ class GivenLabels:
         # Labels given before `public` was changed lie under the other key.
         self._other_ids = Ids(workspace_secret(workspace)) if self._ids is PUBLIC_IDS else PUBLIC_IDS
         self._path = workspace.private / "labels" / f"{name}.json"
-        saved: dict[str, Any] = (
-            read_json(self._path) if self._path.exists() else {"version": FORMAT_VERSION, "labels": {}}
-        )
-        if saved["version"] > FORMAT_VERSION:
-            raise BedsideError(f"The labels of source '{name}' were written by a newer Bedside. Upgrade to read them.")
-        self.stored: dict[str, dict[str, str]] = saved["labels"]
+        self.stored = _read(self._path) if self._path.exists() else {}
 
     def applied_to(self, found: "Found") -> "Found":
         if not (self.stored and found.sha256):
@@ -50,6 +46,7 @@ class GivenLabels:
         """False when a model's label would replace a person's."""
         if verdict.origin == MODEL_LABELLED and has_human_label(self.applied_to(found)):
             return False
+        self.stored.pop(self._other_ids.content(found.sha256 or ""), None)
         self.stored[self._ids.content(found.sha256 or "")] = {"label": verdict.label, "origin": verdict.origin}
         return True
 
@@ -63,6 +60,11 @@ def has_human_label(found: "Found") -> bool:
 
 def erase_labels(workspace: Workspace, content_hashes: set[str]) -> None:
     for path in (workspace.private / "labels").glob("*.json"):
-        saved = read_json(path)
-        kept = {key: label for key, label in saved["labels"].items() if key not in content_hashes}
-        write_json(path, saved | {"labels": kept})
+        kept = {key: label for key, label in _read(path).items() if key not in content_hashes}
+        write_json(path, {"version": FORMAT_VERSION, "labels": kept})
+
+
+def _read(path: Path) -> dict[str, dict[str, str]]:
+    saved = read_json(path)
+    refuse_newer(saved["version"], FORMAT_VERSION, f"private/labels/{path.name}")
+    return dict(saved["labels"])

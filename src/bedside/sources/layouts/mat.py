@@ -17,7 +17,8 @@ from bedside.sources.reader import Entry
 from bedside.sources.tree import Tree
 
 KIND: Kind = "frames"
-_RECORDING = r"(?!(?:readme|licen[cs]e|sha256sums)\.)[^/]*\.(?:csv|tsv|txt|dat|npy)"
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy")
+_RECORDING = rf"(?!(?:readme|licen[cs]e|sha256sums)\.)[^/]*(?:{'|'.join(map(re.escape, SUFFIXES))})"
 _ROW_OF_NUMBERS = re.compile(r"""\d(?:["\t ,;|]{1,20}-?\d[\d.eE+-]{0,30}+){7}""")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import file_digest, write_text
 from bedside.sources.reader import Entry
 from bedside.sources.tree import Tree
@@ -61,8 +61,7 @@ class Frozen(BaseModel):
             frozen = cls.model_validate_json(text)
         except ValidationError:
             raise BedsideError(f"{FILE_NAME} is damaged. Restore it, or delete it to search afresh.") from None
-        if frozen.version > FORMAT_VERSION:
-            raise BedsideError(f"{FILE_NAME} was written by a newer Bedside. Upgrade to read it.")
+        refuse_newer(frozen.version, FORMAT_VERSION, FILE_NAME)
         return frozen
 
     @classmethod
