@@ -7,7 +7,7 @@ import cv2
 import dlib
 import numpy as np
 
-from bedside.privacy import weights
+from bedside.privacy import cnn_detector, weights
 from bedside.privacy.geometry import scaled, similarity, size_of, transform_back, warp
 
 # Both detectors slide a window of this side, and see faces a little narrower than it.
@@ -49,7 +49,7 @@ def hog(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
 
 
 def cnn(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
-    return [(face.rect, face.confidence, 0) for face in weights.cnn_detector()(pixels, 0)]
+    return [(box, score, 0) for box, score in cnn_detector.detect(pixels)]
 
 
 def sweep(detector: Detector, pixels: np.ndarray, scale: float, roll_degrees: float) -> list[Detection]:

@@ -51,11 +51,6 @@ def hog_detector() -> dlib.fhog_object_detector:
 
 
 @cache
-def cnn_detector() -> dlib.cnn_face_detection_model_v1:
-    return dlib.cnn_face_detection_model_v1(str(find(CNN_DETECTOR)))
-
-
-@cache
 def recognizer() -> dlib.face_recognition_model_v1:
     return dlib.face_recognition_model_v1(str(find(RECOGNIZER)))
 
