@@ -3,17 +3,17 @@
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import contract, manifest
-from bedside.dataset.filtering import describe, filter_rows
+from bedside.dataset.filtering import describe, filtered_parts
 from bedside.files import digest, file_digest, whole_folder, write_json
 from bedside.stages.runner import run_stage
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset, root = params.datasets[key], workspace.dataset_folder(key)
-    table = filter_rows(manifest.read(workspace.dataset(key, "augment")), root, dataset.filter)
-    checks = contract.enforce(key, table, dataset)
     with whole_folder(workspace.dataset(key, "filter")) as folder:
-        manifest.write(folder, table)
+        manifest.write_parts(folder, filtered_parts(root, workspace.dataset(key, "augment"), dataset.filter))
+        table = manifest.read(folder, contract.columns(params.sources_of(key)[0].kind))
+        checks = contract.enforce(key, table, dataset)
         contents = [folder / manifest.FILE_NAME, *(root / shard for shard in sorted(table["shard"].dropna().unique()))]
         fingerprint = digest([file_digest(path) for path in contents])
     summary = describe(table)

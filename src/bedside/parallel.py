@@ -1,14 +1,16 @@
 """Ordered work over local processes or a Dask cluster, with progress."""
 
+import math
 import multiprocessing
 import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from itertools import islice
+from typing import TypeVar, cast
 
 from tqdm import tqdm
 
@@ -39,15 +41,16 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
 
 
 def map_in_order(
-    work: Callable[[Item], Result], items: Sequence[Item], label: str, batch: int = 16
+    work: Callable[[Item], Result], items: Iterable[Item], label: str, batch: int = 16, total: int | None = None
 ) -> Iterator[Result]:
     """`work` applied to each item. Results stream in the items' order, whatever the number of workers.
 
     `work` must pickle: a module-level function or a `functools.partial` of one. Neighbouring items go to one worker,
-    so a `functools.cache` on a model or an open file pays off.
+    so a `functools.cache` on a model or an open file pays off. Give `total` with items that have no length.
     """
-    batches = [items[start : start + batch] for start in range(0, len(items), batch)]
-    return progress(_results(work, batches), label, len(items))
+    count, remaining = len(cast(Sized, items)) if total is None else total, iter(items)
+    batches = iter(lambda: list(islice(remaining, batch)), [])
+    return progress(_results(work, batches, math.ceil(count / batch)), label, count)
 
 
 def run_job(work: Callable[[Item], Result], item: Item) -> Result:
@@ -58,9 +61,9 @@ def run_job(work: Callable[[Item], Result], item: Item) -> Result:
         return executor.submit(work, item).result()
 
 
-def _results(work: Callable[[Item], Result], batches: list[Sequence[Item]]) -> Iterator[Result]:
+def _results(work: Callable[[Item], Result], batches: Iterator[list[Item]], count: int) -> Iterator[Result]:
     on_cluster = bool(os.environ.get(CLUSTER_VARIABLE))
-    workers = min(cores(), len(batches))
+    workers = min(cores(), count)
     if workers <= 1 and not on_cluster:
         for items in batches:
             yield from _apply(work, items)
@@ -90,22 +93,25 @@ def _pool(workers: int) -> Iterator[tuple[Executor, int]]:
     cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork, and a child would wait for them for ever.
     # Forking spares each worker several seconds of imports; it is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_end_with_parent)
+    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_start_worker)
     try:
         yield pool, workers
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+def _start_worker() -> None:
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)  # There is a worker for each core already.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
 def _end_with_parent() -> None:
     """A worker whose stage was killed would otherwise wait for work for ever."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager

@@ -1,18 +1,25 @@
 """Augmented copies of a photo, with the box and landmarks following."""
 
 import hashlib
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import albumentations as A
 import cv2
 import numpy as np
+import pandas as pd
 
-from bedside.config.dataset import Augment
-from bedside.dataset import shards
+from bedside.config.dataset import Augment, Dataset
+from bedside.dataset import manifest, shards
 from bedside.dataset.example import Example, load_example
+from bedside.dataset.partitions import place_copies
+from bedside.parallel import map_in_order
 from bedside.privacy.scene import MIRRORED_ORDER
+
+_PART_ROWS = 1024
 
 
 def augment(example: Example, settings: Augment, seed: int) -> Example:
@@ -27,14 +34,34 @@ def augment(example: Example, settings: Augment, seed: int) -> Example:
         bboxes=np.empty((0, 4), np.float32) if box is None else box[None],
         keypoints=np.empty((0, 2), np.float32) if landmarks is None else landmarks,
     )
-    if box is not None and not np.allclose(box, [0, 0, width, height], atol=0.5):  # A face crop's box stays whole.
+    if box is not None and np.abs(box - [0, 0, width, height]).max() > 0.5:  # A face crop's box stays whole.
         box = np.asarray(moved["bboxes"][0], np.float32) if len(moved["bboxes"]) else None
     if landmarks is not None:
         landmarks = np.asarray(moved["keypoints"], np.float32)[MIRRORED_ORDER if flipped else slice(None)]
     return Example(moved["image"], box, landmarks)
 
 
-def copies_of(dataset_folder: Path, settings: Augment, row: dict[str, Any]) -> list[tuple[dict[str, Any], bytes]]:
+def copy_parts(
+    parents: pd.DataFrame, dataset_folder: Path, dataset: Dataset, writer: shards.ShardWriter
+) -> Iterator[pd.DataFrame]:
+    """Store the copies of `parents`, and give their manifest rows a part at a time."""
+    settings = dataset.augment
+    names = [_copy_name(sample, number) for sample in parents["sample"] for number in range(1, settings.factor)]
+    labels = parents["label"].repeat(settings.factor - 1).array
+    places = place_copies(pd.DataFrame({"sample": names, "label": labels}), dataset.split).drop(columns="label")
+    work = partial(_copies_of, dataset_folder, settings)
+    made = map_in_order(work, manifest.each_row(parents), "augmenting", batch=4, total=len(parents))
+    rows = (row | writer.add(row["sample"], encoded) for copies in made for row, encoded in copies)
+    while part := list(islice(rows, _PART_ROWS)):
+        yield manifest.from_rows(part).assign(**places.iloc[: len(part)].reset_index(drop=True))
+        places = places.iloc[len(part) :]
+
+
+def _copy_name(sample: str, number: int) -> str:
+    return f"{sample}-{number}"
+
+
+def _copies_of(dataset_folder: Path, settings: Augment, row: dict[str, Any]) -> list[tuple[dict[str, Any], bytes]]:
     """The manifest rows and encoded images of one original's copies."""
     original = load_example(dataset_folder, row)
     if row["kind"] == "posture-photos":  # A mirrored posture is another class.
@@ -44,7 +71,7 @@ def copies_of(dataset_folder: Path, settings: Augment, row: dict[str, Any]) -> l
         seed = hashlib.sha256(f"{settings.seed}/{row['sample']}/{number}".encode()).digest()
         copy = augment(original, settings, int.from_bytes(seed[:8]))
         changes = {
-            "sample": f"{row['sample']}-{number}",
+            "sample": _copy_name(row["sample"], number),
             "parent": row["sample"],
             "box": None if copy.box_xyxy is None else copy.box_xyxy.tolist(),
             "landmarks": None if copy.landmarks_xy is None else copy.landmarks_xy.ravel().tolist(),

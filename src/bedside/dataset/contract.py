@@ -14,7 +14,7 @@ from bedside.config.dataset import Dataset
 from bedside.dataset.filtering import offered
 from bedside.dataset.frame_quality import frame_expectations
 from bedside.dataset.manifest import kept
-from bedside.dataset.partitions import partitions
+from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
 from bedside.dataset.split import sides_of
 from bedside.errors import BedsideError
 
@@ -29,6 +29,23 @@ class Clause:
     advice: str = _REBUILD
     binding: bool = True
     """Under the official and leaky protocols, overlap is counted instead of stopping the run."""
+
+
+def columns(kind: str) -> list[str]:
+    """Those that the contract and the filter's summary read. Most of a manifest's bytes are in the others."""
+    measures = ["quality"] if kind == "frames" else []
+    return [
+        *PARTITION_COLUMNS,
+        "subject",
+        "clip",
+        "duplicate",
+        "attributes",
+        "kind",
+        "width",
+        "height",
+        "box",
+        *measures,
+    ]
 
 
 def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, Any]]:

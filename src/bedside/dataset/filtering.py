@@ -1,6 +1,8 @@
 """Applying the quality measures to a manifest, and checking whom the rejections fall on."""
 
 import json
+import math
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,16 +19,17 @@ from bedside.parallel import map_in_order
 from bedside.sources.vocabulary import SET_ASIDE
 
 _DECODED_SIDE = 160
+_PART_ROWS = 256
 
 
-def filter_rows(table: pd.DataFrame, dataset_folder: Path, settings: Filter) -> pd.DataFrame:
-    rows = manifest.kept(table)
-    needed = rows[["kind", "shard", "offset", "length", "width", "box", "landmarks", "trusted", "blur_sigma"]]
-    work = partial(_judge, dataset_folder, settings)
-    verdicts = map_in_order(work, needed.to_dict("records"), "measuring quality", batch=128)
-    judged = pd.DataFrame(verdicts, index=rows.index, columns=["quality", "reason"], dtype="str")
-    table = table.assign(quality=judged["quality"], reason=table["reason"].fillna(judged["reason"]))
-    return manifest.reject(table, table["parent"].isin(table["sample"][table["reason"].notna()]), "original rejected")
+def filtered_parts(dataset_folder: Path, augmented: Path, settings: Filter) -> Iterator[pd.DataFrame]:
+    """The manifest in `augmented`, a part at a time, with its images measured and the poor ones rejected."""
+    parts, count = manifest.read_parts(augmented, _PART_ROWS), math.ceil(manifest.row_count(augmented) / _PART_ROWS)
+    rejected: set[str] = set()
+    for part in map_in_order(partial(_judged, dataset_folder, settings), parts, "measuring quality", 1, count):
+        # Originals come before their copies.
+        rejected.update(part["sample"][part["reason"].notna() & part["parent"].isna()])
+        yield manifest.reject(part, part["parent"].map(rejected.__contains__).astype(bool), "original rejected")
 
 
 def offered(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,6 +52,14 @@ def describe(table: pd.DataFrame) -> dict[str, Any]:
             if rejected[mask].sum() >= 3 and rejected[mask].mean() > 2 * rejected[~mask].mean() + 0.05
         ],
     }
+
+
+def _judged(dataset_folder: Path, settings: Filter, part: pd.DataFrame) -> pd.DataFrame:
+    rows = manifest.kept(part)
+    needed = rows[["kind", "shard", "offset", "length", "width", "box", "landmarks", "trusted", "blur_sigma"]]
+    verdicts = [_judge(dataset_folder, settings, row) for row in needed.to_dict("records")]
+    judged = pd.DataFrame(verdicts, index=rows.index, columns=["quality", "reason"], dtype="str")
+    return part.assign(quality=judged["quality"], reason=part["reason"].fillna(judged["reason"]))
 
 
 def _judge(dataset_folder: Path, settings: Filter, row: dict[str, Any]) -> tuple[str, str | None]:

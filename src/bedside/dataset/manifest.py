@@ -1,18 +1,20 @@
 """The table that travels between stages. Every input keeps its row to the end: kept, or rejected with a reason."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import whole
 
 FORMAT_VERSION = 1
 FILE_NAME = "manifest.parquet"
+ROWS_PER_GROUP = 4096
 
 _POINTS = pa.list_(pa.float32())
 SCHEMA = pa.schema(
@@ -68,6 +70,12 @@ def to_rows(manifest: pd.DataFrame) -> list[dict[str, Any]]:
     return _table(manifest).to_pylist()
 
 
+def each_row(manifest: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """`to_rows`, a few at a time: as Python numbers, a row's landmarks take eight times the room."""
+    for start in range(0, len(manifest), ROWS_PER_GROUP):
+        yield from to_rows(manifest.iloc[start : start + ROWS_PER_GROUP])
+
+
 def kept(manifest: pd.DataFrame) -> pd.DataFrame:
     return manifest[manifest["reason"].isna()]
 
@@ -95,19 +103,49 @@ def unnamed_counts(manifest: pd.DataFrame) -> dict[str, Any]:
 
 
 def write(folder: Path, manifest: pd.DataFrame) -> None:
-    table = _table(manifest).combine_chunks().replace_schema_metadata({"bedside.manifest": str(FORMAT_VERSION)})
-    with whole(folder / FILE_NAME) as draft:
-        pq.write_table(table, draft, compression="zstd")
+    write_parts(folder, [manifest])
 
 
-def read(folder: Path) -> pd.DataFrame:
+def write_parts(folder: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Write a manifest that need never be in memory as a whole."""
+    schema = SCHEMA.with_metadata({"bedside.manifest": str(FORMAT_VERSION)})
+    with whole(folder / FILE_NAME) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
+        waiting = SCHEMA.empty_table()
+        for part in parts:
+            waiting = pa.concat_tables([waiting, _table(part)])
+            while len(waiting) >= ROWS_PER_GROUP:
+                writer.write_table(waiting[:ROWS_PER_GROUP].combine_chunks())
+                waiting = waiting[ROWS_PER_GROUP:]
+        writer.write_table(waiting.combine_chunks())
+
+
+def read(folder: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    with _open(folder) as file:
+        return _frame(file.read(columns, use_threads=False))
+
+
+def read_parts(folder: Path, rows: int) -> Iterator[pd.DataFrame]:
+    """In order, at most so many rows at a time."""
+    with _open(folder) as file:
+        for group in range(file.num_row_groups):
+            table = file.read_row_group(group, use_threads=False)
+            for start in range(0, len(table), rows):
+                # A slice would take its whole group along to a worker.
+                yield _frame(table.take(np.arange(start, min(start + rows, len(table)))))
+
+
+def row_count(folder: Path) -> int:
+    with _open(folder) as file:
+        return int(file.metadata.num_rows)
+
+
+def _open(folder: Path) -> pq.ParquetFile:
     path = folder / FILE_NAME
     if not path.is_file():
         raise BedsideError(f"{folder.parent.name}/{folder.name} has not been built. Run `dvc repro` first.")
-    table = pq.read_table(path)
-    if int(table.schema.metadata[b"bedside.manifest"]) > FORMAT_VERSION:
-        raise BedsideError(f"{folder.parent.name}/{folder.name} was written by a newer Bedside. Upgrade to read it.")
-    return _frame(table)
+    version = int(pq.read_schema(path).metadata[b"bedside.manifest"])
+    refuse_newer(version, FORMAT_VERSION, f"{folder.parent.name}/{folder.name}")
+    return pq.ParquetFile(path)
 
 
 def _table(manifest: pd.DataFrame) -> pa.Table:

@@ -20,11 +20,12 @@ def measure(example: Example, blur_sigma: float = 0, *, trusted: bool = True) ->
     box = np.array([0, 0, width, height]) if example.box_xyxy is None else example.box_xyxy
     left, top = np.floor(box[:2]).astype(int).clip(0, [width - 1, height - 1])
     right, bottom = np.ceil(box[2:]).astype(int).clip([left + 1, top + 1], [width, height])
-    face = cv2.resize(example.pixels[top:bottom, left:right], (_PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA) / 255
-    grey = face.mean(axis=2).astype(np.float32)
+    face = cv2.resize(example.pixels[top:bottom, left:right], (_PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    planes = np.array(cv2.split(face)) / 255  # Reducing over the first axis is ten times quicker than over the last.
+    grey = planes.mean(axis=0).astype(np.float32)
     measures = {
-        "brightness": np.quantile(face.max(axis=2), 0.95),
-        "clipped": (face.min(axis=2) > 0.98).mean(),
+        "brightness": np.quantile(planes.max(axis=0), 0.95),
+        "clipped": (planes.min(axis=0) > 0.98).mean(),
         # Relative to the mean, so that it does not depend on skin tone.
         "contrast": grey.std() / max(grey.mean(), 0.01),
         "sharpness": _sharpness(grey, blur_sigma * _PATCH_SIDE / math.sqrt((right - left) * (bottom - top))),

@@ -38,7 +38,7 @@ def located_rows(workspace: Workspace, params: Params, name: str, rows: list[dic
         results = remembered(
             memo_file(workspace, "locate", name), partial(_locate, source.locate), photos, keys, "locate"
         )
-        found = {photo.row["sample"]: json.loads(result) for photo, result in zip(photos, results, strict=True)}
+        found = {photo.row["sample"]: _unpack(result) for photo, result in zip(photos, results, strict=True)}
     return [row | found.get(row["sample"], {}) for row in rows]
 
 
@@ -54,6 +54,12 @@ def detection_summary(collected: pd.DataFrame, located: pd.DataFrame) -> dict[st
 def _rates(rows: pd.DataFrame) -> dict[str, float]:
     found, trusted = rows["reason"].isna().mean(), rows["trusted"].fillna(False).mean()
     return {"photos": len(rows), "found": round(float(found), 4), "trusted": round(float(trusted), 4)}
+
+
+def _unpack(packed: bytes) -> dict[str, Any]:
+    """As Python numbers, landmarks would take most of the stage's memory."""
+    columns = json.loads(packed)
+    return columns | {"landmarks": columns["landmarks"] and np.array(columns["landmarks"], np.float32)}
 
 
 def _locate(settings: Locate, photo: Photo) -> bytes:

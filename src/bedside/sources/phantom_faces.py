@@ -99,11 +99,11 @@ class _Canvas:
         points = (outline @ self.rotation * self.unit + self.origin) * 2**_SUBPIXEL_BITS
         mask = np.zeros((SIDE, SIDE), np.uint8)
         cv2.fillPoly(mask, [points.round().astype(np.int32)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-        mask = cv2.GaussianBlur(mask, (0, 0), soft * self.unit)
         x, y, width, height = cv2.boundingRect(mask)
-        patch = self.pixels[y : y + height, x : x + width]
-        alpha = mask[y : y + height, x : x + width, None] * np.float32(opacity / 255)
-        patch += alpha * (np.asarray(colour, np.float32) - patch)
+        reach = int(3 * soft * self.unit) + 3
+        near = np.s_[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
+        alpha = cv2.GaussianBlur(mask[near], (0, 0), soft * self.unit)[..., None] * np.float32(opacity / 255)
+        self.pixels[near] += alpha * (np.asarray(colour, np.float32) - self.pixels[near])
 
     def photograph(self, rng: np.random.Generator) -> np.ndarray:
         light = rng.uniform(0.7, 1.05) + np.linspace(-1, 1, SIDE)[None, :, None] * rng.uniform(-0.18, 0.18)

@@ -61,7 +61,7 @@ def fit(job: Job) -> Fit:
 
 def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Detector:
     """The network that `fit` left in `folder`, on the CPU and ready to predict."""
-    network = _build(experiment, classes)
+    network = build_network(experiment, classes)
     network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
     return network.eval()
 
@@ -83,7 +83,7 @@ def predict(folder: Path, experiment: Experiment, classes: list[str], examples: 
     return Predictions(np.concatenate(scores), detections)
 
 
-def _build(experiment: Experiment, classes: list[str]) -> Detector:
+def build_network(experiment: Experiment, classes: list[str]) -> Detector:
     return MODELS[experiment.model].module("network").build(experiment, classes)
 
 
@@ -92,7 +92,7 @@ def _start(job: Job, settings: Training, train: Pictures) -> Learner:
     if device.type == "cuda":
         torch.use_deterministic_algorithms(True, warn_only=True)
     torch.manual_seed(job.experiment.seed)
-    network = _build(job.experiment, job.classes)
+    network = build_network(job.experiment, job.classes)
     boxes = train.batch(np.linspace(0, len(train) - 1, 64, dtype=int)).boxes_xyxy
     start_head_at(network, float(np.median(boxes[:, 2:] - boxes[:, :2])) * settings.image_size, settings.image_size)
     if pretrained := cast(Options, job.experiment.options).pretrained:

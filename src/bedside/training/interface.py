@@ -57,6 +57,9 @@ class Predictions:
 class Trainer(Protocol):
     def fit(self, job: Job) -> Fit: ...
 
+    def build_network(self, experiment: Experiment, classes: list[str]) -> Any:
+        """The torch module, untrained."""
+
     def load_network(self, folder: Path, experiment: Experiment, classes: list[str]) -> Any:
         """The torch module that `fit` left in `folder`, on the CPU and ready to predict."""
 
