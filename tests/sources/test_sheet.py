@@ -151,6 +151,11 @@ def test_an_expiry_that_could_go_either_way_is_not_guessed(written):
         consent.refusal({"consent_expires": written}, 2, date(2030, 6, 5))
 
 
+def test_row_order_cannot_choose_between_two_licences(tmp_path):
+    text = "path,label,licence\nimg/c.jpg,sad,CC0\nimg/c.jpg,sad,all rights reserved\nimg/a 1.jpg,sad,CC0\n"
+    assert read(tmp_path, text).counts()["rejected"]["listed twice with different licences"] == 1
+
+
 def test_every_file_and_row_is_accounted_for(tmp_path):
     text = (
         "path,label,consent\nimg/a 1.jpg,happy,yes\nimg/a 1.jpg,sad,yes\ngone.jpg,sad,yes\n,sad,yes\n"

@@ -64,6 +64,8 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
             unique[key] = first if first.reason else entry
         elif first.label != entry.label or tidy(first.subject) != tidy(entry.subject):
             unique[key] = replace(first, reason="listed twice with different labels or subjects")
+        elif tidy(first.licence) != tidy(entry.licence):
+            unique[key] = replace(first, reason="listed twice with different licences")
         elif first.consent != entry.consent:
             unique[key] = replace(first, consent=narrower(first.consent, entry.consent))
     return [unique[key] for key in sorted(unique)]
