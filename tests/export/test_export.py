@@ -20,11 +20,13 @@ from bedside.dataset import manifest
 from bedside.dataset.example import Example
 from bedside.dataset.examples import Examples
 from bedside.errors import BedsideError
+from bedside.export import quantizing
 from bedside.export.basis import find_basis
 from bedside.export.card import model_card
 from bedside.export.conversion import check_onnx, write_onnx
 from bedside.export.face_crop import as_face_crop
 from bedside.export.predictor import Predictor
+from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.files import read_json, write_json, write_text
 from bedside.models.registry import MODELS
 from bedside.privacy.anonymizer import prepare
@@ -205,6 +207,38 @@ def test_a_network_that_differs_from_its_onnx_is_refused(tmp_path):
     network.bias.data += 0.01
     with pytest.raises(BedsideError, match="differs from PyTorch"):
         check_onnx(network, [inputs], tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize("name", FACE_MODELS)
+def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tmp_path, photo, name):
+    export, params = export_of(workspace, name), validate(PARAMS)
+    before = sorted(export.iterdir())
+    trial = quantizing.try_int8(workspace, params, name, tmp_path)
+    assert sorted(export.iterdir()) == before
+    assert (tmp_path / "model.onnx").stat().st_size < 0.6 * (export / "model.onnx").stat().st_size
+    assert str(trial) in (tmp_path / "MODEL_CARD.md").read_text()
+    assert predict(tmp_path, photo)[0]["label"] in phantom_faces.EXPRESSIONS
+    train, _ = quantizing.fitting_samples(workspace, params, name, list(phantom_faces.EXPRESSIONS))
+    feed = {INPUT: network_input(train.load(0), params.experiments[name])}
+    plain, quick = (open_session(folder / "model.onnx").run(None, feed)[-1] for folder in (export, tmp_path))
+    assert np.linalg.norm(quick - plain) < 0.2 * np.linalg.norm(plain)
+
+
+@pytest.mark.parametrize(("right", "passed"), [(151, True), (149, True), (148, False)])
+def test_int8_must_lose_under_a_point(right, passed):
+    assert quantizing.Trial(200, 150, right).passed == passed
+
+
+def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
+    params = validate(PARAMS)
+    with pytest.raises(BedsideError, match="open-set"):
+        quantizing.quantize(workspace, params, "posture-cnn", tmp_path / "out")
+    with pytest.raises(BedsideError, match="already exists"):
+        quantizing.quantize(workspace, params, "eau-cnn", tmp_path)
+    monkeypatch.setattr(quantizing, "_count_right", lambda export, val: int(export.name == "export"))
+    with pytest.raises(BedsideError, match="loses too much"):
+        quantizing.quantize(workspace, params, "eau-cnn", tmp_path / "out")
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_card_gives_the_figures_and_their_protocol(workspace):

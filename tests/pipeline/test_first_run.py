@@ -59,6 +59,13 @@ def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_pat
         assert next(csv.DictReader(file))["score"] == ward.run(sys.executable, "-c", script).split()[-1]
 
 
+def test_a_quantized_copy_is_judged_on_validation_and_predicts(ward, tmp_path):
+    said = ward.run("bedside", "quantize", "posture", str(tmp_path / "small"))
+    assert "validation samples" in said
+    recording = next((ward.workspace.state / "phantoms").rglob("left/*.csv"))
+    assert ward.run("bedside", "predict", str(tmp_path / "small"), str(recording)).startswith("source,label,score")
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_the_report_asks_for_nothing_and_shows_markup_as_text(built):
     address, asked = (built.root / "reports/index.html").as_uri(), []

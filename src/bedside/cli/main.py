@@ -9,7 +9,7 @@ from bedside.failures import explained
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
     "init", "inspect", "add", "labels", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "predict", "rollback",
+    "blur", "release", "forget", "predict", "quantize", "rollback",
 )  # fmt: skip
 
 app = typer.Typer(

@@ -48,7 +48,7 @@ def read_bundle(folder: Path) -> Bundle:
                 raise BedsideError(f"{name} in {folder} is missing or damaged. Copy the whole export again.")
         return Bundle.model_validate(stored)
     except ValidationError as error:
-        key = ".".join(map(str, error.errors()[0]["loc"]))
-        raise BedsideError(f"This Bedside cannot use `{key}` in {folder / BUNDLE_FILE}. Export it again.") from None
+        key = ".".join(map(str, error.errors()[0]["loc"])) or "the keys"
+        raise BedsideError(f"This Bedside cannot use {key} in {folder / BUNDLE_FILE}. Export it again.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BedsideError(f"{folder / BUNDLE_FILE} is damaged. Copy the whole export again.") from None
