@@ -1,6 +1,6 @@
 """Bedside: from photos of bedridden patients and pressure-mat recordings to expression and posture models."""
 
-from bedside.config.environment import prefer_huge_pages, silence_dependencies
+from bedside.config.environment import silence_dependencies, tune_allocators
 
 silence_dependencies()
-prefer_huge_pages()
+tune_allocators()

@@ -1,4 +1,4 @@
-"""The switches that keep dependencies from phoning home or writing outside the workspace.
+"""The switches that keep dependencies from phoning home or writing outside the workspace, and that tune them.
 
 `import bedside` silences them, so it must come before the libraries are imported.
 """
@@ -39,6 +39,7 @@ def keep_state_in(workspace: Workspace) -> None:
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(workspace.state / "prefect" / "ui")
 
 
-def prefer_huge_pages() -> None:
-    """torch reads this at its first allocation. A training step on a CPU is about a tenth quicker with it."""
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+def tune_allocators() -> None:
+    """The libraries read these at their first allocation."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # With huge pages, torch's steps on a CPU are a tenth quicker.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool holds on to what it has freed.

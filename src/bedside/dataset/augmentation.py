@@ -1,13 +1,13 @@
 """Augmented copies of a photo, with the box and landmarks following."""
 
 import hashlib
+import sys
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import albumentations as A
 import cv2
 import numpy as np
 import pandas as pd
@@ -18,6 +18,12 @@ from bedside.dataset.example import Example, load_example
 from bedside.dataset.partitions import place_copies
 from bedside.parallel import map_in_order
 from bedside.privacy.scene import MIRRORED_ORDER
+
+# Where torch is installed albumentations imports it, for a transform that is not used here: 3 s and 600 MB.
+sys.modules["albumentations.pytorch"] = None  # type: ignore[assignment]
+import albumentations as A  # noqa: E402
+
+del sys.modules["albumentations.pytorch"]
 
 _PART_ROWS = 1024
 
