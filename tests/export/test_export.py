@@ -212,15 +212,16 @@ def test_a_network_that_differs_from_its_onnx_is_refused(tmp_path):
 @pytest.mark.parametrize("name", FACE_MODELS)
 def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tmp_path, photo, name):
     export, params = export_of(workspace, name), validate(PARAMS)
+    (copy := tmp_path / "copy").mkdir()
     before = sorted(export.iterdir())
-    trial = quantizing.try_int8(workspace, params, name, tmp_path)
+    trial = quantizing.try_int8(workspace, params, name, copy)
     assert sorted(export.iterdir()) == before
-    assert (tmp_path / "model.onnx").stat().st_size < 0.6 * (export / "model.onnx").stat().st_size
-    assert str(trial) in (tmp_path / "MODEL_CARD.md").read_text()
-    assert predict(tmp_path, photo)[0]["label"] in phantom_faces.EXPRESSIONS
+    assert (copy / "model.onnx").stat().st_size < 0.6 * (export / "model.onnx").stat().st_size
+    assert str(trial) in (copy / "MODEL_CARD.md").read_text()
+    assert predict(copy, photo)[0]["label"] in phantom_faces.EXPRESSIONS
     train, _ = quantizing.fitting_samples(workspace, params, name, list(phantom_faces.EXPRESSIONS))
     feed = {INPUT: network_input(train.load(0), params.experiments[name])}
-    plain, quick = (open_session(folder / "model.onnx").run(None, feed)[-1] for folder in (export, tmp_path))
+    plain, quick = (open_session(folder / "model.onnx").run(None, feed)[-1] for folder in (export, copy))
     assert np.linalg.norm(quick - plain) < 0.2 * np.linalg.norm(plain)
 
 

@@ -2,11 +2,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import timm
 import torch
 
 from bedside.dataset.examples import Examples
 from bedside.models.registry import MODELS
+from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
+from bedside.models.sge_efficientnet.settings import Options
 from bedside.training import classifier_data
 from bedside.training.hardware import use_bf16
 from bedside.training.interface import Job
@@ -55,6 +58,17 @@ def test_the_detour_round_slow_depthwise_gradients_gives_the_same_ones(stride, s
     plain = torch.nn.functional.conv2d(maps.float(), layer.weight, stride=stride, padding=1, groups=8)
     (found,), (expected,) = (torch.autograd.grad(out.float().square().sum(), layer.weight) for out in (quick, plain))
     assert (found - expected).norm() < 0.01 * expected.norm()
+
+
+def test_the_baseline_in_channels_last_learns_as_timms_own_network_does():
+    torch.manual_seed(0)
+    plain, images = timm.create_model("tf_efficientnetv2_b0", num_classes=0, pad_type=""), torch.randn(4, 3, 64, 64)
+    ours = backbone.build(Options(backbone="b0", sge=False)).to(memory_format=torch.channels_last)
+    ours.load_state_dict(plain.state_dict())
+    found, expected = ours(images.contiguous(memory_format=torch.channels_last)), plain(images)
+    assert torch.allclose(found, expected, atol=1e-3)
+    (found.square().sum() + expected.square().sum()).backward()
+    assert (ours.conv_stem.weight.grad - plain.conv_stem.weight.grad).norm() < 0.01 * plain.conv_stem.weight.grad.norm()
 
 
 def test_a_classifier_streams_the_inputs_that_it_would_prepare_afresh(tmp_path):

@@ -16,6 +16,7 @@ from bedside.models.local_weights import local_weights
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.settings import Options
 from bedside.models.sge_efficientnet.sge import INITIAL_GATE, SpatialGroupEnhance
+from bedside.models.sge_efficientnet.squeeze_excitation import SqueezeExcitation
 
 EARLY_STAGES = 3
 HUB_OWNER = "timm/"
@@ -29,8 +30,7 @@ def build(options: Options) -> Any:
         width, filters = block.conv_dw.out_channels, block.conv_dw.weight
         block.conv_dw = Depthwise(width, block.conv_dw.stride[0])
         block.conv_dw.weight = filters
-        if options.sge:
-            block.se = SpatialGroupEnhance(width)
+        block.se = SpatialGroupEnhance(width) if options.sge else SqueezeExcitation(block.se)
     return backbone
 
 
