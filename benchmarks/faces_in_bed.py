@@ -5,10 +5,8 @@ BEDSIDE_DATA=... python benchmarks/faces_in_bed.py [CONDITION ...] [--every N]
 
 import argparse
 import csv
-import os
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,8 +17,9 @@ from bedside.privacy.geometry import resize, similarity, transform, warp
 from bedside.privacy.locating import DECODE_SIDE, locate_photo
 from bedside.privacy.scene import AMBIGUOUS, Scene, face_size
 from bedside.sources.images import decode
+from measuring import london
 
-LONDON = Path(os.environ["BEDSIDE_DATA"], "london")
+LONDON = london()
 SIDE = 675
 MIDDLE = np.full(2, SIDE / 2)
 # Where the face is in every one of the set's profile photos, and how far from there a box's centre may be.
