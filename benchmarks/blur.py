@@ -1,5 +1,7 @@
 """`bedside blur` beside deface on London's front photos, start-up included.
 
+Ours writes its default 640 px, and deface the full size.
+
 python -m venv /tmp/deface && /tmp/deface/bin/pip install deface
 BEDSIDE_DATA=... python benchmarks/blur.py /tmp/deface/bin/deface
 """

@@ -1,6 +1,7 @@
 """From London's front photos to a blurred, ten times augmented and filtered set, beside a plain loop.
 
 Ours is a whole `dvc repro` in a new workspace. The loop is timed on a few photos, without its start-up, and scaled up.
+It works at full size throughout, where ours stores 640 px.
 
 BEDSIDE_DATA=... python benchmarks/data_stages.py
 """

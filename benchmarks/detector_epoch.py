@@ -1,5 +1,7 @@
 """A YOLO11n epoch on phantoms, beside the same network, images and batch size under Ultralytics' defaults.
 
+Those leave one core idle, which on two cores is much of the difference.
+
 python benchmarks/detector_epoch.py
 """
 

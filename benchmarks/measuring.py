@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bedside.markdown import pipe_table
 from bedside.parallel import cores
 
 PEERS = Path(__file__).parent / "peers"
@@ -63,5 +64,4 @@ def ratio(theirs: Sequence[float], ours: Sequence[float]) -> str:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     names = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
     print(f"\nOn {cores()} core(s) of {names[0].partition(': ')[2] if names else platform.machine()}:\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print(pipe_table(header, ([str(cell) for cell in row] for row in rows)))

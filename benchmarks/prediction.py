@@ -88,7 +88,8 @@ def trained(workspace: Workspace, name: str, scratch: Path) -> list[str]:
     network = MODELS[experiment.model].load_trainer().load_network(exported, experiment, classes)
 
     originals = Originals(workspace, params, params.datasets[experiment.dataset].sources)
-    frames = [originals.handle(sample).load(DECODE_SIDE) for sample in val.rows["sample"][: 3 * FRAMES]]
+    photographed = val.rows["sample"][val.rows["parent"].isna()]
+    frames = [originals.handle(sample).load(DECODE_SIDE) for sample in photographed[: 3 * FRAMES]]
     whole_path = f"{1000 / statistics.mean(milliseconds(predictor.predict_pixels, frames)):.0f}"
     if experiment.open_set:
         return [name, *beside_eager(network, inputs, export / NETWORK_FILE), "", "", whole_path, ""]

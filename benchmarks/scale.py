@@ -1,5 +1,7 @@
 """The data stages at two sizes: time, memory and disk, then `dvc repro` with nothing to do, and `bedside --help`.
 
+Memory is the resident peak of a stage's largest process.
+
 python benchmarks/scale.py [PHANTOMS ...]
 """
 

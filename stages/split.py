@@ -1,13 +1,10 @@
 """split: name the classes, and put each group of samples on one side for good."""
 
-import pandas as pd
-
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import ledger, manifest
 from bedside.dataset.labels import apply_labels
-from bedside.dataset.split import LINKS_TWO_SPLITS, describe, split_rows
-from bedside.errors import BedsideError
+from bedside.dataset.split import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.files import whole_folder, write_json
 from bedside.stages.runner import run_stage
 
@@ -15,7 +12,7 @@ from bedside.stages.runner import run_stage
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.datasets[key]
     table = apply_labels(manifest.read(workspace.joined / key), dataset.labels)
-    _require_subjects(table, params)
+    require_subjects(table, params.sources)
     table, sides = split_rows(table, dataset.split, ledger.read_sides(workspace.ledger(key), dataset))
     ledger.write_sides(workspace.ledger(key), dataset, sides)
     with whole_folder(workspace.dataset(key, "split")) as folder:
@@ -26,18 +23,6 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
         print(f"{key}: {conflicts} picture(s) appear more than once with different labels.")
     if linking := summary["rejected"].get(LINKS_TWO_SPLITS):
         print(f"{key}: {linking} sample(s) would link two splits. If you corrected subject ids, change split.seed.")
-
-
-def _require_subjects(table: pd.DataFrame, params: Params) -> None:
-    rows = manifest.kept(table)
-    for name, count in rows["source"][rows["subject"].isna()].value_counts().items():
-        source = params.sources[str(name)]
-        if not source.public and not source.one_photo_per_person:
-            raise BedsideError(
-                f"{count} sample(s) of '{name}' have no subject id, so one person could end up in both training and "
-                f"test. Under sources.{name} in params.yaml, give a `subject_pattern` for the file names, or set "
-                "`one_photo_per_person: true` if that is so. A sheet with a subject column works too."
-            )
 
 
 if __name__ == "__main__":

@@ -80,10 +80,13 @@ def _results(work: Callable[[Item], Result], batches: Iterator[list[Item]], coun
 
 
 def _apply(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """On one thread, since there is a worker for each core."""
     import cv2
+    from threadpoolctl import threadpool_limits
 
     cv2.setNumThreads(1)
-    return [work(item) for item in items]
+    with threadpool_limits(1):
+        return [work(item) for item in items]
 
 
 @contextmanager
@@ -93,25 +96,22 @@ def _pool(workers: int) -> Iterator[tuple[Executor, int]]:
     cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork, and a child would wait for them for ever.
     # Forking spares each worker several seconds of imports; it is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_start_worker)
+    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_end_with_parent)
     try:
         yield pool, workers
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)  # There is a worker for each core already.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
 def _end_with_parent() -> None:
     """A worker whose stage was killed would otherwise wait for work for ever."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

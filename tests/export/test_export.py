@@ -8,6 +8,7 @@ import sys
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -227,7 +228,10 @@ def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tm
 
 @pytest.mark.parametrize(("right", "passed"), [(151, True), (149, True), (148, False)])
 def test_int8_must_lose_under_a_point(right, passed):
-    assert quantizing.Trial(200, 150, right).passed == passed
+    samples = np.arange(200)
+    trial = quantizing.Trial(samples < 150, samples < right, pd.Series(samples))
+    assert trial.passed == passed
+    assert "0.750 (0.6" in str(trial)
 
 
 def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
@@ -236,7 +240,7 @@ def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
         quantizing.quantize(workspace, params, "posture-cnn", tmp_path / "out")
     with pytest.raises(BedsideError, match="already exists"):
         quantizing.quantize(workspace, params, "eau-cnn", tmp_path)
-    monkeypatch.setattr(quantizing, "_count_right", lambda export, val: int(export.name == "export"))
+    monkeypatch.setattr(quantizing, "_right", lambda export, val: np.full(len(val), export.name == "export"))
     with pytest.raises(BedsideError, match="loses too much"):
         quantizing.quantize(workspace, params, "eau-cnn", tmp_path / "out")
     assert not list(tmp_path.iterdir())

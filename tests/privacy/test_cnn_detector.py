@@ -22,6 +22,12 @@ def test_it_finds_the_boxes_and_scores_that_dlib_finds(people, size_wh):
     assert [score for _, score in found] == pytest.approx([face.confidence for face in expected], abs=1e-3)
 
 
+def test_it_agrees_with_dlib_on_a_tall_narrow_picture():
+    pixels = cv2.resize(np.vstack([draw(person, "neutral")[:, 40:280] for person in range(3)]), (115, 460))
+    expected = dlib.cnn_face_detection_model_v1(str(weights.find(weights.CNN_DETECTOR)))(pixels, 0)
+    assert [box for box, _ in detect(pixels)] == [face.rect for face in expected] != []
+
+
 @pytest.mark.parametrize("shape", [(80, 80), (80, 480), (480, 80), (81, 97)])
 def test_a_blank_picture_of_any_shape_has_no_face(shape):
     assert detect(np.full((*shape, 3), 128, np.uint8)) == []

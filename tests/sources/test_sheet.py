@@ -152,8 +152,15 @@ def test_an_expiry_that_could_go_either_way_is_not_guessed(written):
 
 
 def test_row_order_cannot_choose_between_two_licences(tmp_path):
-    text = "path,label,licence\nimg/c.jpg,sad,CC0\nimg/c.jpg,sad,all rights reserved\nimg/a 1.jpg,sad,CC0\n"
-    assert read(tmp_path, text).counts()["rejected"]["listed twice with different licences"] == 1
+    text = "path,label,licence\nimg/c.jpg,sad,CC0\nimg/c.jpg,sad,all rights reserved\n"
+    found = read(tmp_path, text + "img/a 1.jpg,sad,\nimg/a 1.jpg,sad,CC0\n")
+    assert found.counts()["rejected"]["listed twice with different licences"] == 1
+    assert [(entry.file, entry.licence) for entry in found.kept] == [("img/a 1.jpg", "CC0")]
+
+
+def test_a_withdrawal_holds_after_rows_that_disagree(tmp_path):
+    text = "path,label,consent\nimg/c.jpg,sad,yes\nimg/c.jpg,happy,yes\nimg/c.jpg,,withdrawn\nimg/a 1.jpg,sad,yes\n"
+    assert read(tmp_path, text).counts()["rejected"]["consent withdrawn"] == 1
 
 
 def test_every_file_and_row_is_accounted_for(tmp_path):

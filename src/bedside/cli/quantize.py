@@ -1,5 +1,6 @@
 """`bedside quantize`: a smaller, quicker copy of an export."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ def command(
     from bedside.plan.freshness import fresh_stages
     from bedside.running.locking import exclusive
 
+    logging.getLogger().setLevel(logging.ERROR)  # The quantizer warns of each tensor that it leaves alone.
     workspace = Workspace.find()
     with exclusive(workspace):
         params = planned_params(workspace)

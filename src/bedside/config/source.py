@@ -14,6 +14,7 @@ from bedside.sources.registry import READERS
 
 Kind = Literal["photos", "face-crops", "frames", "posture-photos"]
 FACE_KINDS = ("photos", "face-crops")
+POSTURE_KINDS = ("frames", "posture-photos")
 View = Literal["front", "three-quarter", "profile"]
 
 

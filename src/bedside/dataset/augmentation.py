@@ -20,10 +20,11 @@ from bedside.parallel import map_in_order
 from bedside.privacy.scene import MIRRORED_ORDER
 
 # Where torch is installed albumentations imports it, for a transform that is not used here: 3 s and 600 MB.
-sys.modules["albumentations.pytorch"] = None  # type: ignore[assignment]
+sys.modules.setdefault("albumentations.pytorch", None)  # type: ignore[arg-type]
 import albumentations as A  # noqa: E402
 
-del sys.modules["albumentations.pytorch"]
+if sys.modules["albumentations.pytorch"] is None:
+    del sys.modules["albumentations.pytorch"]
 
 _PART_ROWS = 1024
 

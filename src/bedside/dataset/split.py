@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bedside.config.dataset import Split
+from bedside.config.source import Source
 from bedside.dataset import groups, manifest
 from bedside.dataset.stratify import deal
 from bedside.errors import BedsideError
@@ -33,6 +34,18 @@ def split_rows(table: pd.DataFrame, settings: Split, known: Mapping[str, str]) -
     table = table.assign(group=linked["group"], duplicate=groups.duplicate_ids(rows.loc[sides.index], copies))
     table = table.assign(**side_columns(sides, settings))
     return manifest.reject(table, table["split"].isna(), LINKS_TWO_SPLITS), {**known, **assigned}
+
+
+def require_subjects(table: pd.DataFrame, sources: Mapping[str, Source]) -> None:
+    rows = manifest.kept(table)
+    for name, count in rows["source"][rows["subject"].isna()].value_counts().items():
+        source = sources[str(name)]
+        if not source.public and not source.one_photo_per_person:
+            raise BedsideError(
+                f"{count} sample(s) of '{name}' have no subject id, so one person could end up in both training and "
+                f"test. Under sources.{name} in params.yaml, give a `subject_pattern` for the file names, or set "
+                "`one_photo_per_person: true` if that is so. A sheet with a subject column works too."
+            )
 
 
 def shares(settings: Split) -> dict[str, float]:

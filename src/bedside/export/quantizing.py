@@ -1,6 +1,5 @@
 """An export's network in 8-bit integers, and what that costs on the validation samples."""
 
-import logging
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from bedside.dataset import manifest
 from bedside.dataset.examples import Examples
 from bedside.dataset.partitions import partitions
 from bedside.errors import BedsideError
+from bedside.evaluation.intervals import Resampling, estimate_share
 from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input
@@ -29,17 +29,25 @@ MAX_POINTS_LOST = 1
 
 @dataclass(frozen=True)
 class Trial:
-    samples: int
-    right_in_fp32: int
-    right_in_int8: int
+    """Whether each validation sample was labelled rightly, and its group."""
+
+    right_in_fp32: np.ndarray
+    right_in_int8: np.ndarray
+    groups: pd.Series
 
     @property
     def passed(self) -> bool:
-        return 100 * (self.right_in_fp32 - self.right_in_int8) < MAX_POINTS_LOST * self.samples
+        return bool(100 * (self.right_in_fp32.sum() - self.right_in_int8.sum()) < MAX_POINTS_LOST * len(self.groups))
 
     def __str__(self) -> str:
-        fp32, int8 = self.right_in_fp32 / self.samples, self.right_in_int8 / self.samples
-        return f"{int8:.3f} in int8 and {fp32:.3f} in fp32, on {self.samples} validation samples"
+        draws = Resampling(self.groups)
+
+        def accuracy(right: np.ndarray) -> str:
+            found = estimate_share(draws.mean(right), draws.groups)
+            return f"{found.value:.3f}" + ("" if found.low is None else f" ({found.low:.3f} to {found.high:.3f})")
+
+        int8, fp32 = accuracy(self.right_in_int8), accuracy(self.right_in_fp32)
+        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} validation samples"
 
 
 def quantize(workspace: Workspace, params: Params, name: str, out: Path) -> Trial:
@@ -63,7 +71,7 @@ def try_int8(workspace: Workspace, params: Params, name: str, folder: Path) -> T
     calibration = (network_input(example, bundle.experiment) for example in train)
     write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
     write_bundle(folder, bundle)
-    trial = Trial(len(val), _count_right(export, val), _count_right(folder, val))
+    trial = Trial(_right(export, val), _right(folder, val), val.rows["group"])
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
     write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
     return trial
@@ -84,7 +92,6 @@ def fitting_samples(workspace: Workspace, params: Params, name: str, classes: li
 def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> None:
     """Convolutions and linear layers only: a detector's last steps hold pixels and confidences in one tensor."""
     feeds = ({INPUT: batch} for batch in calibration)
-    logging.getLogger().setLevel(logging.ERROR)  # The quantizer warns of each tensor that it leaves alone.
     # It writes beside its input, which must not be the export.
     shutil.copyfile(fp32, path)
     quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
@@ -100,7 +107,7 @@ def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> Non
     )
 
 
-def _count_right(export: Path, val: Examples) -> int:
+def _right(export: Path, val: Examples) -> np.ndarray:
     predictor = Predictor(export)
     said = [predictor.predict_example(example).label for example in progress(val, "validating", len(val))]
-    return sum(label == truth for label, truth in zip(said, val.rows["label"], strict=True))
+    return np.array(said, object) == val.rows["label"].to_numpy(object)

@@ -10,6 +10,7 @@ from bedside.config.source import Source
 from bedside.errors import BedsideError
 from bedside.parallel import progress
 from bedside.sources.handle import Handle
+from bedside.sources.layouts import mat
 from bedside.sources.limits import Unreadable
 from bedside.sources.registry import load_reader
 from bedside.sources.tree import Tree
@@ -29,7 +30,7 @@ def samples_in(path: Path, source: Source, min_side: int) -> Iterator[Sample]:
     tree, is_mat = Tree(path, source.encoding), source.kind == "frames"
     entries = list(load_reader("mat" if is_mat else "folders").entries(tree, source))
     if not entries:
-        wanted = "mat recordings (.csv, .tsv, .txt, .dat or .npy)" if is_mat else "photos or videos"
+        wanted = f"mat recordings ({', '.join(mat.SUFFIXES)})" if is_mat else "photos or videos"
         raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
     handles = (Handle(tree, source, entry.file, entry.container) for entry in entries)
     for handle in progress(handles, "predicting", len(entries)):

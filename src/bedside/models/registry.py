@@ -5,12 +5,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
-from bedside.config.source import FACE_KINDS
+from bedside.config.source import FACE_KINDS, POSTURE_KINDS
 
 if TYPE_CHECKING:
     from bedside.training.interface import Trainer
-
-POSTURE_KINDS = ("frames", "posture-photos")
 
 
 @dataclass(frozen=True)

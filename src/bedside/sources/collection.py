@@ -38,8 +38,10 @@ def gather(workspace: Workspace, name: str, source: Source) -> tuple[str, list[F
     if (usual == "frames") != (source.kind == "frames") and layout != "sheet":
         raise BedsideError(f"sources.{name} is in the {layout} format, which holds {usual}. Set `kind: {usual}`.")
     keys, gone = either_ids(workspace), Exclusions.of(workspace)
-    entries = list_entries(tree, source.model_copy(update={"format": layout}))
-    entries = [entry for entry in entries if not gone.has_subject(entry.subject, keys)]
+    listed = list_entries(tree, source.model_copy(update={"format": layout}))
+    entries = [entry for entry in listed if not gone.has_subject(entry.subject, keys)]
+    if left_out := len(listed) - len(entries):
+        print(f"{name}: {left_out} file(s) left out, because their subject id is that of someone forgotten.")
     found = scan(tree, source, entries)
     kept = [one for one in found if not gone.has_content(one.sha256, keys)]
     _require_samples(name, layout, kept)

@@ -14,7 +14,7 @@ from bedside.sources.registry import detect, load_reader
 from bedside.sources.subjects import subject_in
 from bedside.sources.table import index_tables
 from bedside.sources.tree import Tree
-from bedside.sources.vocabulary import tidy
+from bedside.sources.vocabulary import NO_CONSENT, tidy
 
 _PHANTOM_SUBJECT = r"([^/]+)_\d+\.\w+$"
 
@@ -61,13 +61,14 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
     for entry in entries:
         first = unique.setdefault(key := (entry.file, entry.part or 0), entry)
         if first.reason or entry.reason:
-            unique[key] = first if first.reason else entry
+            unique[key] = first if first.reason and entry.reason not in NO_CONSENT else entry
         elif first.label != entry.label or tidy(first.subject) != tidy(entry.subject):
             unique[key] = replace(first, reason="listed twice with different labels or subjects")
-        elif tidy(first.licence) != tidy(entry.licence):
+        elif first.licence and entry.licence and tidy(first.licence) != tidy(entry.licence):
             unique[key] = replace(first, reason="listed twice with different licences")
-        elif first.consent != entry.consent:
-            unique[key] = replace(first, consent=narrower(first.consent, entry.consent))
+        elif first is not entry:
+            consent = narrower(first.consent, entry.consent)
+            unique[key] = replace(first, consent=consent, licence=first.licence or entry.licence)
     return [unique[key] for key in sorted(unique)]
 
 

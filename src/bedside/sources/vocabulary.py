@@ -12,10 +12,10 @@ NOT_AN_EXPRESSION = "not an expression"
 NO_MAJORITY = "no majority among the votes"
 UNLISTED = "not in the table"
 LICENCE_REFUSED = "licence not allowed"
+NO_CONSENT = frozenset(f"consent {state}" for state in ("refused", "withdrawn", "expired", "not recorded"))
 # Rows left out by choice. Unlike other rejections, they say nothing about the quality of the data.
 SET_ASIDE = frozenset(
-    {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED}
-    | {f"consent {state}" for state in ("refused", "withdrawn", "expired", "not recorded")}
+    {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED, *NO_CONSENT}
 )
 
 _AGE_BANDS = ((25, "under 25"), (35, "25 to 34"), (50, "35 to 49"), (65, "50 to 64"), (80, "65 to 79"))

@@ -1,14 +1,30 @@
-"""The state that a killed training resumes from. It is loaded with `weights_only`, so it can run no code."""
+"""A fit's lasting weights, and the state that a killed fit resumes from. Loading neither can run code."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import safetensors.torch
 import torch
 
 from bedside.files import whole
+from bedside.training.interface import WEIGHTS_FILE
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 FILE_NAME = "last.pt"
+
+
+def save_weights(folder: Path, weights: Mapping[str, torch.Tensor]) -> None:
+    with whole(folder / WEIGHTS_FILE) as draft:
+        draft.write_bytes(safetensors.torch.save({name: value.cpu().contiguous() for name, value in weights.items()}))
+
+
+def with_weights(network: Network, folder: Path) -> Network:
+    """Ready to predict."""
+    network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
+    return network.eval()
 
 
 def save_checkpoint(folder: Path, state: dict[str, Any]) -> None:

@@ -8,19 +8,18 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
 
 from bedside.config.experiment import Experiment
 from bedside.config.training import ClassifierTraining
 from bedside.dataset.example import Example
 from bedside.errors import BedsideError
-from bedside.files import whole
 from bedside.models.classifier import Classifier
 from bedside.models.registry import MODELS
+from bedside.training.checkpoint import save_weights, with_weights
 from bedside.training.classifier_data import INFERENCE_BATCH, Prepared, prepare
 from bedside.training.classifier_loop import Loop, infer
 from bedside.training.hardware import choose_device
-from bedside.training.interface import WEIGHTS_FILE, Fit, Job, Predictions
+from bedside.training.interface import Fit, Job, Predictions
 from bedside.training.scorer_choice import with_scorer_chosen
 
 
@@ -42,8 +41,7 @@ def fit(job: Job) -> Fit:
     loop = Loop(network, job, device)
     kept_epoch = loop.run(train, val.where(val.targets >= 0).thinned(settings.samples_per_clip, rng))
 
-    with whole(job.out / WEIGHTS_FILE) as draft:
-        draft.write_bytes(save({name: value.cpu().contiguous() for name, value in network.state_dict().items()}))
+    save_weights(job.out, network.state_dict())
     details = {}
     if experiment.open_set:
         originals = train.where(train.rows["parent"].isna()).thinned(settings.samples_per_clip, rng)
@@ -72,9 +70,7 @@ def build_network(experiment: Experiment, classes: list[str]) -> Classifier:
 
 def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Classifier:
     """The network that `fit` left in `folder`, on the CPU and ready to predict."""
-    network = build_network(experiment, classes)
-    network.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    return network.eval()
+    return with_weights(build_network(experiment, classes), folder)
 
 
 def _on_device(network: Classifier, device: torch.device) -> Classifier:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import safetensors.torch
 import torch
 from ultralytics.utils.metrics import bbox_iou
 from ultralytics.utils.nms import non_max_suppression
@@ -22,18 +21,17 @@ from ultralytics.utils.ops import xywh2xyxy
 from bedside.config.experiment import Experiment
 from bedside.dataset.example import Example
 from bedside.errors import BedsideError
-from bedside.files import whole
 from bedside.models.registry import MODELS
 from bedside.models.stock_yolo.inputs import MIN_CONFIDENCE, class_scores, prepare
 from bedside.models.stock_yolo.network import Detector
 from bedside.models.stock_yolo.pretrained import load_pretrained
 from bedside.models.stock_yolo.settings import Options, Training
 from bedside.parallel import progress
-from bedside.training.checkpoint import load_checkpoint, save_checkpoint
+from bedside.training.checkpoint import load_checkpoint, save_checkpoint, save_weights, with_weights
 from bedside.training.detector_data import Pictures, jittered
 from bedside.training.detector_learner import Learner, start_head_at
 from bedside.training.hardware import choose_device
-from bedside.training.interface import WEIGHTS_FILE, Fit, Job, Predictions
+from bedside.training.interface import Fit, Job, Predictions
 
 NMS_OVERLAP = 0.7  # Ultralytics' default
 MAX_DETECTIONS = 30
@@ -55,15 +53,13 @@ def fit(job: Job) -> Fit:
             job.checkpoints, {"learner": learner.state_dict(), "history": history, "best_weights": best_weights}
         )
         job.on_epoch(epoch, history[-1])
-    _save(job, best_weights)
+    save_weights(job.out, best_weights)
     return Fit(sum(parameter.numel() for parameter in learner.network.parameters()), history, _best_epoch(history))
 
 
 def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Detector:
     """The network that `fit` left in `folder`, on the CPU and ready to predict."""
-    network = build_network(experiment, classes)
-    network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
-    return network.eval()
+    return with_weights(build_network(experiment, classes), folder)
 
 
 def predict(folder: Path, experiment: Experiment, classes: list[str], examples: Iterable[Example]) -> Predictions:
@@ -149,8 +145,3 @@ def _resume(learner: Learner, folder: Path) -> tuple[list[dict[str, float]], dic
         return [], {}
     learner.load_state_dict(state["learner"])
     return state["history"], state["best_weights"]
-
-
-def _save(job: Job, weights: dict[str, torch.Tensor]) -> None:
-    with whole(job.out / WEIGHTS_FILE) as draft:
-        draft.write_bytes(safetensors.torch.save({name: value.cpu().contiguous() for name, value in weights.items()}))

@@ -1,6 +1,7 @@
 """The device, precision and threads to train with."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -34,8 +35,11 @@ def use_bf16(settings: Training, device: torch.device) -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, so that every step would fault its pages in again."""
-    if platform.libc_ver()[0] == "glibc":
+    """glibc hands each large tensor back to the kernel, so that every step would fault its pages in again.
+
+    A threshold that is already set stands. Dask sets one, and pauses a worker that holds on to memory.
+    """
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

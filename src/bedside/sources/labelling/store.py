@@ -8,7 +8,7 @@ from bedside.config.source import Source
 from bedside.config.workspace import Workspace
 from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
-from bedside.sources.ids import PUBLIC_IDS, Ids, ids_for, workspace_secret
+from bedside.sources.ids import either_ids, ids_for
 from bedside.sources.vocabulary import MODEL_LABELLED
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ class Verdict:
 class GivenLabels:
     def __init__(self, workspace: Workspace, name: str, source: Source) -> None:
         self._ids = ids_for(workspace, source)
-        # Labels given before `public` was changed lie under the other key.
-        self._other_ids = Ids(workspace_secret(workspace)) if self._ids is PUBLIC_IDS else PUBLIC_IDS
+        public, private = either_ids(workspace)
+        self._other_ids = private if self._ids is public else public
         self._path = workspace.private / "labels" / f"{name}.json"
         self.stored = _read(self._path) if self._path.exists() else {}
 
