@@ -27,17 +27,17 @@ experiments:
       backbone: b0
       pretrained: timm/tf_efficientnetv2_b0.in1k
       align: false  # the crops are already centred, and resampling 48 px loses detail
-      first_image_size: 64
-      image_size: 112
+      first_image_size: 80
+      image_size: 128
       early_stages_learn_until: 0.5
-      jitter: 0.07
+      jitter: 0.08
       label_smoothing: 0.1
       mirror_average: true
     train:
-      epochs: 8
+      epochs: 16
       batch_size: 48
       optimizer: adamw
-      learning_rate: 0.002
+      learning_rate: 0.0015
       weight_decay: 0.05
       balance: 0  # the test set is as unbalanced as the training set
       keep: last
