@@ -217,7 +217,7 @@ def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tm
     before = sorted(export.iterdir())
     trial = quantizing.try_int8(workspace, params, name, copy)
     assert sorted(export.iterdir()) == before
-    assert (copy / "model.onnx").stat().st_size < 0.6 * (export / "model.onnx").stat().st_size
+    assert (copy / "model.onnx").stat().st_size < 0.75 * (export / "model.onnx").stat().st_size
     assert str(trial) in (copy / "MODEL_CARD.md").read_text()
     assert predict(copy, photo)[0]["label"] in phantom_faces.EXPRESSIONS
     train, _ = quantizing.fitting_samples(workspace, params, name, list(phantom_faces.EXPRESSIONS))

@@ -48,7 +48,7 @@ def graded_blur(pixels: np.ndarray, scene: Scene, settings: Anonymize) -> np.nda
     if scene.box_xyxy is None:
         return _as_bytes(gaussian(pixels.astype(np.float32), sigma.background))
     scale = min(1, max(WORKING_SIGMA / sigma.features, WORKING_FACE_SIZE / scene.patient_size))
-    small = resize(_halved(pixels, scale), scaled(full_wh, scale)).astype(np.float32)
+    small = resize(pixels, scaled(full_wh, scale)).astype(np.float32)
     face, features = masks(scene.moved(np.divide(size_of(small), full_wh)), size_of(small))
     blend = gaussian(small, sigma.background * scale)
     for mask, level in ((face, sigma.face), (features, sigma.features)):
@@ -76,12 +76,6 @@ def masks(scene: Scene, size_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarra
     others = [_corners(box + OTHERS_MARGIN * (box - np.roll(box, 2))) for box in scene.others_xyxy]
     allowed = 1 - np.minimum(1, 2 * _feathered(others, size_wh, size))
     return _feathered(face, size_wh, size) * allowed, _feathered(features, size_wh, size) * allowed
-
-
-def _halved(pixels: np.ndarray, scale: float) -> np.ndarray:
-    """A first step towards a much smaller copy. Averaging is several times quicker over whole pixels."""
-    width, height = size_of(pixels)
-    return resize(pixels, (width // 2, height // 2)) if scale < 0.25 and width % 2 == height % 2 == 0 else pixels
 
 
 def _feathered(regions: list[np.ndarray], size_wh: tuple[int, int], face_size: float) -> np.ndarray:

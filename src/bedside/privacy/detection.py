@@ -77,8 +77,7 @@ def look_again(detector: Detector, pixels: np.ndarray, face: Detection) -> Detec
 
 def brightened(pixels: np.ndarray) -> np.ndarray:
     """Stretch a dim or washed-out picture over the full range, as the detectors and landmarks expect."""
-    at_most = np.bincount(pixels[::3, ::3].ravel()).cumsum()
-    dark, bright = np.searchsorted(at_most, at_most[-1] * np.array([0.005, 0.995]))
+    dark, bright = np.percentile(pixels[::3, ::3], (0.5, 99.5))
     gain = 255 / max(bright - dark, 8)
     return cv2.LUT(pixels, np.clip((np.arange(256) - dark) * gain, 0, 255).astype(np.uint8))
 

@@ -9,7 +9,7 @@ from bedside.errors import BedsideError
 from bedside.privacy import weights
 from bedside.privacy.detection import Detection, brightened
 from bedside.privacy.geometry import transform_back, warp
-from bedside.privacy.scene import JAW, face_size, mirrored, roll_degrees, turn_of_head
+from bedside.privacy.scene import JAW, face_size, mirrored, turn_of_head
 
 # Good fits on front and three-quarter views stay well within both.
 MAX_DISAGREEMENT, MAX_TURN = 0.03, 1.0
@@ -29,23 +29,13 @@ class Landmarks:
 
 def fit_landmarks(grey: np.ndarray, face: Detection, own_model: str | None) -> Landmarks:
     """The mean of two fits, one of them mirrored. A bad fit seldom agrees with its mirror image."""
-    upright, matrix = _close_up(grey, face)
+    matrix = face.view(_CANVAS - 2 * _MARGIN, _CANVAS)
+    upright = brightened(warp(grey, matrix, (_CANVAS, _CANVAS)))
     direct = _predict(upright, own_model)
     reflected = mirrored(_predict(np.ascontiguousarray(upright[:, ::-1]), own_model), _CANVAS)
     points = (direct + reflected) / 2
     apart = np.linalg.norm(direct - reflected, axis=1)[JAW.stop :].mean()
     return Landmarks(transform_back(points, matrix), float(apart / max(face_size(points), 1)))
-
-
-def fitted_roll_degrees(grey: np.ndarray, face: Detection, own_model: str | None) -> float:
-    """One fit is enough to tell which way is up."""
-    upright, matrix = _close_up(grey, face)
-    return roll_degrees(transform_back(_predict(upright, own_model), matrix))
-
-
-def _close_up(grey: np.ndarray, face: Detection) -> tuple[np.ndarray, np.ndarray]:
-    matrix = face.view(_CANVAS - 2 * _MARGIN, _CANVAS)
-    return brightened(warp(grey, matrix, (_CANVAS, _CANVAS))), matrix
 
 
 def _predict(upright: np.ndarray, own_model: str | None) -> np.ndarray:

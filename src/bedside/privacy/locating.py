@@ -13,8 +13,8 @@ import numpy as np
 from bedside.config.locate import Locate
 from bedside.privacy.detection import SMALLEST_FACE, Detection, brightened, cnn, hog, look_again, look_around, sweep
 from bedside.privacy.geometry import size_of
-from bedside.privacy.landmarks import fit_landmarks, fitted_roll_degrees
-from bedside.privacy.scene import Scene, bounds, box_side, face_size
+from bedside.privacy.landmarks import fit_landmarks
+from bedside.privacy.scene import Scene, bounds, box_side, face_size, roll_degrees
 
 # Photos are decoded with their shorter side at least this long.
 DECODE_SIDE = 640
@@ -186,7 +186,7 @@ class _Search:
     def _straighten(self, found: Detection) -> Face | None:
         """Turn a detection until its eyes are level, and detect it afresh there."""
         for _ in range(3):
-            roll = fitted_roll_degrees(self.grey, found, self.settings.landmark_model)
+            roll = roll_degrees(fit_landmarks(self.grey, found, self.settings.landmark_model).points_xy)
             turn = (roll - found.roll_degrees + 180) % 360 - 180
             again = look_again(hog, self.grey, replace(found, roll_degrees=roll))
             if again is None or again.score < HOG_LIKELY:
