@@ -9,6 +9,7 @@ from PIL import Image
 
 from bedside.sources.images import decode, decode_with_size
 from bedside.sources.limits import Unreadable
+from bedside.sources.phantom_faces import draw
 from support.sources import encoded, picture
 
 ORANGE = (200, 100, 50)
@@ -50,6 +51,13 @@ def test_a_photo_taken_sideways_comes_upright(form, orientation, quarter_turns):
     data = encoded(Image.fromarray(np.rot90(upright, quarter_turns)), form, exif=exif.tobytes())
     assert np.abs(decode(data).astype(int) - upright).mean() < 3
     assert decode_with_size(data, 16)[1] == (64, 128)
+
+
+def test_reduced_decoding_shows_what_shrinking_the_full_picture_would():
+    buffer = io.BytesIO()
+    Image.fromarray(draw(0, "positive")).save(buffer, "JPEG", quality=92)
+    full, reduced = (decode(buffer.getvalue(), side).astype(float) for side in (None, 160))
+    assert np.abs(reduced - full.reshape(160, 2, 160, 2, 3).mean(axis=(1, 3))).mean() < 1.5
 
 
 def test_reduced_decoding_keeps_the_shorter_side_long_enough():
