@@ -21,7 +21,7 @@ def measure(example: Example, blur_sigma: float = 0, *, trusted: bool = True) ->
     left, top = np.floor(box[:2]).astype(int).clip(0, [width - 1, height - 1])
     right, bottom = np.ceil(box[2:]).astype(int).clip([left + 1, top + 1], [width, height])
     face = cv2.resize(example.pixels[top:bottom, left:right], (_PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA)
-    planes = np.array(cv2.split(face)) / 255  # Reducing over the first axis is ten times quicker than over the last.
+    planes = np.array(cv2.split(face)) / 255  # Reducing over the first axis is quicker than over the last.
     grey = planes.mean(axis=0).astype(np.float32)
     measures = {
         "brightness": np.quantile(planes.max(axis=0), 0.95),
