@@ -22,6 +22,7 @@ def command(
     kind: options.Kind = None,
     grid: options.Grid = None,
     encoding: options.Encoding = None,
+    unrelated_tables: options.Unrelated = None,
 ) -> None:
     """Add data to params.yaml with a starter experiment, or say where an existing source's files are.
 
@@ -44,6 +45,7 @@ def command(
         subject_pattern=subject_pattern,
         one_photo_per_person=one_photo_per_person,
         encoding=encoding,
+        unrelated_tables=unrelated_tables,
     )
     if not re.fullmatch(NAME_PATTERN, name):
         raise BedsideError(

@@ -18,11 +18,19 @@ def command(
     subject_pattern: options.SubjectPattern = None,
     grid: options.Grid = None,
     encoding: options.Encoding = None,
+    unrelated_tables: options.Unrelated = None,
 ) -> None:
     """Say what a data source holds. Nothing is written."""
     from bedside.sources.survey import survey
 
-    settings = options.settings_from(grid, format=layout, kind=kind, subject_pattern=subject_pattern, encoding=encoding)
+    settings = options.settings_from(
+        grid,
+        format=layout,
+        kind=kind,
+        subject_pattern=subject_pattern,
+        encoding=encoding,
+        unrelated_tables=unrelated_tables,
+    )
     found = survey(path, settings)
     files = [{"file": entry.file, "part": entry.part, "reason": entry.reason} for entry in found.rejected if rejected]
     if as_json:

@@ -15,6 +15,10 @@ SubjectPattern = Annotated[
     str | None, typer.Option(help="A regular expression whose first group finds the person's id in a file's path.")
 ]
 Grid = Annotated[str | None, typer.Option(metavar="ROWSxCOLUMNS", help="A pressure mat's sensors, such as 64x32.")]
+Unrelated = Annotated[
+    list[str] | None,
+    typer.Option("--unrelated-table", metavar="NAME", help="A table or list that is not about consent. May repeat."),
+]
 Encoding = Annotated[str | None, typer.Option(help="Of tables and zip file names that are not UTF-8, such as gbk.")]
 
 

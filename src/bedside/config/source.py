@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from bedside.config.base import Section, Seed
+from bedside.config.base import Name, Section, Seed
 from bedside.config.locate import Locate
 from bedside.config.web import Web
 from bedside.errors import suggest
@@ -41,6 +41,10 @@ class Source(Section):
     licence: str = "unknown"
     consent: str = "unknown"
     """Recorded on the rows that do not state their own."""
+    unrelated_tables: list[str] = Field(default_factory=list)
+    """Names or wildcard patterns of tables and lists that look as if they were about consent, and are not."""
+    people: Name | None = None
+    """Whose subject ids these are. Sources with the same word mean the same person by the same id."""
     subject_pattern: str | None = None
     """A regular expression that finds the person's id in a file's relative path: its first group, or all of it."""
     one_photo_per_person: bool = False
