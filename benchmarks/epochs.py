@@ -1,4 +1,4 @@
-"""Timing the epochs of our trainers, and setting them beside a peer's."""
+"""Timing the epochs of our training, and setting them beside a peer's."""
 
 import tempfile
 import time
@@ -10,8 +10,9 @@ import numpy as np
 from bedside.config.experiment import Experiment
 from bedside.dataset.examples import Examples
 from bedside.evaluation.intervals import Resampling, estimate_share
-from bedside.models.registry import MODELS
-from bedside.training.interface import Job
+from bedside.training.fit import fit
+from bedside.training.job import Job
+from bedside.training.prediction import predict
 from measuring import print_table, ratio, spread
 from workspaces import CLASSES
 
@@ -25,7 +26,7 @@ class Trained:
 
 
 def train_ours(experiment: Experiment, sides: dict[str, Examples]) -> Trained:
-    trainer, ends = MODELS[experiment.model].load_trainer(), []
+    ends = []
     with tempfile.TemporaryDirectory() as scratch:
         state, model = Path(scratch, "state"), Path(scratch, "model")
 
@@ -33,8 +34,8 @@ def train_ours(experiment: Experiment, sides: dict[str, Examples]) -> Trained:
             ends.append(time.perf_counter())
 
         note_end()
-        trainer.fit(Job(experiment, CLASSES, sides["train"], sides["val"], state, model, note_end))
-        scores = trainer.predict(model, experiment, CLASSES, sides["test"]).scores
+        fit(Job(experiment, CLASSES, sides["train"], sides["val"], state, model, note_end))
+        scores = predict(model, experiment, CLASSES, sides["test"]).scores
     return Trained(np.diff(ends).tolist(), scores.argmax(axis=1).tolist())
 
 

@@ -35,7 +35,8 @@ from bedside.models.registry import MODELS
 from bedside.privacy.locating import DECODE_SIDE, locate_photo
 from bedside.sources import phantom_faces
 from bedside.sources.originals import Originals
-from bedside.training.record import read_record
+from bedside.training.prediction import load_network
+from bedside.training.record import Record
 from measuring import print_table
 
 PAPER_MODELS = ("safe-yolo", "yolo11n", "sge-efficientnet", "eau-cnn", "posture-cnn")
@@ -70,7 +71,7 @@ def untrained(name: str, scratch: Path) -> list[str]:
         pixels = phantom_faces.draw(0, "neutral")
         scene = locate_photo(pixels, Locate())
         example = Example(pixels, scene.box_xyxy, scene.landmarks_xy)
-    network = model.load_trainer().build_network(experiment, sorted(phantom_faces.EXPRESSIONS)).eval()
+    network = model.build(experiment, sorted(phantom_faces.EXPRESSIONS)).eval()
     inputs = [network_input(example, experiment)] * FRAMES
     fp32, int8 = scratch / "fp32.onnx", scratch / "int8.onnx"
     write_onnx(network, inputs[0], ["output"], fp32)
@@ -84,8 +85,8 @@ def trained(workspace: Workspace, name: str, scratch: Path) -> list[str]:
     classes, models = predictor.bundle.classes, workspace.experiment(name, "train")
     _, val = fitting_samples(workspace, params, name, classes)
     inputs = [network_input(example, experiment) for example in islice(val, FRAMES)]
-    exported = models / next(iter(read_record(models)["fits"]))
-    network = MODELS[experiment.model].load_trainer().load_network(exported, experiment, classes)
+    exported = models / Record.read(models).exported
+    network = load_network(exported, experiment, classes)
 
     originals = Originals(workspace, params, params.datasets[experiment.dataset].sources)
     photographed = val.rows["sample"][val.rows["parent"].isna()]

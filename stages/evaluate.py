@@ -15,7 +15,7 @@ from bedside.stages.runner import run_stage
 def main(workspace: Workspace, params: Params, key: str) -> None:
     experiment, tester = params.experiments[key], Tester(workspace, params, key)
     record, protocol = tester.record, params.datasets[experiment.dataset].split.protocol
-    classes, title = record["classes"], key + " (LEAKY)" * (protocol == "leaky")
+    classes, title = record.classes, key + " (LEAKY)" * (protocol == "leaky")
     with whole_folder(workspace.experiment(key, "evaluate")) as personal, whole_folder(workspace.plots(key)) as shared:
         table = tester.as_trained(personal)
         views = {"main": headline(table, classes)}
@@ -25,7 +25,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)
-        plots.draw_history(shared, record["fits"], title)
+        plots.draw_history(shared, record.fits, title)
         if experiment.open_set and experiment.open_set.unknown:
             from bedside.evaluation.open_set.plots import draw
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar, cast
 
 from tqdm import tqdm
@@ -58,7 +59,13 @@ def run_job(work: Callable[[Item], Result], item: Item) -> Result:
     if not os.environ.get(CLUSTER_VARIABLE):
         return work(item)
     with _cluster() as (executor, _):
-        return executor.submit(work, item).result()
+        return executor.submit(_in_folder, Path.cwd(), work, item).result()
+
+
+def _in_folder(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
+    """Params name a user's code and weights from the workspace, which a cluster's worker did not start in."""
+    os.chdir(folder)
+    return work(item)
 
 
 def _results(work: Callable[[Item], Result], batches: Iterator[list[Item]], count: int) -> Iterator[Result]:

@@ -6,14 +6,13 @@ import torch
 from bedside.evaluation.heat_maps import explain, grad_cam_plus_plus
 from bedside.models.alignment import aligned_face
 from bedside.models.eau_cnn.inputs import FACE_SIDE, on_face, prepare
-from bedside.training.classifier import build_network
 from support.classifier import CLASSES, experiment, phantom_face
 
 
 def test_grad_cam_of_a_pooled_linear_head_is_the_class_activation_map():
     torch.manual_seed(0)
     trial = experiment(options={"idp": False, "image_size": 128})
-    network, maps = build_network(trial, CLASSES), []
+    network, maps = trial.family.build(trial, CLASSES), []
     network.backbone.bn2.register_forward_hook(lambda _, given, output: maps.append(output[0].detach().numpy()))
     found = explain(network, trial, phantom_face())
     weight, bias = network.head()

@@ -7,15 +7,15 @@ from bedside.evaluation.detection import mean_average_precision
 from bedside.evaluation.intervals import Resampling, estimate, estimate_share
 from bedside.evaluation.outcomes import outcomes
 from bedside.evaluation.views import headline, side_views
-from bedside.training.interface import Predictions
+from bedside.training.prediction import Predictions
 from support.rows import row, table
 
 FACE, ELSEWHERE = [0, 0, 10, 10], [50, 50, 60, 60]
 
 
-def judged(labels, scores, classes="ab", details=None, **others):
+def judged(labels, scores, classes="ab", scorer=None, **others):
     rows = table([row(f"s{n}", f"p{n}", label, group=f"p{n}", box=FACE) for n, label in enumerate(labels)])
-    return outcomes(rows, Predictions(np.array(scores, float), **others), list(classes), details).assign(seen=False)
+    return outcomes(rows, Predictions(np.array(scores, float), **others), list(classes), scorer).assign(seen=False)
 
 
 def values(view):
@@ -60,7 +60,7 @@ def test_average_precision_by_hand():
 def test_an_open_set_is_scored_as_predict_answers():
     scores, unknown = [[0.9, 0.1], [0.1, 0.9], [0.9, 0.1], [0.9, 0.1]], np.array([False, True, True, False])
     novelty = {"good": np.array([0.0, 2, 3, 1]), "bad": np.array([3.0, 2, 1, 0])}
-    found = judged("abzz", scores, details={"scorer": "good"}, novelty=novelty, unknown=unknown)
+    found = judged("abzz", scores, scorer="good", novelty=novelty, unknown=unknown)
     main = values(headline(found, ["a", "b"]))
     assert (main["accuracy"], main["known_accuracy"], main["auroc"]) == (0.5, 1, 0.75)
     # `a` is recalled but also claimed for an unknown sample; `b` is refused.

@@ -29,13 +29,13 @@ from bedside.export.face_crop import as_face_crop
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.files import read_json, write_json, write_text
-from bedside.models.registry import MODELS
 from bedside.privacy.anonymizer import prepare
 from bedside.privacy.locating import locate_crop
 from bedside.privacy.scene import face_size, roll_degrees
 from bedside.sources import phantom_faces, phantom_mats
 from bedside.sources.originals import Originals
-from bedside.training.record import read_record
+from bedside.training import prediction
+from bedside.training.record import Record
 from support.exports import FACE_MODELS, PARAMS, exported_workspace
 
 WITHOUT_TORCH_OR_PICKLE = """
@@ -81,11 +81,11 @@ def predict(*arguments):
 @pytest.mark.parametrize("name", PARAMS["experiments"])
 def test_from_an_original_it_says_what_pytorch_says_of_the_stored_sample(workspace, name):
     params, trained = validate(PARAMS), workspace.experiment(name, "train")
-    experiment, record = params.experiments[name], read_record(trained)
+    experiment, record = params.experiments[name], Record.read(trained)
     rows = manifest.kept(manifest.read(workspace.dataset(experiment.dataset, "filter"))).groupby("label").head(1)
     stored = Examples(workspace.dataset_folder(experiment.dataset), rows)
-    first_fit = trained / next(iter(record["fits"]))
-    expected = MODELS[name].load_trainer().predict(first_fit, experiment, record["classes"], stored)
+    first_fit = trained / record.exported
+    expected = prediction.predict(first_fit, experiment, record.classes, stored)
 
     predictor, originals = Predictor(export_of(workspace, name)), Originals(workspace, params, [experiment.dataset])
     found = [predictor.predict_pixels(originals.handle(sample).load()) for sample in rows["sample"]]

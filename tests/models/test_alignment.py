@@ -1,11 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-import torch
 
 from bedside.dataset.example import Example
 from bedside.models.alignment import aligned_face, boxed_face
-from bedside.models.jitter import jittered
 from support.classifier import phantom_face
 
 
@@ -46,20 +44,3 @@ def test_without_usable_landmarks_the_box_is_cropped(landmarks):
     pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), dtype=np.uint8)
     face = aligned_face(Example(pixels, np.array([8, 16, 40, 48]), landmarks), 32)
     assert np.array_equal(face.pixels, pixels[16:48, 8:40])
-
-
-def test_the_least_jitter_only_mirrors_some():
-    torch.manual_seed(0)
-    images = torch.rand(32, 1, 6, 10)
-    results = jittered(images, 1e-7, (6, 10))
-    same, mirrored = ((results - each).abs().amax((1, 2, 3)) < 1e-4 for each in (images, images.flip(3)))
-    assert (same ^ mirrored).all()
-    assert 8 < mirrored.sum() < 24
-
-
-def test_jitter_keeps_a_circle_round_in_a_wide_crop():
-    torch.manual_seed(0)
-    circle = cv2.circle(np.zeros((60, 180), np.float32), (90, 30), 10, 1, -1)
-    for result in jittered(torch.from_numpy(circle).expand(16, 1, 60, 180), 0.15, (60, 180)):
-        spreads = np.linalg.eigvalsh(np.cov(np.nonzero(result[0].numpy() > 0.5)))
-        assert spreads[1] / spreads[0] < 1.15

@@ -4,7 +4,6 @@ import torch
 
 from bedside.dataset.example import Example
 from bedside.models.posture_cnn.inputs import prepare
-from bedside.models.posture_cnn.jitter import jitter
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.network import Network
 from bedside.models.posture_cnn.settings import Options
@@ -79,10 +78,6 @@ def test_the_head_given_to_the_council_reproduces_the_logits(options, pixels):
 def test_units_and_a_mat_stored_sideways_change_nothing():
     expected = prepare(Example(FRAME), Options())
     np.testing.assert_allclose(prepare(Example(np.rot90(FRAME, -1) / 75), Options()), expected, atol=1e-5)
-
-
-def test_jitter_of_no_strength_leaves_every_pixel_in_place():
-    torch.testing.assert_close(jitter(batch(2), 0), batch(2), atol=1e-4, rtol=0)
 
 
 def test_a_size_that_does_not_divide_into_regions_is_refused():

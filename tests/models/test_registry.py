@@ -6,11 +6,15 @@ from PIL import Image
 
 from bedside.dataset.examples import Examples
 from bedside.evaluation.heat_maps import draw_heat_maps, explain
-from bedside.models.registry import MODELS
-from bedside.training.interface import Job
+from bedside.models.registry import MODELS as BUILT_IN
+from bedside.models.registry import family_of
+from bedside.training.fit import fit
+from bedside.training.job import Job
+from bedside.training.prediction import load_network, predict
 from support.classifier import CLASSES, experiment, patches
 from support.detector import in_new_process
 
+MODELS = [*BUILT_IN, "timm/test_resnet"]
 BATCH = 4
 # Steps are cheaper than epochs, each of which is validated and saved, so one epoch holds the batch many times.
 # Each step draws several copies of it, so that both classes are nearly always there for batch normalization.
@@ -22,41 +26,39 @@ from pathlib import Path
 
 import numpy as np
 from bedside.config.experiment import Experiment
-from bedside.models.registry import MODELS
+from bedside.training.prediction import predict
 from support.classifier import CLASSES, patches
 
 for folder in map(Path, sys.argv[1:]):
     experiment = Experiment.model_validate_json((folder / "experiment.json").read_text())
-    model = MODELS[experiment.model]
-    unseen = patches(folder / "again", 6, seed=1, frames="frames" in model.kinds)
-    np.save(folder / "scores.npy", model.load_trainer().predict(folder / "model", experiment, CLASSES, unseen).scores)
+    unseen = patches(folder / "again", 6, seed=1, frames=experiment.model == "posture-cnn")
+    np.save(folder / "scores.npy", predict(folder / "model", experiment, CLASSES, unseen).scores)
 """
 
 
 class Trained:
     def __init__(self, name, folder):
-        model, self.folder = MODELS[name], folder
-        self.trainer = model.load_trainer()
+        model, self.folder = family_of(name), folder
         size = {"image_size": 64, "class_weight": 2} if model.is_detector else {}
         self.experiment = experiment(name, epochs=1, batch_size=BATCH * COPIES, **size)
-        self.batch = patches(folder / "batch", BATCH, frames="frames" in model.kinds)
-        self.unseen = patches(folder / "unseen", 6, seed=1, frames="frames" in model.kinds)
+        self.batch = patches(folder / "batch", BATCH, frames=name == "posture-cnn")
+        self.unseen = patches(folder / "unseen", 6, seed=1, frames=name == "posture-cnn")
         repeated = Examples(self.batch.folder, self.batch.rows.iloc[np.tile(np.arange(BATCH), STEPS * COPIES)])
         job = Job(self.experiment, CLASSES, repeated, self.batch, folder / "state", folder / "model", lambda *_: None)
-        self.trainer.fit(job)
+        fit(job)
         (folder / "experiment.json").write_text(self.experiment.model_dump_json())
 
     def scores(self, examples):
-        return self.trainer.predict(self.folder / "model", self.experiment, CLASSES, examples).scores
+        return predict(self.folder / "model", self.experiment, CLASSES, examples).scores
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """All at once, so that one new process can reload them all."""
     with pytest.MonkeyPatch.context() as patch:
-        # Otherwise a deep network needs twice the steps, only for its running statistics to forget their start.
-        patch.setattr("bedside.training.detector_learner.BATCH_NORM_MOMENTUM", 0.3)
-        models = {name: Trained(name, tmp_path_factory.mktemp(name)) for name in MODELS}
+        # Otherwise a deep network needs twice the steps, only for its running statistics to catch up.
+        patch.setattr("bedside.training.optimization.BATCH_NORM_MOMENTUM", 0.3)
+        models = {name: Trained(name, tmp_path_factory.mktemp("model")) for name in MODELS}
     assert in_new_process(RELOAD, *(model.folder for model in models.values())) == 0
     return models
 
@@ -86,9 +88,7 @@ def test_shuffled_test_labels_change_no_prediction(trained, name):
 @pytest.mark.parametrize("name", MODELS)
 def test_heat_maps_explain_the_class_that_a_model_predicts(trained, name):
     model, example = trained[name], trained[name].batch.load(1)
-    found = explain(
-        model.trainer.load_network(model.folder / "model", model.experiment, CLASSES), model.experiment, example
-    )
+    found = explain(load_network(model.folder / "model", model.experiment, CLASSES), model.experiment, example)
     assert found.predicted == model.scores([example]).argmax()
     assert all(heat.shape == found.picture.shape[:2] and heat.min() >= 0 for heat in found.heat.values())
     assert max(np.ptp(heat) for heat in found.heat.values()) > 0.1

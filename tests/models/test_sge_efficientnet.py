@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from safetensors.torch import save_file
 
 from bedside.errors import BedsideError
-from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
 from bedside.models.sge_efficientnet.network import Network
 from bedside.models.sge_efficientnet.pdwres import QuadrantResidual
 from bedside.models.sge_efficientnet.settings import Options
 from bedside.models.sge_efficientnet.sge import SpatialGroupEnhance
-from bedside.training import classifier
+from bedside.training.fit import fit
+from bedside.training.prediction import predict
 from support.classifier import CLASSES, experiment, job
 
 OFF = {"idp": False, "pdwres": False, "sge": False}
@@ -135,7 +135,7 @@ def stock(tmp_path_factory):
 def test_pdwres_and_sge_start_without_disturbing_pretrained_features(stock):
     model, folder = stock
     network, shown = Network(Options(backbone="b0", pretrained=str(folder), idp=False), CLASSES).eval(), faces(64)
-    network.load_pretrained()
+    network.start_fit()
     mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
     expected = model.forward_features(((shown / 255 - mean) / spread).permute(0, 3, 1, 2)).mean((2, 3))
     assert (network(shown)[1] - expected).norm() < 1e-3 * expected.norm()
@@ -144,18 +144,18 @@ def test_pdwres_and_sge_start_without_disturbing_pretrained_features(stock):
 def test_weights_are_found_in_bedside_models_and_needed_only_to_fit(stock, tmp_path, monkeypatch):
     shutil.copytree(stock[1], tmp_path / "shelf/some_b0")
     monkeypatch.setenv("BEDSIDE_MODELS", str(tmp_path / "shelf"))
-    monkeypatch.delattr(backbone, "hf_hub_download")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     work = job(tmp_path, experiment(options={"backbone": "b0", "pretrained": "timm/some_b0"}, epochs=1))
-    classifier.fit(work)
+    fit(work)
     shutil.rmtree(tmp_path / "shelf")
-    assert classifier.predict(work.out, work.experiment, CLASSES, work.val).scores.shape == (4, 2)
+    assert predict(work.out, work.experiment, CLASSES, work.val).scores.shape == (4, 2)
 
 
 def test_wrong_weights_are_explained(stock, tmp_path, monkeypatch):
     def offline(*_):
         raise ConnectionError
 
-    monkeypatch.setattr(backbone, "hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     (tmp_path / "model.safetensors").write_text("<html>Please sign in</html>")
     for size, pretrained, message in [
         ("b1", stock[1], "Use timm/tf_efficientnetv2_b1"),
@@ -164,7 +164,7 @@ def test_wrong_weights_are_explained(stock, tmp_path, monkeypatch):
         ("b0", "timm/some_b0", "under BEDSIDE_MODELS"),
     ]:
         with pytest.raises(BedsideError, match=message):
-            Network(Options(backbone=size, pretrained=str(pretrained)), CLASSES).load_pretrained()
+            Network(Options(backbone=size, pretrained=str(pretrained)), CLASSES).start_fit()
 
 
 @pytest.mark.parametrize(

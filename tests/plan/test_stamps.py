@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,14 @@ def differing(before, after):
     return {name for name in before if before[name] != after[name]}
 
 
+def touched_by(folder, monkeypatch, module, edit):
+    before, read, file = stamps(folder), code._read, Path(find_spec(module).origin)
+    (edited := folder / "edited.py").write_text(edit(file.read_text()))
+    assert edited.read_text() != file.read_text()
+    monkeypatch.setattr(code, "_read", lambda path: read(edited if path == file else path))
+    return differing(before, stamps(folder))
+
+
 def test_writing_a_default_out_changes_nothing(tmp_path):
     assert stamps(tmp_path) == stamps(tmp_path, {"augment": {"factor": 10}})
 
@@ -52,9 +62,31 @@ def test_a_setting_touches_only_the_stages_that_read_it(tmp_path):
     ],
 )
 def test_a_module_touches_only_the_stages_that_run_it(tmp_path, monkeypatch, module, stages):
-    before, read = stamps(tmp_path), code._read
-    monkeypatch.setattr(code, "_read", lambda name: ("edited", read(name)[1]) if name == module else read(name))
-    assert differing(before, stamps(tmp_path)) == stages
+    assert touched_by(tmp_path, monkeypatch, module, lambda text: f"{text}\nEDITED = True\n") == stages
+
+
+def test_comments_docstrings_and_layout_touch_nothing(tmp_path, monkeypatch):
+    def reword(text):
+        return "# A remark.\n\n" + re.sub(r'"""(?=\w)', '"""Reworded. ', text).replace(", ", ",  ", 1)
+
+    assert touched_by(tmp_path, monkeypatch, "bedside.files", reword) == set()
+
+
+def test_a_table_beside_the_settings_does_not_escape(tmp_path, monkeypatch):
+    def edit(text):
+        return text.replace('"contempt": "negative"', '"contempt": None')
+
+    assert {"split/d", "train/eau"} <= touched_by(tmp_path, monkeypatch, "bedside.config.labels", edit)
+
+
+@pytest.mark.parametrize(
+    ("library", "stage"), [("numpy", "collect/s"), ("sklearn", "audit/d"), ("onnxruntime", "export/eau")]
+)
+def test_a_new_release_of_a_library_touches_the_stages_that_use_it(tmp_path, monkeypatch, library, stage):
+    before, version = stamps(tmp_path), code._version
+    assert version(library)
+    monkeypatch.setattr(code, "_version", lambda name: "next" if name == library else version(name))
+    assert stage in differing(before, stamps(tmp_path))
 
 
 def test_the_library_imports_neither_stages_nor_flows():

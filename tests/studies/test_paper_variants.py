@@ -15,7 +15,8 @@ from bedside.plan.ablations import written_out
 from bedside.privacy.locating import locate_photo
 from bedside.sources import phantom_faces, phantom_mats
 from bedside.studies.catalog import study_names, study_text
-from bedside.training.interface import Job
+from bedside.training.fit import fit
+from bedside.training.job import Job
 
 SMALL = {"sge-efficientnet": {"backbone": "tiny", "image_size": 48, "pretrained": None}, "eau-cnn": {"crop_scale": 0.1}}
 
@@ -27,7 +28,7 @@ def variants():
         for name, entry in written_out(YAML(typ="safe").load(study_text(study)))["experiments"].items():
             options = entry.get("options", {}) | SMALL.get(entry["model"], {})
             train = entry.get("train", {}) | {"epochs": 1, "batch_size": 8}
-            train |= {"image_size": 64} if MODELS[entry["model"]].trainer == "detector" else {}
+            train |= {"image_size": 64} if MODELS[entry["model"]].is_detector else {}
             settings = {"model": entry["model"], "options": options, "train": train, "open_set": entry.get("open_set")}
             experiment = Experiment(dataset="phantoms", **settings)
             distinct.setdefault(experiment.model_dump_json(), pytest.param(experiment, id=f"{study}:{name}"))
@@ -64,6 +65,6 @@ def frames(tmp_path_factory):
 @pytest.mark.parametrize("experiment", variants())
 def test_a_variant_trains(experiment, faces, frames, tmp_path):
     examples = frames if experiment.model == "posture-cnn" else faces
-    classes, trainer = sorted(set(examples.rows["label"])), MODELS[experiment.model].load_trainer()
-    fit = trainer.fit(Job(experiment, classes, examples, examples, tmp_path, tmp_path / "model", lambda *_: None))
-    assert math.isfinite(fit.history[0]["train_loss"]) and fit.history[0]["train_loss"] > 0
+    classes = sorted(set(examples.rows["label"]))
+    found = fit(Job(experiment, classes, examples, examples, tmp_path, tmp_path / "model", lambda *_: None))
+    assert math.isfinite(found.history[0]["train_loss"]) and found.history[0]["train_loss"] > 0

@@ -11,12 +11,13 @@ from bedside.dataset.example import Example
 from bedside.dataset.examples import Examples
 from bedside.privacy.locating import locate_photo
 from bedside.sources import phantom_faces
-from bedside.training.interface import Job
+from bedside.training.job import Job
 
 CLASSES = ["negative", "positive"]
 SIDE, PATCH = 64, 40
 SMALL = {
     "sge-efficientnet": {"backbone": "tiny", "image_size": 48},
+    "timm/test_resnet": {"image_size": 48},
     "eau-cnn": {"crop_scale": 0.1},
     "posture-cnn": {"jitter": 0, "cutout": 0},
 }

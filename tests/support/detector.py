@@ -10,7 +10,7 @@ import numpy as np
 from bedside.config.experiment import Experiment
 from bedside.dataset import manifest, shards
 from bedside.dataset.examples import Examples
-from bedside.training.interface import Job
+from bedside.training.job import Job
 
 COLOURS = {"blue": (40, 40, 230), "red": (230, 40, 40)}
 CLASSES = list(COLOURS)

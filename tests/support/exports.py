@@ -4,7 +4,7 @@ from importlib import import_module
 
 from bedside.config.params import validate
 from bedside.config.workspace import Workspace
-from bedside.training.fitting import Order, train
+from bedside.training.experiment import Order, train
 
 _QUICK = {"epochs": 2, "batch_size": 4, "optimizer": "adamw", "learning_rate": 0.002}
 _DATASET = {"augment": {"factor": 1}, "filter": {"enabled": False}}

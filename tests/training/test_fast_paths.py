@@ -6,13 +6,17 @@ import timm
 import torch
 
 from bedside.dataset.examples import Examples
+from bedside.errors import BedsideError
 from bedside.models.registry import MODELS
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.settings import Options
-from bedside.training import classifier_data
-from bedside.training.hardware import use_bf16
-from bedside.training.interface import Job
+from bedside.training import batches
+from bedside.training.batches import Inputs
+from bedside.training.fit import fit
+from bedside.training.hardware import choose_device, use_bf16
+from bedside.training.job import Job
+from bedside.training.prediction import infer
 from support.classifier import CLASSES, experiment, patches
 
 PAPER_MODELS = ["safe-yolo", "sge-efficientnet", "eau-cnn", "posture-cnn"]
@@ -29,7 +33,7 @@ def first_step(folder, name, precision):
     settings = experiment(name, epochs=1, batch_size=16, precision=precision, device="cpu", **size)
     batch = patches(folder / "batch", 16, frames="frames" in model.kinds)
     job = Job(settings, CLASSES, batch, batch, folder / "state", folder / "model", lambda *_: None)
-    return model.load_trainer().fit(job).history[0]["train_loss"], (job.out / "weights.safetensors").read_bytes()
+    return fit(job).history[0]["train_loss"], (job.out / "weights.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize("name", PAPER_MODELS)
@@ -71,16 +75,54 @@ def test_the_baseline_in_channels_last_learns_as_timms_own_network_does():
     assert (ours.conv_stem.weight.grad - plain.conv_stem.weight.grad).norm() < 0.01 * plain.conv_stem.weight.grad.norm()
 
 
-def test_a_classifier_streams_the_inputs_that_it_would_prepare_afresh(tmp_path):
+def test_a_fit_streams_the_inputs_that_it_would_prepare_afresh(tmp_path):
     few, settings = patches(tmp_path, 10), experiment(options={"image_size": 96})
     many = Examples(few.folder, few.rows.iloc[np.tile(np.arange(10), 200)])
-    fresh = np.stack([MODELS[settings.model].module("inputs").prepare(example, settings.options) for example in few])
+    fresh = np.stack([settings.family.input_of(example, settings) for example in few])
     tracemalloc.start()
     try:
-        prepared = classifier_data.prepare(many, settings, CLASSES, tmp_path / "inputs.npy")
-        same = [np.array_equal(inputs, fresh) for inputs, _ in prepared.batches(200)]
+        prepared = Inputs(many, settings, CLASSES, tmp_path / "cache")
+        same = [np.array_equal(inputs, fresh) for inputs, _ in prepared.batches(200, torch.device("cpu"))]
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert same == [True] * 200
-    assert peak < prepared.inputs.nbytes / 5
+    assert peak < 200 * fresh.nbytes / 5
+
+
+@pytest.mark.parametrize("name", ["yolo11n", "sge-efficientnet"])
+def test_inputs_past_the_cache_are_read_ahead_and_are_the_same(tmp_path, monkeypatch, name):
+    examples, settings = patches(tmp_path, 6), experiment(name, **({"image_size": 64} if name == "yolo11n" else {}))
+    whole = Inputs(examples, settings, CLASSES, tmp_path / "whole")
+    monkeypatch.setattr(batches, "CACHE_BYTES", (tmp_path / "whole").stat().st_size // 2)
+    half = Inputs(examples, settings, CLASSES, tmp_path / "half")
+    assert 2 * (tmp_path / "half").stat().st_size == (tmp_path / "whole").stat().st_size
+    torch.testing.assert_close(*(list(each.batches(3, torch.device("cpu"))) for each in (whole, half)), rtol=0, atol=0)
+
+
+def gpu_without_kernels(monkeypatch):
+    def ones(*_, device):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore advice.")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+
+
+def test_a_gpu_that_cannot_run_an_operation_is_passed_over(monkeypatch, capsys):
+    gpu_without_kernels(monkeypatch)
+    assert choose_device(experiment().train) == torch.device("cpu")
+    assert "no kernel image" in capsys.readouterr().out
+    with pytest.raises(BedsideError, match=r"no kernel image.*Set it to 'auto'"):
+        choose_device(experiment(device="cuda").train)
+
+
+def test_a_gpu_that_is_not_there_is_explained():
+    with pytest.raises(BedsideError, match="Set it to 'auto'"):
+        choose_device(experiment(device="cuda:99").train)
+
+
+def test_predictions_are_made_without_tf32():
+    layer, before, seen = torch.nn.Linear(1, 1), torch.backends.cudnn.conv.fp32_precision, []
+    layer.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.conv.fp32_precision))
+    infer(layer, np.ones((1, 1), np.float32))
+    assert (seen, torch.backends.cudnn.conv.fp32_precision) == (["ieee"], before)

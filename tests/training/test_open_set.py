@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -10,9 +12,10 @@ from bedside.dataset.examples import Examples
 from bedside.evaluation.open_set import plots
 from bedside.evaluation.open_set.metrics import open_set_metrics
 from bedside.sources.phantom_mats import record
-from bedside.training import classifier, fitting
-from bedside.training.interface import Fit, Job
-from bedside.training.scorer_choice import with_scorer_chosen
+from bedside.training.experiment import Order, train
+from bedside.training.fit import with_scorer_chosen
+from bedside.training.job import Job
+from bedside.training.prediction import predict
 
 KNOWN = ["left", "right", "supine"]
 SIDES = ["train"] * 6 + ["val"] * 3 + ["test"] * 3
@@ -45,7 +48,7 @@ def mats(root, redrawn=lambda side, posture: False):
 
 
 def trained(workspace, experiment):
-    fitting.train(fitting.Order(workspace, "open", experiment, Split(), "fingerprint", lambda *progress: None))
+    train(Order(workspace, "open", experiment, Split(), "fingerprint", lambda *progress: None))
     return workspace.experiment("open", "train") / "model"
 
 
@@ -63,7 +66,7 @@ def test_unknown_test_classes_and_test_people_influence_neither_weights_nor_thre
     assert moved["weights.safetensors"] == first["weights.safetensors"]
 
 
-def test_the_inner_run_validates_on_classes_that_it_does_not_train_on(tmp_path):
+def test_the_inner_run_validates_on_classes_that_it_does_not_train_on(tmp_path, monkeypatch):
     examples = mats(tmp_path)[1]
     known = examples.rows["label"].isin(KNOWN)
     train, val = (examples.where(known & (examples.rows["split"] == side)) for side in ("train", "val"))
@@ -71,13 +74,14 @@ def test_the_inner_run_validates_on_classes_that_it_does_not_train_on(tmp_path):
 
     def fit(given):
         inner.append(given)
-        return Fit(0, [], 1, {"scorer": "leader"})
+        return SimpleNamespace(details=SimpleNamespace(scorer="leader"))
 
-    chosen = with_scorer_chosen(job, fit)
+    monkeypatch.setattr("bedside.training.fit.fit", fit)
+    chosen = with_scorer_chosen(job)
     assert (chosen.experiment.open_set.scorer, chosen.classes) == ("leader", KNOWN)
     assert set(inner[0].train.rows["label"]) == set(inner[0].classes) < set(inner[0].val.rows["label"])
     assert not set(train.rows["group"]) & set(inner[0].val.rows["group"])
-    assert with_scorer_chosen(chosen, fit) is chosen
+    assert with_scorer_chosen(chosen) is chosen
 
 
 def test_a_trained_model_names_the_postures_it_knows_and_refuses_another(tmp_path):
@@ -85,12 +89,12 @@ def test_a_trained_model_names_the_postures_it_knows_and_refuses_another(tmp_pat
     settings = experiment(epochs=20, widths=(16, 32, 64), validation_unknown=["supine-star"], scorer="mahalanobis")
     folder = trained(workspace, settings)
     test = examples.where((examples.rows["split"] == "test") & (examples.rows["label"] != "supine-star"))
-    predictions, truth = classifier.predict(folder, settings, KNOWN, test), test.targets(KNOWN)
+    predictions, truth = predict(folder, settings, KNOWN, test), test.targets(KNOWN)
     assert np.mean(predictions.scores.argmax(axis=1)[truth >= 0] == truth[truth >= 0]) > 0.85
     assert open_set_metrics(predictions.novelty["mahalanobis"], truth < 0)["auroc"] > 0.8
     assert predictions.unknown[truth >= 0].mean() < 0.5
     across_the_bed = Example(np.pad(record(0, "supine")[0, :32].T, ((16, 16), (0, 0))))
-    assert classifier.predict(folder, settings, KNOWN, [across_the_bed]).unknown.all()
+    assert predict(folder, settings, KNOWN, [across_the_bed]).unknown.all()
 
     plots.draw(tmp_path, predictions.novelty, truth < 0)
     plots.draw_personal(tmp_path, folder, settings, KNOWN, test, predictions)

@@ -9,7 +9,8 @@ from bedside.config.base import Name, Section, Seed
 from bedside.config.open_set import OpenSet
 from bedside.config.training import Training
 from bedside.errors import suggest
-from bedside.models.registry import MODELS
+from bedside.models.family import Family
+from bedside.models.registry import MODELS, family_of
 
 
 class Evaluate(Section):
@@ -28,17 +29,23 @@ class Experiment(Section):
     evaluate: Evaluate = Evaluate()
     ablation: Origin | None = None
 
+    @property
+    def family(self) -> Family:
+        family = family_of(self.model)
+        assert family
+        return family
+
     @field_validator("model")
     @classmethod
     def _registered(cls, name: str) -> str:
-        if name not in MODELS:
-            raise ValueError(f"unknown model '{name}'. {suggest(name, MODELS)}")
+        if family_of(name) is None:
+            raise ValueError(f"unknown model '{name}'. {suggest(name, MODELS)} Or write timm/NAME, or FILE.py:NAME.")
         return name
 
     @field_validator("options", "train", mode="before")
     @classmethod
     def _as_the_model_defines(cls, given: Any, info: ValidationInfo) -> Any:
-        if "model" not in info.data:
+        if not (family := family_of(info.data.get("model", ""))):
             return {}
-        settings = MODELS[info.data["model"]].module("settings")
+        settings = family.module("settings")
         return (settings.Options if info.field_name == "options" else settings.Training).model_validate(given)

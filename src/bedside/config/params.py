@@ -68,7 +68,7 @@ class Params(Section):
         if experiment.dataset not in self.datasets:
             hint = suggest(experiment.dataset, self.datasets)
             raise ValueError(f"{key}.dataset: unknown dataset '{experiment.dataset}'. {hint}")
-        model, kind = MODELS[experiment.model], self.sources_of(experiment.dataset)[0].kind
+        model, kind = experiment.family, self.sources_of(experiment.dataset)[0].kind
         if kind not in model.kinds:
             able = ", ".join(name for name, other in MODELS.items() if kind in other.kinds)
             raise ValueError(f"{key}.model: {experiment.model} cannot learn from {kind}. Use one of: {able}.")

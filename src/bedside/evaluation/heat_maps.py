@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from bedside.config.experiment import Experiment
 from bedside.dataset.example import Example
 from bedside.evaluation.plots import save
-from bedside.models.registry import MODELS
+from bedside.training.prediction import load_network
 
 # Both methods take the deepest layer, but with small inputs that has too few positions to show anything.
 LEAST_POSITIONS = 9
@@ -48,10 +48,12 @@ class Explanation:
 def draw_heat_maps(
     target: Path, folder: Path, experiment: Experiment, classes: list[str], examples: list[Example], labels: list[str]
 ) -> None:
-    """A column for each example, and a row for each method."""
+    """A column for each example, and a row for each method. A network with no convolution has none."""
     figure = Figure(figsize=(1.7 * len(examples) + 0.3, 3.8), layout="constrained")
     columns = figure.subplots(len(METHODS), len(examples), squeeze=False).T
-    network: Any = MODELS[experiment.model].load_trainer().load_network(folder, experiment, classes)
+    network: Any = load_network(folder, experiment, classes)
+    if not any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
+        return
     for column, example, label in zip(columns, examples, labels, strict=True):
         found = explain(network, experiment, example)
         column[0].set_title(f"is {label}\npredicted {classes[found.predicted]}", fontsize=8)
@@ -66,13 +68,11 @@ def draw_heat_maps(
 
 def explain(network: Any, experiment: Experiment, example: Example) -> Explanation:
     """What speaks for the class that the network predicts."""
-    model = MODELS[experiment.model]
-    inputs, options = model.module("inputs"), experiment.options
-    if model.is_detector:
-        shown = inputs.prepare(example, options, experiment.train.image_size).pixels  # type: ignore[attr-defined]
+    family = experiment.family
+    inputs, options, shown = family.module("inputs"), experiment.options, family.input_of(example, experiment)
+    if family.is_detector:
         predicted, branches = _trace(partial(_detector_logits, network), shown, [network.yolo.model[:-1]])
     else:
-        shown = inputs.prepare(example, options)
         predicted, branches = _trace(lambda batch: network(batch)[0][0], shown, network.feature_layers())
     heat = {}
     for name, method in METHODS.items():
@@ -80,7 +80,7 @@ def explain(network: Any, experiment: Experiment, example: Example) -> Explanati
         if hasattr(inputs, "on_face"):
             picture, values = inputs.on_face(example, options, maps)
         else:
-            # A face comes as an RGB picture, and a posture with its channels first.
+            # Some inputs are RGB pictures, and some have their channels first.
             picture = shown if shown.shape[2] == 3 else shown.mean(axis=0)
             values = cv2.resize(maps[0], picture.shape[1::-1])
         heat[name] = values / (values.max() or 1)

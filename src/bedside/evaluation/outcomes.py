@@ -1,11 +1,12 @@
 """What a model said about each test sample, pooled over folds."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bedside.training.interface import Predictions
+if TYPE_CHECKING:
+    from bedside.training.prediction import Predictions
 
 NOVELTY = "novelty/"
 CHOSEN = "chosen"
@@ -13,7 +14,7 @@ MISS = -1
 _CARRIED = ["sample", "subject", "clip", "group", "duplicate", "content_hash", "label", "attributes", "reason", "box"]
 
 
-def outcomes(rows: pd.DataFrame, predictions: Predictions, classes: list[str], details: dict[str, Any]) -> pd.DataFrame:
+def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str], scorer: str | None) -> pd.DataFrame:
     """`truth` and `predicted` index `classes`; a miss, and the truth of an unknown class, are -1."""
     scores = predictions.scores
     table = rows[_CARRIED].reset_index(drop=True)
@@ -26,10 +27,10 @@ def outcomes(rows: pd.DataFrame, predictions: Predictions, classes: list[str], d
     )
     if predictions.detections is not None:
         table["detections"] = pd.Series(predictions.detections, dtype=object)
-    for scorer, novelty in predictions.novelty.items():
-        table[NOVELTY + scorer] = novelty
-    if predictions.novelty:
-        table[CHOSEN] = predictions.novelty[details["scorer"]]
+    for name, novelty in predictions.novelty.items():
+        table[NOVELTY + name] = novelty
+    if scorer:
+        table[CHOSEN] = predictions.novelty[scorer]
     return table
 
 

@@ -11,6 +11,7 @@ from matplotlib.text import Text
 
 from bedside.evaluation.outcomes import CHOSEN
 from bedside.spreadsheet import write_csv
+from bedside.training.record import Fit
 
 
 def save(figure: Figure, target: Any) -> None:
@@ -49,12 +50,12 @@ def draw_confusion(folder: Path, matrix: pd.DataFrame, title: str) -> None:
     save(figure, folder / "confusion.png")
 
 
-def draw_history(folder: Path, fits: dict[str, Any], title: str) -> None:
+def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     figure = Figure(figsize=(7, 2.8), layout="constrained")
     rows = [
         {"epoch": epoch, "fit": name, **entry}
         for name, fit in fits.items()
-        for epoch, entry in enumerate(fit["history"], 1)
+        for epoch, entry in enumerate(fit.history, 1)
     ]
     history = pd.DataFrame(rows)
     for axes, metric in zip(figure.subplots(1, 2), ("train_loss", "val_accuracy"), strict=True):

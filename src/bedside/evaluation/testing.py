@@ -16,11 +16,10 @@ from bedside.dataset.partitions import Partition, partitions
 from bedside.errors import BedsideError
 from bedside.evaluation.heat_maps import draw_heat_maps
 from bedside.evaluation.outcomes import outcomes
-from bedside.models.registry import MODELS
 from bedside.parallel import progress
 from bedside.privacy.untouched import untouched_examples
-from bedside.training.interface import Predictions
-from bedside.training.record import read_record
+from bedside.training.prediction import Predictions, predict
+from bedside.training.record import Record
 
 HEAT_MAPS = 3
 
@@ -29,7 +28,7 @@ class Tester:
     def __init__(self, workspace: Workspace, params: Params, name: str) -> None:
         self._workspace, self._params, self._experiment = workspace, params, params.experiments[name]
         self._dataset, self._models = self._experiment.dataset, workspace.experiment(name, "train")
-        self.record = read_record(self._models)
+        self.record = Record.read(self._models)
         table = manifest.read(workspace.dataset(self._dataset, "filter"))
         self._parts = [p for p in partitions(table, params.datasets[self._dataset].split) if len(self._rows(p))]
         if not self._parts:
@@ -64,7 +63,7 @@ class Tester:
         return pd.concat(tables, ignore_index=True)
 
     def _draw(self, figures: Path, part: Partition, examples: Examples, predictions: Predictions) -> None:
-        model, classes = self._models / part.name, self.record["classes"]
+        model, classes = self._models / part.name, self.record.classes
         # The same samples for every model of a dataset, so that their maps can be set side by side.
         ordered = examples.rows.sort_values("sample")
         shown = ordered.groupby("label").cumcount().sort_values(kind="stable").index[:HEAT_MAPS]
@@ -77,15 +76,15 @@ class Tester:
 
     def _rows(self, part: Partition) -> pd.DataFrame:
         open_set = self._experiment.open_set
-        return part.test[part.test["label"].isin(self.record["classes"] + (open_set.unknown if open_set else []))]
+        return part.test[part.test["label"].isin(self.record.classes + (open_set.unknown if open_set else []))]
 
     def _predict(self, part: Partition, examples: Iterable[Example], count: int) -> Predictions:
-        trainer = MODELS[self._experiment.model].load_trainer()
         examples = progress(examples, "testing", count)
-        return trainer.predict(self._models / part.name, self._experiment, self.record["classes"], examples)
+        return predict(self._models / part.name, self._experiment, self.record.classes, examples)
 
     def _outcomes(self, part: Partition, rows: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
-        return outcomes(rows, predictions, self.record["classes"], self.record["fits"][part.name]["details"])
+        decision = self.record.fits[part.name].details
+        return outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None)
 
 
 def _noting_boxes(examples: Iterable[Example], boxes: list[Any]) -> Iterable[Example]:

@@ -9,7 +9,6 @@ import pandas as pd
 from bedside.config.source import FACE_KINDS
 from bedside.export.bundle import Bundle
 from bedside.markdown import as_text
-from bedside.models.registry import MODELS
 
 _UNIDENTIFIED = "The data has no subject ids: no picture is on both sides of the split, but a person may be."
 _PROTOCOLS = {
@@ -26,7 +25,7 @@ def model_card(
     experiment = bundle.experiment
     outputs = (
         "`candidates`: box centre, box size and a confidence for each class, at every anchor, before NMS"
-        if MODELS[experiment.model].is_detector
+        if experiment.family.is_detector
         else "`logits` and `features`"
     )
     return f"""\

@@ -19,16 +19,20 @@ def write_onnx(network: torch.nn.Module, example_input: np.ndarray, outputs: lis
     """Shapes are fixed, at one sample a call, which is what the runtimes of small devices want."""
     buffer = io.BytesIO()
     # The tracing exporter takes a fraction of the newer one's time. It warns of its age, and that shapes are fixed.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network,
-            (torch.from_numpy(example_input),),
-            buffer,  # type: ignore[arg-type]
-            input_names=[INPUT],
-            output_names=outputs,
-            opset_version=OPSET,
-            dynamo=False,
-        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                network,
+                (torch.from_numpy(example_input),),
+                buffer,  # type: ignore[arg-type]
+                input_names=[INPUT],
+                output_names=outputs,
+                opset_version=OPSET,
+                dynamo=False,
+            )
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise BedsideError(f"The network cannot be written as ONNX. Replace what it names here: {cause}") from error
     path.write_bytes(buffer.getbuffer())
 
 

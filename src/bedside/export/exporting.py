@@ -2,7 +2,6 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,10 +15,10 @@ from bedside.export.card import model_card
 from bedside.export.conversion import check_onnx, write_onnx
 from bedside.export.runtime import network_input
 from bedside.files import read_json, write_text
-from bedside.models.registry import MODELS
 from bedside.privacy.surrogate import BASIS_FILE
-from bedside.training.interface import WEIGHTS_FILE
-from bedside.training.record import read_record
+from bedside.training.checkpoint import WEIGHTS_FILE
+from bedside.training.prediction import load_network
+from bedside.training.record import Record
 
 CHECKED_SAMPLES = 4
 
@@ -27,20 +26,18 @@ CHECKED_SAMPLES = 4
 def export(workspace: Workspace, params: Params, name: str, folder: Path) -> None:
     """Under cross-validation, of the first fold's model."""
     experiment, trained = params.experiments[name], workspace.experiment(name, "train")
-    record = read_record(trained)
-    fit_name, fit = next(iter(record["fits"].items()))
+    record = Record.read(trained)
     rows = manifest.kept(manifest.read(workspace.dataset(experiment.dataset, "anonymize")))
-    bundle = _describe(workspace, params, name, record["classes"], fit["details"], rows)
+    bundle = _describe(workspace, params, name, record, rows)
 
-    network = MODELS[experiment.model].load_trainer().load_network(trained / fit_name, experiment, bundle.classes)
+    network = load_network(trained / record.exported, experiment, bundle.classes)
     samples = Examples(workspace.dataset_folder(experiment.dataset), rows.head(CHECKED_SAMPLES))
     inputs = [network_input(example, experiment) for example in samples]
-    outputs = ["candidates"] if MODELS[experiment.model].is_detector else ["logits", "features"]
-    write_onnx(network, inputs[0], outputs, folder / NETWORK_FILE)
+    write_onnx(network, inputs[0], list(experiment.family.outputs), folder / NETWORK_FILE)
     difference = check_onnx(network, inputs, folder / NETWORK_FILE)
 
     if experiment.open_set:  # The scorer's class statistics lie beside the weights.
-        for path in (trained / fit_name).iterdir():
+        for path in (trained / record.exported).iterdir():
             if path.name != WEIGHTS_FILE:
                 shutil.copyfile(path, folder / path.name)
     summary = read_json(workspace.summary("evaluate", name))
@@ -48,20 +45,18 @@ def export(workspace: Workspace, params: Params, name: str, folder: Path) -> Non
     write_bundle(folder, bundle)
 
 
-def _describe(
-    workspace: Workspace, params: Params, name: str, classes: list[str], details: dict[str, Any], rows: pd.DataFrame
-) -> Bundle:
-    experiment = params.experiments[name]
+def _describe(workspace: Workspace, params: Params, name: str, record: Record, rows: pd.DataFrame) -> Bundle:
+    experiment, decision = params.experiments[name], record.fits[record.exported].details
     # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
     source = min(params.sources_of(experiment.dataset), key=lambda source: source.kind != "photos")
     return Bundle(
         name=name,
         experiment=experiment.model_dump(exclude={"ablation", "evaluate"}),  # type: ignore[arg-type]
-        classes=classes,
+        classes=record.classes,
         kind=source.kind,
         locate=source.locate,
         anonymize=params.datasets[experiment.dataset].anonymize,
         basis_md5=basis_md5(workspace.dataset(experiment.dataset, "anonymize") / BASIS_FILE),
         grid=rows.value_counts(["height", "width"]).idxmax() if source.kind == "frames" else None,
-        open_set={key: details[key] for key in ("scorer", "threshold")} if experiment.open_set else None,
+        open_set=decision.model_dump(include={"scorer", "threshold"}) if decision else None,
     )

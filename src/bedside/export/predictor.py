@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from bedside.config.source import Source
 from bedside.dataset.example import Example
@@ -22,8 +21,6 @@ from bedside.export.face_crop import as_face_crop
 from bedside.export.finding import find_export
 from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.export.samples import samples_in
-from bedside.models.registry import MODELS
-from bedside.models.stock_yolo.inputs import class_scores
 from bedside.privacy.anonymizer import prepare
 from bedside.privacy.locating import DECODE_SIDE
 
@@ -85,7 +82,7 @@ class Predictor:
         """From a sample that is already anonymized."""
         experiment, classes = self.bundle.experiment, self.bundle.classes
         outputs = self._session.run(None, {INPUT: network_input(example, experiment)})
-        scores = (class_scores(outputs[0]) if MODELS[experiment.model].is_detector else softmax(outputs[0], axis=1))[0]
+        scores = experiment.family.scores(outputs[0])[0]
         if not scores.any():
             return Prediction(reason="the model found nothing")
         is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]

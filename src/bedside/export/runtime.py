@@ -1,14 +1,12 @@
 """An exported network in ONNX Runtime."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from bedside.config.experiment import Experiment
 from bedside.dataset.example import Example
-from bedside.models.registry import MODELS
 from bedside.parallel import cores
 
 INPUT = "input"
@@ -16,12 +14,7 @@ INPUT = "input"
 
 def network_input(example: Example, experiment: Experiment) -> np.ndarray:
     """A batch of one, prepared by the code that prepared the training data."""
-    model = MODELS[experiment.model]
-    prepare = model.module("inputs").prepare
-    if model.is_detector:
-        settings: Any = experiment.train
-        return prepare(example, experiment.options, settings.image_size).pixels[None]
-    return prepare(example, experiment.options)[None]
+    return experiment.family.input_of(example, experiment)[None]
 
 
 def open_session(path: Path) -> onnxruntime.InferenceSession:

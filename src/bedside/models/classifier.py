@@ -1,15 +1,15 @@
-"""What the shared loop asks of a network.
+"""A network that gives each input one class."""
 
-A classifier's folder has `inputs.prepare(example, options)`, which gives one array of a fixed shape and type, and
-`network.Network(options, classes)`, a subclass of `Classifier` that is given batches of those arrays as they are.
-"""
+from collections.abc import Mapping
 
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bedside.models.network import Network
 
-class Classifier(nn.Module):
+
+class Classifier(Network):
     dropout = 0.0
     """Share of the features dropped before the head, in training and in the council vote."""
 
@@ -17,15 +17,18 @@ class Classifier(nn.Module):
         """Logits (samples × classes) and features (samples × width). This is what is exported; it sees no label."""
         raise NotImplementedError
 
-    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        """One training batch's loss. Augmentation and all that needs a label go here, using torch's global seed."""
+    def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         return functional.cross_entropy(self(inputs)[0], targets)
 
-    def load_pretrained(self) -> None:
-        """Called before a fit's first step and nowhere else, so that a trained model never needs a download."""
+    def measure(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> dict[str, Tensor]:
+        logits = self(inputs)[0].float()
+        return {
+            "loss": functional.cross_entropy(logits, targets, reduction="none"),
+            "accuracy": logits.argmax(dim=1) == targets,
+        }
 
-    def start_epoch(self, progress: float) -> None:
-        """Called in training mode, with the share of the epochs that will be done when this one ends."""
+    def merit(self, measures: Mapping[str, float]) -> tuple[float, ...]:
+        return measures["val_accuracy"], -measures["val_loss"]
 
     def feature_layers(self) -> list[list[nn.Module]]:
         """For each branch, the layers that a heat map may be drawn from, shallow to deep."""

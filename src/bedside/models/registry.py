@@ -1,42 +1,30 @@
-"""The names that `model:` accepts. Nothing here imports torch."""
+"""The names that `model:` accepts.
 
-from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING, cast
+A stamp holds its own model's entry and not this file, so that adding a model retrains no other.
+"""
+
+import re
 
 from bedside.config.source import FACE_KINDS, POSTURE_KINDS
-
-if TYPE_CHECKING:
-    from bedside.training.interface import Trainer
-
-
-@dataclass(frozen=True)
-class Model:
-    package: str
-    """A folder of `bedside.models` with `settings.py`, `inputs.py` and `network.py`."""
-    trainer: str
-    """The module of `bedside.training` that fits it."""
-    kinds: tuple[str, ...]
-    """The kinds of source it learns from."""
-
-    @property
-    def is_detector(self) -> bool:
-        return self.trainer == "detector"
-
-    def module(self, name: str) -> ModuleType:
-        return import_module(f"bedside.models.{self.package}.{name}")
-
-    def load_trainer(self) -> "Trainer":
-        return cast("Trainer", import_module(f"bedside.training.{self.trainer}"))
-
+from bedside.models.family import DetectorFamily, Family
 
 STOCK_YOLOS = ("yolov5n", "yolov6n", "yolov8n", "yolov9t", "yolov10n", "yolo11n", "yolo26n")
 
 MODELS = {
-    "safe-yolo": Model("safe_yolo", "detector", FACE_KINDS),
-    "sge-efficientnet": Model("sge_efficientnet", "classifier", FACE_KINDS),
-    "eau-cnn": Model("eau_cnn", "classifier", FACE_KINDS),
-    "posture-cnn": Model("posture_cnn", "classifier", POSTURE_KINDS),
-    **dict.fromkeys(STOCK_YOLOS, Model("stock_yolo", "detector", FACE_KINDS)),
+    "safe-yolo": DetectorFamily("safe_yolo", FACE_KINDS),
+    "sge-efficientnet": Family("sge_efficientnet", FACE_KINDS),
+    "eau-cnn": Family("eau_cnn", FACE_KINDS),
+    "posture-cnn": Family("posture_cnn", POSTURE_KINDS),
+    **dict.fromkeys(STOCK_YOLOS, DetectorFamily("stock_yolo", FACE_KINDS)),
 }
+
+TIMM_NAME = re.compile(r"timm/(?P<name>[\w.-]+)")
+OWN_NAME = re.compile(r"(?P<file>.+\.py):(?P<name>\w+)")
+PATTERNS = {
+    TIMM_NAME: Family("timm_model", FACE_KINDS + POSTURE_KINDS),
+    OWN_NAME: Family("own_model", FACE_KINDS + POSTURE_KINDS),
+}
+
+
+def family_of(model: str) -> Family | None:
+    return MODELS.get(model) or next((family for name, family in PATTERNS.items() if name.fullmatch(model)), None)

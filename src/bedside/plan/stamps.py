@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
+from bedside.config.experiment import Experiment
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.files import digest, file_digest
-from bedside.models.local_weights import local_weights
-from bedside.models.registry import MODELS
+from bedside.models.own_model.code import own_fingerprint
+from bedside.models.pretrained import local_weights
+from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.plan.code import code_fingerprint
 from bedside.sources.fingerprint import fingerprint, reader_modules
 
@@ -48,21 +50,28 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("filter", name, _only(dataset, "filter", "split"))
 
     for name, experiment in values["experiments"].items():
-        dataset, entry = values["datasets"][experiment["dataset"]], MODELS[experiment["model"]]
-        model = [f"bedside.training.{entry.trainer}"]
-        model += [f"bedside.models.{entry.package}.{part}" for part in ("settings", "inputs", "network")]
-        learning = _without(experiment, "ablation", "evaluate")
+        dataset, entry = values["datasets"][experiment["dataset"]], params.experiments[name].family
+        model = entry.modules
+        learning = [_without(experiment, "ablation", "evaluate"), _model_files(workspace, params.experiments[name])]
         sources = [values["sources"][source] for source in dataset["sources"]]
         preparation = [_only(dataset, "anonymize", "labels", "split"), [_only(s, "kind", "locate") for s in sources]]
-        add(
-            "train", name, [learning, _only(dataset, "split"), _weights(experiment["options"].get("pretrained"))], model
-        )
+        add("train", name, [learning, _only(dataset, "split")], model)
         scoring = [learning, experiment["evaluate"], preparation]
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
     add("report", "", digest([values, files("bedside.report").joinpath("page.html").read_text(encoding="utf-8")]))
     return stamps
+
+
+def _model_files(workspace: Workspace, experiment: Experiment) -> list[str | None]:
+    """The user's own code, or the weights on this machine that a model starts from."""
+    if OWN_NAME.fullmatch(experiment.model):
+        return [*own_fingerprint(workspace, experiment)]
+    pretrained = getattr(experiment.options, "pretrained", None)
+    if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) and not isinstance(pretrained, str):
+        pretrained = experiment.model
+    return [repr(experiment.family), _weights(pretrained or None)]
 
 
 def _weights(name: str | None) -> str | None:

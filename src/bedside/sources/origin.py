@@ -5,7 +5,6 @@ import os
 import posixpath
 import zipfile
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,7 +12,8 @@ from filelock import FileLock
 from bedside.config.source import Source
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError, refuse_newer
-from bedside.files import digest, file_digest, read_json, whole, whole_folder, write_json
+from bedside.files import digest, read_json, whole, whole_folder, write_json
+from bedside.plan.code import code_fingerprint
 from bedside.sources.catalog import CATALOG
 from bedside.sources.tree import Tree
 
@@ -125,9 +125,8 @@ def _downloaded(workspace: Workspace, data: str) -> Path:
 
 def _drawn(workspace: Workspace, source: Source) -> Path:
     module = phantom_module(source)
-    spec = find_spec(module)
-    assert source.phantom and spec and spec.origin
-    recipe = digest([source.phantom.model_dump(), file_digest(Path(spec.origin))])
+    assert source.phantom
+    recipe = digest([source.phantom.model_dump(), code_fingerprint([module])])
     target = workspace.state / "phantoms" / recipe[:16]
     if not target.exists():
         with whole_folder(target) as folder:

@@ -24,7 +24,7 @@ from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.trainees import fitted_on
-from bedside.training.record import read_record
+from bedside.training.record import Record
 
 DECISION_TAG = "bedside.decision"
 MAX_VALIDATION_SAMPLES = 3000
@@ -91,8 +91,8 @@ def _register(client: MlflowClient, model: str, name: str, run: Run) -> ModelVer
 
 
 def _validation_accuracy(workspace: Workspace, name: str) -> float:
-    fit = next(iter(read_record(workspace.experiment(name, "train"))["fits"].values()))
-    return float(fit["history"][fit["best_epoch"] - 1]["val_accuracy"])
+    fit = next(iter(Record.read(workspace.experiment(name, "train")).fits.values()))
+    return fit.history[fit.best_epoch - 1]["val_accuracy"]
 
 
 def _challenge(workspace: Workspace, client: MlflowClient, params: Params, name: str, version: ModelVersion) -> str:
@@ -118,7 +118,7 @@ def _validation_rows(workspace: Workspace, params: Params, name: str, learned: s
     dataset = params.experiments[name].dataset
     table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
     rows = next(partitions(table, params.datasets[dataset].split)).val
-    classes, open_set = read_record(workspace.experiment(name, "train"))["classes"], params.experiments[name].open_set
+    classes, open_set = Record.read(workspace.experiment(name, "train")).classes, params.experiments[name].open_set
     rows = rows.assign(
         label=rows["label"].replace(dict.fromkeys(open_set.validation_unknown if open_set else [], UNKNOWN))
     )

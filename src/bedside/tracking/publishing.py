@@ -19,7 +19,7 @@ from bedside.export.predictor import Predictor
 from bedside.files import digest, file_digest, read_json
 from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
-from bedside.training.record import read_record
+from bedside.training.record import Record
 
 MODEL_PATH = "model"
 _PUBLISHED_TAG = "bedside.published"
@@ -35,10 +35,10 @@ def publish(workspace: Workspace, client: MlflowClient, params: Params, result: 
     contents = digest([result.summary, audit, [file_digest(path) for path in sorted(export.iterdir())]])
     if run.data.tags.get(_PUBLISHED_TAG) == contents:
         return run
-    for fit_name, fit in read_record(workspace.experiment(name, "train"))["fits"].items():
+    for fit_name, fit in Record.read(workspace.experiment(name, "train")).fits.items():
         key = "train_loss" if fit_name == "model" else f"{fit_name}/train_loss"
         logged = {metric.step for metric in client.get_metric_history(run_id, key)}
-        for epoch, values in enumerate(fit["history"], 1):
+        for epoch, values in enumerate(fit.history, 1):
             if epoch not in logged:
                 log_epoch(client, run_id, fit_name, epoch, values)
     # Under its own name, the recall of a class called `low` would overwrite the interval of `recall`.

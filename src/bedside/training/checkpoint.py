@@ -9,16 +9,18 @@ import safetensors.torch
 import torch
 
 from bedside.files import whole
-from bedside.training.interface import WEIGHTS_FILE
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
-FILE_NAME = "last.pt"
+WEIGHTS_FILE, FILE_NAME = "weights.safetensors", "last.pt"
 
 
-def save_weights(folder: Path, weights: Mapping[str, torch.Tensor]) -> None:
+def save_weights(folder: Path, weights: Mapping[str, torch.Tensor]) -> int:
+    """Returns their size in bytes."""
+    # Copies, since safetensors refuses weights that two layers share.
+    copies = {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in weights.items()}
     with whole(folder / WEIGHTS_FILE) as draft:
-        draft.write_bytes(safetensors.torch.save({name: value.cpu().contiguous() for name, value in weights.items()}))
+        return draft.write_bytes(safetensors.torch.save(copies))
 
 
 def with_weights(network: Network, folder: Path) -> Network:

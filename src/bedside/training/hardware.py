@@ -3,11 +3,14 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from bedside.config.training import Training
 from bedside.errors import BedsideError
+from bedside.models.network import Network
 from bedside.parallel import cores
 
 # From glibc's malloc.h.
@@ -18,11 +21,43 @@ def choose_device(settings: Training) -> torch.device:
     """Also gives torch the cores that are really available, and keeps its memory at hand."""
     torch.set_num_threads(cores())
     _keep_freed_memory()
-    if settings.device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if settings.device != "cpu" and not torch.cuda.is_available():
-        raise BedsideError(f"train.device is '{settings.device}', but there is no CUDA device. Set it to 'auto'.")
-    return torch.device(settings.device)
+    if settings.device == "cpu" or (settings.device == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    device = torch.device(settings.device.replace("auto", "cuda"))
+    if fault := _fault_of(device):
+        if settings.device != "auto":
+            raise BedsideError(
+                f"train.device is '{settings.device}', which cannot be used ({fault}). Set it to 'auto'."
+            )
+        print(f"The GPU cannot run this build of torch ({fault}), so the CPU is used.", flush=True)
+        return torch.device("cpu")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    return device
+
+
+def describe(device: torch.device, settings: Training) -> str:
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{cores()} core(s) of the CPU"
+    return f"{name} in {'bf16' if use_bf16(settings, device) else 'fp32'}"
+
+
+def on_device(network: Network, device: torch.device) -> Network:
+    if network.optimization.channels_last:
+        return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(device)
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """A GPU otherwise rounds a convolution's fp32 inputs to ten bits, and would score unlike the export."""
+    switches = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)  # type: ignore[attr-defined]
+    before = [switch.fp32_precision for switch in switches]
+    for switch in switches:
+        switch.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for switch, precision in zip(switches, before, strict=True):
+            switch.fp32_precision = precision
 
 
 def use_bf16(settings: Training, device: torch.device) -> bool:
@@ -32,6 +67,15 @@ def use_bf16(settings: Training, device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def _fault_of(device: torch.device) -> str | None:
+    """A card can be available and still lack kernels in this build of torch, so it must prove itself."""
+    try:
+        (torch.ones(1, device=device) + 1).item()
+    except (RuntimeError, AssertionError) as error:  # The second is a build without CUDA.
+        return str(error).partition("\n")[0].rstrip(".")
+    return None
 
 
 def _keep_freed_memory() -> None:

@@ -59,7 +59,7 @@ def test_with_unknowns_in_validation_the_best_scorer_there_decides():
     # Only the logits give these unknowns away.
     val.features[val.targets < 0] = observed([0], 20, 4).features
     detector = fitted(val=val)
-    assert detector.details["scorer"] == "max-softmax"
+    assert detector.decision.scorer == "max-softmax"
     assert (detector.is_unknown(val.features, val.logits) == (val.targets < 0)).all()
 
 
@@ -69,7 +69,7 @@ def test_a_lead_counts_only_if_enough_people_show_it(people, scorer):
     # By its features, one unknown in five is as typical as can be. That costs Mahalanobis 0.2 of AUROC, and its
     # standard error is the root of 0.8 × 0.2 / 3, or 0.23, for one person, but 0.05 for twenty.
     val.features[3::8] = CENTRES[0]
-    assert fitted(val=val).details["scorer"] == scorer
+    assert fitted(val=val).decision.scorer == scorer
 
 
 def test_mahalanobis_distances_match_scipy():

@@ -1,10 +1,10 @@
 """The paper's baselines: maximum softmax, a one-class SVM and a Gaussian mixture."""
 
 import numpy as np
-from scipy.special import softmax
 
 from bedside.evaluation.open_set.distances import unit_length
 from bedside.evaluation.open_set.observed import Observed, State, log
+from bedside.models.scores import softmax
 
 COMPONENTS = 32
 """The SVM and the mixture see this many principal components of the features."""
@@ -33,7 +33,7 @@ def score(state: State, features: np.ndarray, logits: np.ndarray) -> dict[str, n
     log_densities = state["mixture_log_scales"] - (deviations**2).sum(axis=2) / 2
     return {
         # The sum of the other classes' scores, since one minus the largest rounds to zero.
-        "max-softmax": log(np.sort(softmax(logits.astype(float), axis=-1))[:, :-1].sum(axis=1)),
+        "max-softmax": log(np.sort(softmax(logits.astype(float)))[:, :-1].sum(axis=1)),
         "one-class-svm": -_fourier(state, points) @ state["svm_weights"],
         "gaussian-mixture": np.arcsinh(state["mixture_log_scales"].max() - np.logaddexp.reduce(log_densities, axis=1)),
     }

@@ -6,10 +6,10 @@ The masks are drawn once and stored, so a sample's score does not depend on when
 """
 
 import numpy as np
-from scipy.special import softmax
 
 from bedside.config.open_set import OpenSet
 from bedside.evaluation.open_set.observed import Observed, State, log
+from bedside.models.scores import softmax
 
 
 def fit(settings: OpenSet, held_out: Observed, head: tuple[np.ndarray, np.ndarray], dropout: float, seed: int) -> State:
@@ -28,7 +28,7 @@ def score(state: State, features: np.ndarray) -> dict[str, np.ndarray]:
 def deliberate(state: State, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's leader, and each class's uncertainty about it."""
     thinned_heads = state["dropout_kept"][:, None, :] * state["head_weight"]
-    scores = softmax(np.tensordot(features, thinned_heads, axes=(1, 2)).astype(float) + state["head_bias"], axis=-1)
+    scores = softmax(np.tensordot(features, thinned_heads, axes=(1, 2)).astype(float) + state["head_bias"])
     return scores.mean(axis=1).argmax(axis=1), scores.var(axis=1)
 
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from pydantic import BaseModel
 from safetensors.numpy import load_file, save
 
 from bedside.config.open_set import OpenSet
@@ -20,31 +21,40 @@ USUAL_SCORER = "mahalanobis"
 _CHUNK = 512
 
 
+class Decision(BaseModel):
+    """A sample is unknown when this scorer is above this threshold."""
+
+    scorer: str
+    threshold: float
+    validation_auroc: dict[str, float] = {}
+    """Of each scorer, if validation had unknown classes."""
+
+
 @dataclass(frozen=True)
 class NoveltyDetector:
     state: State
     scales: dict[str, list[float]]
     """Each scorer's median and spread over the known validation samples."""
-    details: dict[str, Any]
-    """The `scorer` that decides, its `threshold`, and each scorer's `validation_auroc` if that had unknowns."""
+    decision: Decision
 
     def scores(self, features: np.ndarray, logits: np.ndarray) -> dict[str, np.ndarray]:
         """Higher is stranger. Zero is typical of a known class, and the unit is its spread, so folds can be pooled."""
         return _rescaled(_raw_scores(self.state, features, logits), self.scales)
 
     def is_unknown(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        return self.scores(features, logits)[self.details["scorer"]] > self.details["threshold"]
+        return self.scores(features, logits)[self.decision.scorer] > self.decision.threshold
 
     def save(self, folder: Path) -> None:
         with whole(folder / STATE_FILE) as draft:
             draft.write_bytes(save(self.state))
-        write_json(folder / DECISION_FILE, {"version": FORMAT_VERSION, "scales": self.scales, "details": self.details})
+        details = self.decision.model_dump(exclude_defaults=True)
+        write_json(folder / DECISION_FILE, {"version": FORMAT_VERSION, "scales": self.scales, "details": details})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        decision = read_json(folder / DECISION_FILE)
-        refuse_newer(decision["version"], FORMAT_VERSION, "This open-set model")
-        return cls(load_file(folder / STATE_FILE), decision["scales"], decision["details"])
+        stored = read_json(folder / DECISION_FILE)
+        refuse_newer(stored["version"], FORMAT_VERSION, "This open-set model")
+        return cls(load_file(folder / STATE_FILE), stored["scales"], Decision.model_validate(stored["details"]))
 
 
 def fit_detector(
@@ -75,7 +85,7 @@ def fit_detector(
     return NoveltyDetector(state, scales, _decide(settings, _rescaled(raw, scales), val))
 
 
-def _decide(settings: OpenSet, novelty: dict[str, np.ndarray], val: Observed) -> dict[str, Any]:
+def _decide(settings: OpenSet, novelty: dict[str, np.ndarray], val: Observed) -> Decision:
     is_unknown = val.targets < 0
     if settings.scorer not in (*novelty, "auto"):
         raise BedsideError(
@@ -84,10 +94,10 @@ def _decide(settings: OpenSet, novelty: dict[str, np.ndarray], val: Observed) ->
         )
     if not is_unknown.any():
         scorer = USUAL_SCORER if settings.scorer == "auto" else settings.scorer
-        return {"scorer": scorer, "threshold": float(np.quantile(novelty[scorer], settings.known_quantile))}
+        return Decision(scorer=scorer, threshold=float(np.quantile(novelty[scorer], settings.known_quantile)))
     aurocs = {name: open_set_metrics(each, is_unknown)["auroc"] for name, each in novelty.items()}
     best = _clearly_best(aurocs, val.where(~is_unknown)) if settings.scorer == "auto" else settings.scorer
-    return {"scorer": best, "threshold": equal_error_threshold(novelty[best], is_unknown), "validation_auroc": aurocs}
+    return Decision(scorer=best, threshold=equal_error_threshold(novelty[best], is_unknown), validation_auroc=aurocs)
 
 
 def _clearly_best(aurocs: dict[str, float], known: Observed) -> str:

@@ -13,9 +13,7 @@ from bedside.dataset.examples import Examples
 from bedside.evaluation.open_set.distances import unit_length
 from bedside.evaluation.open_set.metrics import curve, open_set_metrics
 from bedside.evaluation.plots import save
-from bedside.models.registry import MODELS
-from bedside.training.classifier import load_network
-from bedside.training.interface import Predictions
+from bedside.training.prediction import Predictions, load_network
 
 MAX_POINTS = 500
 MAX_CLASSES_SHOWN = 20
@@ -59,8 +57,7 @@ def draw_personal(
         shown = np.unique(labels)[:MAX_CLASSES_SHOWN].tolist()
         # The middle sample of a class is clear of the start of its recording.
         middles = [np.flatnonzero(labels == name)[np.sum(labels == name) // 2] for name in shown]
-        prepare = MODELS[experiment.model].module("inputs").prepare
-        inputs = np.stack([prepare(examples.load(index), experiment.options) for index in middles])
+        inputs = np.stack([experiment.family.input_of(examples.load(index), experiment) for index in middles])
         with torch.no_grad():
             maps = network.feature_maps(torch.from_numpy(inputs)).numpy()  # type: ignore[operator]
         titles = [name if name in classes else f"{name} (unknown)" for name in shown]

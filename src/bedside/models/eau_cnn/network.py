@@ -1,17 +1,19 @@
 """One small CNN for each group of regions, and a shared head. docs/models/eau-cnn.md lists the departures."""
 
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
 from bedside.models.eau_cnn.expression_weights import expression_weights
 from bedside.models.eau_cnn.groups import Group
 from bedside.models.eau_cnn.settings import Options
-from bedside.models.jitter import jittered
+from bedside.models.jitter import Jitter
 
 # By the number of convolutions. The fifth is a 1×1 back to 64.
 POOLED_WIDTHS = {3: (16, 32, 64), 5: (16, 32, 64, 128)}
@@ -47,11 +49,10 @@ class Network(Classifier):
         features = self.hidden(self._joined(self._crops(inputs)))
         return self.classifier(features), features
 
-    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         crops = self._crops(inputs)
         if self.options.jitter:
-            sizes = self.options.crop_sizes_hw
-            crops = [jittered(crop, self.options.jitter, size) for crop, size in zip(crops, sizes, strict=True)]
+            crops = list(map(Jitter.of_faces(self.options.jitter), crops))
         joined = self._joined(crops)
         if self.options.expression_weights:
             joined = joined * self.class_weights[targets]
@@ -73,6 +74,10 @@ class Network(Classifier):
 
     def _joined(self, crops: list[Tensor]) -> Tensor:
         return torch.cat([branch(crop) for branch, crop in zip(self.branches, crops, strict=True)], dim=1)
+
+
+def build(experiment: Experiment, classes: list[str]) -> Network:
+    return Network(cast(Options, experiment.options), classes)
 
 
 def _branch(group: Group, size_hw: tuple[int, int], padded: bool) -> nn.Sequential:

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
+from bedside.config import training
 from bedside.config.base import Section
-from bedside.config.training import ClassifierTraining
 from bedside.errors import suggest
 from bedside.models.eau_cnn.groups import GROUP_SETS, Group
 
@@ -41,7 +41,7 @@ class Options(Section):
         return [(round(height * self.crop_scale), round(width * self.crop_scale)) for height, width in sizes]
 
 
-class Training(ClassifierTraining):
+class Training(training.Training):
     """The optimizer of the authors' code."""
 
     optimizer: Literal["sgd", "adam", "adamw"] = "adam"

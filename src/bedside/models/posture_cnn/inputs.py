@@ -12,12 +12,20 @@ _CEILING = 12
 
 def prepare(example: Example, options: Options) -> np.ndarray:
     if example.pixels.ndim == 3:
-        return np.ascontiguousarray(_resized(example.pixels, options.size or PHOTO_SIZE).transpose(2, 0, 1))
-    frame = example.pixels.astype(np.float32)
+        return photo_channels(example.pixels, options.size or PHOTO_SIZE)
+    return frame_channels(example.pixels, options.size or FRAME_SIZE, options.scaling)
+
+
+def photo_channels(pixels: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
+    return np.ascontiguousarray(_resized(pixels, size_hw).transpose(2, 0, 1))
+
+
+def frame_channels(frame: np.ndarray, size_hw: tuple[int, int], scaling: str = "load") -> np.ndarray:
+    frame = frame.astype(np.float32)
     if frame.shape[1] > frame.shape[0]:  # Mirroring must swap the sides of the bed, not its ends.
         frame = np.rot90(frame)
-    frame = _resized(frame, options.size or FRAME_SIZE)
-    if options.scaling == "peak":
+    frame = _resized(frame, size_hw)
+    if scaling == "peak":
         return np.stack([np.sqrt(frame / (frame.max() or 1))] * 3)
     # Dividing by the mean removes the mat's units and the person's weight. The logarithm shows faint limbs, and the
     # linear channel how the load is shared between back and hips, which tells how far the bed is raised.

@@ -7,17 +7,22 @@ Departures from the paper, each of which an option turns off:
   is only nearly a right.
 """
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
-from bedside.models.posture_cnn.jitter import cut_out, jitter
+from bedside.models.jitter import Jitter, cut_out
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.settings import REGIONS, Options
 
 NECK_WIDTH = 128
+# So that the network cannot lean on one limb.
+CUTOUT_XY = (0.6, 0.3)
 
 
 class Network(Classifier):
@@ -44,15 +49,15 @@ class Network(Classifier):
                 features.append(found)
         return torch.stack(logits).mean(dim=0), torch.cat(features, dim=1)
 
-    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         mirrored = self.mirrorable[targets] & (torch.rand(len(targets), device=targets.device) < 0.5)
         targets = torch.where(mirrored, self.partners[targets], targets)
         with torch.autocast(inputs.device.type, enabled=False):
             inputs = _as_floats(inputs)
             inputs = torch.where(mirrored.view(-1, 1, 1, 1), inputs.flip(3), inputs)
             if self.options.jitter:
-                inputs = jitter(inputs, self.options.jitter)
-            inputs = _flagged(cut_out(inputs, self.options.cutout), mirrored.float())
+                inputs = _jitter(self.options.jitter)(inputs)
+            inputs = _flagged(cut_out(inputs, self.options.cutout, CUTOUT_XY), mirrored.float())
         logits = torch.cat([member(inputs)[0] for member in self.members])
         smoothing = self.options.label_smoothing
         return functional.cross_entropy(logits, targets.repeat(len(self.members)), label_smoothing=smoothing)
@@ -103,6 +108,22 @@ class Member(nn.Module):
 
     def _pooled(self, maps: Tensor) -> Tensor:
         return functional.adaptive_avg_pool2d(maps, self._regions).flatten(1).float()
+
+
+def build(experiment: Experiment, classes: list[str]) -> Network:
+    return Network(cast(Options, experiment.options), classes)
+
+
+def _jitter(strength: float) -> Jitter:
+    """It is mild, because where a body lies on the bed says much about its posture."""
+    return Jitter(
+        turn_radians=0.085 * strength,
+        stretch_xy=(0.085 * strength, 0.055 * strength),
+        shift_xy=(0.1 * strength, 0.04 * strength),
+        bend_xy=(0.06 * strength, 0.03 * strength),
+        gain=0.1 * strength,
+        padding="zeros",
+    )
 
 
 def _stage(channels: int, width: int) -> nn.Sequential:

@@ -24,7 +24,7 @@ COARSE_LAYERS = (6, 8, 13, 19, 22)
 
 def build(experiment: Experiment, classes: list[str]) -> Detector:
     options = cast(Options, experiment.options)
-    detector = Detector("yolo11n", len(classes))
+    detector = Detector("yolo11n", experiment, classes)
     layers = detector.yolo.model
     for index, layer in enumerate(layers):
         if options.eucb and isinstance(layer, nn.Upsample):

@@ -1,26 +1,22 @@
 """timm's EfficientNetV2, with SGE in place of squeeze-excitation when asked, and its pretrained weights."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from bedside.errors import BedsideError
-from bedside.models.local_weights import local_weights
+from bedside.models.pretrained import timm_weights
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.settings import Options
 from bedside.models.sge_efficientnet.sge import INITIAL_GATE, SpatialGroupEnhance
 from bedside.models.sge_efficientnet.squeeze_excitation import SqueezeExcitation
 
 EARLY_STAGES = 3
-HUB_OWNER = "timm/"
-WEIGHTS_FILE = "model.safetensors"
 _TINY = {"channel_multiplier": 0.5, "depth_multiplier": 0.2}
 
 
@@ -38,7 +34,7 @@ def load_pretrained(backbone: Any, options: Options, name: str) -> None:
     """Fill every layer that is unchanged."""
     stock = _stock(options)
     try:
-        weights = load_file(_weights_file(name))
+        weights = load_file(timm_weights(name))
         stock.load_state_dict({key: value for key, value in weights.items() if not key.startswith("classifier.")})
     except (RuntimeError, SafetensorError):
         raise BedsideError(
@@ -72,17 +68,3 @@ def _fold_squeeze_excitation(block: Any) -> None:
     usual: Tensor = block.bn2.act(block.bn2.bias + block.bn2.weight * quantiles[:, None]).mean(0).view(1, -1, 1, 1)
     gate = block.se.gate(block.se.conv_expand(block.se.act1(block.se.conv_reduce(usual))))
     block.conv_pwl.weight *= gate / INITIAL_GATE
-
-
-def _weights_file(name: str) -> Path:
-    if found := local_weights(name):
-        return found
-    if not name.startswith(HUB_OWNER):
-        raise BedsideError(f"options.pretrained is neither a folder with {WEIGHTS_FILE} nor a name like timm/NAME.")
-    try:
-        return Path(hf_hub_download(name, WEIGHTS_FILE))
-    except (OSError, ValueError):
-        raise BedsideError(
-            f"Could not download {name} from Hugging Face. Check the name, or put its {WEIGHTS_FILE} in a folder "
-            f"called {Path(name).name} under BEDSIDE_MODELS."
-        ) from None

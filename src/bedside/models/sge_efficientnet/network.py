@@ -1,12 +1,15 @@
 """EfficientNetV2 with the paper's three switches. docs/models/sge-efficientnet.md lists the departures."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
-from bedside.models.jitter import jittered
+from bedside.models.jitter import Jitter
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
@@ -41,10 +44,10 @@ class Network(Classifier):
             features = (features + self._features(images.flip(3))) / 2
         return self.classifier(features), features
 
-    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         options, images, side = self.options, self._normalized(inputs), self._training_size
         if options.jitter:
-            images = jittered(images, options.jitter, (side, side)).contiguous(memory_format=torch.channels_last)
+            images = Jitter.of_faces(options.jitter)(images, (side, side)).contiguous(memory_format=torch.channels_last)
         elif side != options.image_size:
             images = functional.interpolate(images, side, mode="bilinear", antialias=True)
         logits = self.classifier(functional.dropout(self._features(images), self.dropout, self.training)).float()
@@ -54,7 +57,7 @@ class Network(Classifier):
             kl_loss(logits, truth) if options.loss == "kl" else combo_loss(logits, truth, options.alpha, options.beta)
         )
 
-    def load_pretrained(self) -> None:
+    def start_fit(self, *sample: Tensor) -> None:
         if self.options.pretrained:
             backbone.load_pretrained(self.backbone, self.options, self.options.pretrained)
 
@@ -84,6 +87,10 @@ class Network(Classifier):
         for stage in later:
             maps = stage(maps)
         return self.idp(self.backbone.bn2(self.backbone.conv_head(maps))).mean((2, 3))
+
+
+def build(experiment: Experiment, classes: list[str]) -> Network:
+    return Network(cast(Options, experiment.options), classes)
 
 
 def _depthwise_head(width: int) -> nn.Module:

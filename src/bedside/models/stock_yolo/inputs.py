@@ -1,4 +1,4 @@
-"""From an example to a detector's input, and from its output to class scores. No torch."""
+"""From an example to a detector's input. No torch."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ import numpy as np
 from bedside.dataset.example import Example
 from bedside.models.stock_yolo.settings import Options
 
-MIN_CONFIDENCE = 0.001  # Ultralytics' floor when it measures mAP
 # Blur leaves much less detail in hue than in brightness, and lips differ from teeth mostly in hue.
 HUE_GAIN = 3
 # These keep noise from being amplified in dark and in flat areas.
@@ -43,12 +42,6 @@ def prepare(example: Example, options: Options, size: int) -> Window:
     # Rounding to bytes before the high-pass would lose most of what it looks for.
     pixels = cv2.resize(square.astype(np.float32) if options.high_pass else square, (size, size), interpolation=method)
     return Window(_detail(pixels, options.high_pass) if options.high_pass else pixels, corner_xy, side)
-
-
-def class_scores(candidates: np.ndarray) -> np.ndarray:
-    """Each class's best confidence, from images × (4 box numbers + classes) × anchors. Zeros where nothing is found."""
-    scores = candidates[:, 4:].max(axis=2)
-    return scores * (scores.max(axis=1, keepdims=True) > MIN_CONFIDENCE)
 
 
 def _cut(pixels: np.ndarray, corner_xy: np.ndarray, side: int) -> np.ndarray:

@@ -4,17 +4,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ultralytics.nn.tasks import torch_safe_load
+from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 from ultralytics.utils.torch_utils import intersect_dicts
 
 from bedside.errors import BedsideError
-from bedside.models.local_weights import local_weights
-from bedside.models.stock_yolo.network import Detector
+from bedside.models.pretrained import local_weights
 
 LEAST_SHARE = 0.6
 
 
-def load_pretrained(network: Detector, name: str) -> None:
+def load_pretrained(yolo: DetectionModel, name: str) -> None:
     """Layers that SAFE-YOLO changes, and the last layer for the classes, stay as they were."""
     if (path := local_weights(name)) is None:
         raise BedsideError(
@@ -27,8 +26,8 @@ def load_pretrained(network: Detector, name: str) -> None:
         stored = (checkpoint.get("ema") or checkpoint["model"]).float().state_dict()
     except (AttributeError, ImportError, KeyError, RuntimeError, TypeError):
         raise BedsideError("options.pretrained is not a plain Ultralytics checkpoint. Give another file.") from None
-    ours = network.yolo.state_dict()
+    ours = yolo.state_dict()
     fitting = intersect_dicts(stored, ours)
     if sum(value.numel() for value in fitting.values()) < LEAST_SHARE * sum(value.numel() for value in ours.values()):
         raise BedsideError("options.pretrained is of another architecture. Give this model's (safe-yolo: yolo11n).")
-    network.yolo.load_state_dict(fitting, strict=False)
+    yolo.load_state_dict(fitting, strict=False)

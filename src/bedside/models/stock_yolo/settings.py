@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from bedside.config import training
-from bedside.config.base import Section
+from bedside.config.base import Section, Share
 
 
 class Options(Section):
@@ -30,6 +30,10 @@ class Training(training.Training):
     optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     learning_rate: PositiveFloat = 0.01
     weight_decay: NonNegativeFloat = 0.0005
+    warmup: float = Field(0.1, ge=0, lt=1)
+    max_warmup_epochs: PositiveFloat | None = 3
+    schedule: Literal["cosine", "linear"] = "linear"
+    balance: Share = 0
     class_weight: PositiveFloat = 0.5
     """Weight of the classification loss, beside 7.5 and 1.5 for the two box losses. Faces are easy to find and
     expressions hard to tell apart, so a short run does better with more."""

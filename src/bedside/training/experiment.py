@@ -2,10 +2,9 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -17,9 +16,9 @@ from bedside.dataset.examples import Examples
 from bedside.dataset.partitions import Partition, partitions
 from bedside.errors import BedsideError, suggest
 from bedside.files import read_json, whole_folder, write_json
-from bedside.models.registry import MODELS
-from bedside.training.interface import WEIGHTS_FILE, Job
-from bedside.training.record import write_record
+from bedside.training.fit import fit
+from bedside.training.job import Job
+from bedside.training.record import Fit, Measures, Record
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Order:
     experiment: Experiment
     split: Split
     fingerprint: str
-    on_epoch: Callable[[str, int, dict[str, float]], None]
+    on_epoch: Callable[[str, int, Measures], None]
 
 
 def train(order: Order) -> None:
@@ -46,7 +45,8 @@ def train(order: Order) -> None:
     with whole_folder(workspace.experiment(order.name, "train")) as folder:
         for name in fits:
             shutil.copytree(scratch / name / "model", folder / name)
-        write_record(folder, order.fingerprint, experiment, classes, fits)
+        settings = experiment.model_dump(mode="json", exclude={"ablation", "evaluate"})
+        Record(fingerprint=order.fingerprint, experiment=settings, classes=classes, fits=fits).write(folder)
     shutil.rmtree(scratch.parent)
 
 
@@ -62,7 +62,7 @@ def known_classes(table: pd.DataFrame, experiment: Experiment) -> list[str]:
     return classes
 
 
-def _fit(order: Order, part: Partition, classes: list[str], scratch: Path) -> dict[str, Any]:
+def _fit(order: Order, part: Partition, classes: list[str], scratch: Path) -> Fit:
     finished = scratch / "fit.json"
     if not finished.is_file():
         experiment = order.experiment
@@ -75,7 +75,6 @@ def _fit(order: Order, part: Partition, classes: list[str], scratch: Path) -> di
         job = Job(
             experiment, classes, train, val, scratch / "state", scratch / "model", partial(order.on_epoch, part.name)
         )
-        fit = MODELS[experiment.model].load_trainer().fit(job)
-        write_json(finished, asdict(fit) | {"weights_bytes": (job.out / WEIGHTS_FILE).stat().st_size})
+        write_json(finished, fit(job).model_dump())
         shutil.rmtree(job.checkpoints)
-    return dict(read_json(finished))
+    return Fit.model_validate(read_json(finished))

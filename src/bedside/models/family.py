@@ -1,0 +1,75 @@
+"""What the pipeline knows of a kind of model without importing torch: its settings, its input and its scores."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from bedside.config.experiment import Experiment
+    from bedside.dataset.example import Example
+    from bedside.models.network import Network
+
+PARTS = ("settings", "inputs", "network")
+
+
+@dataclass(frozen=True)
+class Family:
+    """Classifiers that share a folder of `bedside.models`, which holds a module for each of `PARTS`."""
+
+    package: str
+    kinds: tuple[str, ...]
+    """The kinds of source that they learn from."""
+
+    is_detector: ClassVar[bool] = False
+    outputs: ClassVar[tuple[str, ...]] = ("logits", "features")
+    """Of the exported network."""
+
+    @property
+    def modules(self) -> list[str]:
+        return [f"bedside.models.{self.package}.{part}" for part in PARTS]
+
+    def module(self, part: str) -> ModuleType:
+        return import_module(self.modules[PARTS.index(part)])
+
+    def build(self, experiment: "Experiment", classes: list[str]) -> "Network":
+        """Untrained."""
+        return self.module("network").build(experiment, classes)
+
+    def input_of(self, example: "Example", experiment: "Experiment") -> "np.ndarray":
+        """What the network is shown, in training and in prediction alike."""
+        return self.module("inputs").prepare(example, experiment.options)
+
+    def training_arrays(self, example: "Example", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
+        """The input, and whatever the loss needs besides the class."""
+        return (self.input_of(example, experiment),)
+
+    def scores(self, output: "np.ndarray") -> "np.ndarray":
+        """Samples × classes, from the network's first output."""
+        from bedside.models.scores import softmax
+
+        return softmax(output)
+
+
+class DetectorFamily(Family):
+    """Models that also say where the face is."""
+
+    is_detector = True
+    outputs = ("candidates",)
+
+    def window(self, example: "Example", experiment: "Experiment") -> Any:
+        return self.module("inputs").prepare(example, experiment.options, experiment.train.image_size)  # type: ignore[attr-defined]
+
+    def input_of(self, example: "Example", experiment: "Experiment") -> "np.ndarray":
+        return self.window(example, experiment).pixels
+
+    def training_arrays(self, example: "Example", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
+        window = self.window(example, experiment)
+        return window.pixels, window.as_shares(example.box_xyxy)
+
+    def scores(self, output: "np.ndarray") -> "np.ndarray":
+        from bedside.models.scores import best_confidences
+
+        return best_confidences(output)

@@ -1,0 +1,45 @@
+"""What the training loop asks of a network. A batch is inputs, classes and any further truth, such as boxes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Optimization:
+    """The parts of a paper's training that params do not set."""
+
+    sgd_momentum: float = 0.9
+    nesterov: bool = False
+    max_gradient_norm: float | None = None
+    average_weights: bool = False
+    """Validate and keep a running average of the weights."""
+    loss_is_sum: bool = False
+    """The loss grows with the batch. It is reported for one sample all the same."""
+    channels_last: bool = True
+
+
+class Network(nn.Module):
+    optimization = Optimization()
+
+    def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
+        """One training batch's loss. Augmentation and all that needs a label go here, using torch's global seed."""
+        raise NotImplementedError
+
+    def measure(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> dict[str, Tensor]:
+        """Each validation sample's `accuracy`, and whatever else is worth following. The loop takes their means."""
+        raise NotImplementedError
+
+    def merit(self, measures: Mapping[str, float]) -> tuple[float, ...]:
+        """What an epoch is ranked by, from the means of `measure` with `val_` before their names. Higher is better."""
+        raise NotImplementedError
+
+    def start_fit(self, *sample: Tensor) -> None:
+        """Called with a batch of the training data when a fit starts, and nowhere else.
+
+        Pretrained weights are loaded here, so that a trained model never needs a download.
+        """
+
+    def start_epoch(self, progress: float) -> None:
+        """Called in training mode, with the share of the epochs that will be done when this one ends."""

@@ -1,0 +1,1 @@
+"""Any classifier of the timm library, as `model: timm/NAME`."""

@@ -1,0 +1,14 @@
+"""Params of a timm classifier."""
+
+from bedside.config.training import Training
+from bedside.models.own_model import settings
+from bedside.models.own_model.settings import Side
+
+__all__ = ["Options", "Training"]
+
+
+class Options(settings.Options):
+    image_size: Side | tuple[Side, Side] = 224
+    pretrained: bool | str | None = None
+    """Whether to start from timm's weights, or a folder with your own `model.safetensors`. Left out, a name that
+    ends in a weights tag, such as `timm/resnet18.a1_in1k`, takes those, and any other starts from scratch."""

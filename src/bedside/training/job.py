@@ -1,0 +1,26 @@
+"""One fit: what it is given, and what it reports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bedside.config.experiment import Experiment
+from bedside.dataset.examples import Examples
+from bedside.training.record import Measures
+
+
+@dataclass(frozen=True)
+class Job:
+    """It holds no test sample, and no sample of a class in `open_set.unknown`."""
+
+    experiment: Experiment
+    classes: list[str]
+    train: Examples
+    val: Examples
+    """Originals only. Classes in `open_set.validation_unknown` are here and not in `classes`."""
+    checkpoints: Path
+    """Survives a kill, and is only ever shared with a fit of the same params, data and code."""
+    out: Path
+    """Where the lasting model goes: no pickle, no picture and no single sample's features."""
+    on_epoch: Callable[[int, Measures], None]
+    """Called with the epoch, counted from 1."""

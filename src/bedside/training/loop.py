@@ -1,0 +1,91 @@
+"""Epochs, validation and checkpoints for any network. The network supplies its loss and its measures."""
+
+import math
+from copy import deepcopy
+
+import numpy as np
+import torch
+
+from bedside.errors import BedsideError
+from bedside.models.network import Network
+from bedside.parallel import progress
+from bedside.training.batches import Inputs
+from bedside.training.checkpoint import load_checkpoint, save_checkpoint
+from bedside.training.hardware import use_bf16, without_tf32
+from bedside.training.job import Job
+from bedside.training.optimization import Learner
+from bedside.training.record import Measures
+
+# Reading the loss makes the CPU wait for the device.
+_STEPS_BETWEEN_CHECKS = 50
+_SAMPLE = 64
+
+
+class Loop:
+    """Each epoch is seeded by its number, so a resumed fit ends with the same weights as an unbroken one."""
+
+    def __init__(self, network: Network, job: Job, train: Inputs, val: Inputs, device: torch.device) -> None:
+        self._network, self._job, self._train, self._val, self._device = network, job, train, val, device
+        self._settings = settings = job.experiment.train
+        self._autocast = torch.autocast(device.type, torch.bfloat16, enabled=use_bf16(settings, device))
+        # Leftover samples join the other batches: batch normalization cannot train on a batch of one.
+        self._steps = max(1, len(self._draw(np.random.default_rng(0))) // settings.batch_size)
+        network.start_fit(*train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
+        self._learner = Learner(network, settings, self._steps)
+        saved = load_checkpoint(job.checkpoints, device)
+        self.history: list[Measures] = saved["history"] if saved else []
+        self._best_weights = saved["best_weights"] if saved else {}
+        if saved:
+            self._learner.load_state_dict(saved["learner"])
+
+    def run(self) -> tuple[Network, int]:
+        """Train to the end. Returns the network with the kept epoch's weights, and that epoch."""
+        settings, result = self._settings, self._learner.result
+        while len(self.history) < min(settings.epochs, self._best_epoch() + settings.patience):
+            epoch = len(self.history) + 1
+            self.history.append({"train_loss": self._train_epoch(epoch), **self._validate(result)})
+            if settings.keep == "best" and self._best_epoch() == epoch:
+                self._best_weights = deepcopy(result.state_dict())
+            state = {"learner": self._learner.state_dict(), "best_weights": self._best_weights}
+            save_checkpoint(self._job.checkpoints, state | {"history": self.history})
+            self._job.on_epoch(epoch, self.history[-1])
+        if settings.keep == "last":
+            return result.eval(), len(self.history)
+        result.load_state_dict(self._best_weights)
+        return result.eval(), self._best_epoch()
+
+    def _best_epoch(self) -> int:
+        """From 1, and 0 before any. The later epoch wins a tie."""
+        ranked = ((self._network.merit(measures), epoch) for epoch, measures in enumerate(self.history, 1))
+        return max(ranked, default=((), 0))[1]
+
+    def _draw(self, rng: np.random.Generator) -> Inputs:
+        return self._train.thinned(self._settings.samples_per_clip, rng).shuffled(self._settings.balance, rng)
+
+    def _train_epoch(self, epoch: int) -> float:
+        network, epochs = self._network, self._settings.epochs
+        rng = np.random.default_rng([self._job.experiment.seed, epoch])
+        torch.manual_seed(int(rng.integers(2**63)))
+        batches = self._draw(rng).batches(self._steps, self._device)
+        network.train()
+        network.start_epoch(epoch / epochs)
+        total = torch.zeros((), dtype=torch.float64, device=self._device)
+        for step, batch in enumerate(progress(batches, f"epoch {epoch} of {epochs}", self._steps), 1):
+            self._learner.pace_statistics()
+            with self._autocast:
+                loss = network.loss(*batch)
+            self._learner.step(loss)
+            total += loss.detach() / (len(batch[0]) if network.optimization.loss_is_sum else 1)
+            if (step % _STEPS_BETWEEN_CHECKS == 0 or step == self._steps) and not total.isfinite():
+                raise BedsideError(f"Training diverged in epoch {epoch}. Lower train.learning_rate.")
+        return total.item() / self._steps
+
+    @torch.no_grad()
+    def _validate(self, network: Network) -> Measures:
+        network.eval()
+        count = math.ceil(len(self._val) / self._settings.batch_size)
+        with self._autocast, without_tf32():
+            found = [
+                network.measure(*batch) for batch in progress(self._val.batches(count, self._device), "validating")
+            ]
+        return {f"val_{name}": torch.cat([each[name] for each in found]).double().mean().item() for name in found[0]}
