@@ -3,9 +3,10 @@
 from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import ledger, manifest
-from bedside.dataset.labels import apply_labels
+from bedside.dataset.labels import apply_labels, refuse_names
 from bedside.dataset.split import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.files import whole_folder, write_json
+from bedside.sources import links
 from bedside.stages.runner import run_stage
 
 
@@ -13,6 +14,9 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.datasets[key]
     table = apply_labels(manifest.read(workspace.joined / key), dataset.labels)
     require_subjects(table, params.sources)
+    collected = [source for source in dataset.sources if workspace.links(source).exists()]
+    files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
+    table = refuse_names(table, dataset.labels, files)
     table, sides = split_rows(table, dataset.split, ledger.read_sides(workspace.ledger(key), dataset))
     ledger.write_sides(workspace.ledger(key), dataset, sides)
     with whole_folder(workspace.dataset(key, "split")) as folder:

@@ -188,3 +188,19 @@ def test_labels_round_trip_through_label_studio(workspace, unlabelled):
 def test_an_export_neither_leaks_nor_overwrites(unlabelled, file, message):
     with pytest.raises(BedsideError, match=message):
         bedside("labels", "export", "ward", file)
+
+
+def test_only_the_user_chooses_to_store_photos_unblurred(tmp_path, workspace):
+    folder = write(tmp_path / "bodies", pictures("supine/P01_a.jpg", "lateral/P02_a.jpg"))
+    assert "--kind posture-photos" in bedside("add", "guessed", folder)
+    bedside("add", "told", folder, "--kind", "posture-photos")
+    sources = load_params(workspace).sources
+    assert (sources["guessed"].kind, sources["told"].kind) == ("photos", "posture-photos")
+
+
+def test_add_names_a_doubtful_list_and_keeps_the_declaration(workspace, photos):
+    write(photos, {"Excluded Cameras.txt": "A7\n"})
+    with pytest.raises(BedsideError, match=r"Excluded Cameras\.txt: "):
+        bedside("add", "ward", photos)
+    bedside("add", "ward", photos, "--unrelated-table", "Excluded C*")
+    assert len(collected(workspace, **load_params(workspace).sources["ward"].model_dump())) == 7

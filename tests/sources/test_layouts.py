@@ -233,7 +233,7 @@ def test_votes_that_do_not_line_up_with_the_faces_are_refused(tmp_path):
     ("files", "kind"),
     [
         ({"happy/a.png": picture(size=(48, 48))}, "face-crops"),
-        (pictures("supine/a.png", "left/b.png"), "posture-photos"),
+        (pictures("supine/a.png", "left/b.png"), "photos"),
         (pictures("left/a.png", "right/b.png"), "photos"),
     ],
 )

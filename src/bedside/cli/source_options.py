@@ -10,14 +10,14 @@ from bedside.errors import BedsideError
 
 DataPath = Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")]
 Format = Annotated[str | None, typer.Option("--format", help="The layout, when it is not recognised.")]
-Kind = Annotated[str | None, typer.Option(help="photos, face-crops, frames or posture-photos.")]
+Kind = Annotated[str | None, typer.Option(help="photos, face-crops, frames, or posture-photos (stored unblurred).")]
 SubjectPattern = Annotated[
     str | None, typer.Option(help="A regular expression whose first group finds the person's id in a file's path.")
 ]
 Grid = Annotated[str | None, typer.Option(metavar="ROWSxCOLUMNS", help="A pressure mat's sensors, such as 64x32.")]
 Unrelated = Annotated[
     list[str] | None,
-    typer.Option("--unrelated-table", metavar="NAME", help="A table or list that is not about consent. May repeat."),
+    typer.Option("--unrelated-table", metavar="NAME", help="A file that is not about consent; * works. May repeat."),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of tables and zip file names that are not UTF-8, such as gbk.")]
 

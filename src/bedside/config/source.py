@@ -1,7 +1,7 @@
 """Params of a source: where data comes from and who it shows."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
@@ -11,6 +11,7 @@ from bedside.config.web import Web
 from bedside.errors import suggest
 from bedside.sources.catalog import CATALOG
 from bedside.sources.registry import READERS
+from bedside.sources.vocabulary import CONSENT_WORDS, consent_meaning
 
 Kind = Literal["photos", "face-crops", "frames", "posture-photos"]
 FACE_KINDS = ("photos", "face-crops")
@@ -71,6 +72,22 @@ class Source(Section):
         if name != "auto" and name not in READERS:
             raise ValueError(f"unknown format '{name}'. {suggest(name, ['auto', *READERS])}")
         return name
+
+    @field_validator("consent", mode="before")
+    @classmethod
+    def _known_consent(cls, given: Any) -> Any:
+        word = ("yes" if given else "no") if isinstance(given, bool) else given
+        if consent_meaning(str(word)) is None:
+            raise ValueError(
+                f"'{word}' is not a known word for consent. Write one of: {', '.join(CONSENT_WORDS)}. "
+                "Only sharing, yes and unknown let the photos in."
+            )
+        return word
+
+    @field_validator("unrelated_tables", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     @field_validator("data")
     @classmethod

@@ -1,13 +1,15 @@
 """From the sources' labels to a dataset's classes."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 import pandas as pd
 
 from bedside.config.labels import SEVEN_TO_THREE, Labels
 from bedside.dataset.manifest import kept, reject
 from bedside.errors import BedsideError, suggest
-from bedside.sources.vocabulary import LABEL_DROPPED, MODEL_LABELLED, UNLABELLED, meaning, tidy
+from bedside.sources.vocabulary import LABEL_DROPPED, MODEL_LABELLED, UNLABELLED, is_known_class, meaning, tidy
 
 
 def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
@@ -28,6 +30,39 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     return manifest
 
 
+def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str]) -> pd.DataFrame:
+    """Stop at a class that may be a patient's folder, since class names reach git. `files` is by sample.
+
+    Where no usable sample has such a label, it is only erased.
+    """
+    confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
+    doubtful = [
+        label
+        for label, rows in manifest.groupby("label")
+        if meaning(str(label)) not in confirmed and _may_be_a_name(str(label), rows, files)
+    ]
+    is_doubtful = manifest["label"].isin(doubtful)
+    if not (rows := kept(manifest[is_doubtful])).empty:
+        raise BedsideError(
+            f"{rows['label'].nunique()} class folder(s) of '{rows['source'].iloc[0]}' may be named after a person: "
+            "the name is no known expression or posture, and no two subject ids show it. Class names reach git, so "
+            "nothing was written. `bedside inspect PATH` lists the classes. Sort the files into a folder for each "
+            "class, or give a `subject_pattern` that captures the person's folder. If it is a real class, confirm it "
+            "under the dataset, as in `labels: {map: {wakeful: wakeful}}`. Never write a person's name there."
+        )
+    return manifest.assign(label=manifest["label"].mask(is_doubtful))
+
+
+def _may_be_a_name(label: str, rows: pd.DataFrame, files: Mapping[str, str]) -> bool:
+    people = rows["subject"].nunique()
+    if people > 1 or is_known_class(label):
+        return False
+    if not people and (rows["public"].fillna(False).all() or re.fullmatch(r"\d|10", label)):
+        return False
+    # A label that someone typed into a table was meant as one.
+    return any(sample not in files or label in map(tidy, files[sample].split("/")[:-1]) for sample in rows["sample"])
+
+
 def _classes(present: set[str], asked: dict[str, str | None]) -> dict[str, str | None]:
     """A label keeps its spelling unless the map names it or a synonym is present too."""
     spellings = defaultdict(list)
@@ -35,7 +70,10 @@ def _classes(present: set[str], asked: dict[str, str | None]) -> dict[str, str |
         spellings[meaning(label)].append(label)
     for label in asked:
         if meaning(label) not in spellings and meaning(label) not in SEVEN_TO_THREE and present:
-            raise BedsideError(f"labels.map: no sample is labelled '{label}'. {suggest(label, present)}")
+            # Any other label may be a folder named after a patient.
+            known = list(filter(is_known_class, present))
+            hint = f"{suggest(label, known)} " if known else ""
+            raise BedsideError(f"labels.map: no sample is labelled '{label}'. {hint}`bedside inspect PATH` lists all.")
     mapped = {meaning(label): tidy(name) for label, name in asked.items()}
     return {
         label: mapped.get(shared, label if len(group) == 1 else shared)

@@ -1,23 +1,17 @@
 """What a dataset must meet before pictures of people may leave."""
 
-import re
 from typing import Any
 
 from bedside.privacy.audit import OTHER_PHOTOS
-from bedside.sources.vocabulary import tidy
+from bedside.sources.vocabulary import consent_meaning
+from bedside.sources.web.licences import is_open
 
 LEAST_PEOPLE = 50
 MAX_ABOVE_CHANCE = 0.10
-# Consent to take part, or to research, is not consent to be passed on.
-SHARING_CONSENTS = ("sharing", "share", "release", "public", "publication", "public release", "redistribution")
-# Licences that allow altered copies to be shared, without spaces and hyphens. "No derivatives" is not among them.
-_OPEN_LICENCE = re.compile(r"(cc0|(cc)?by(nc)?(sa)?|pdm|pddl|publicdomain|odcby|odbl)(v?\d(\.\d)?)?(international)?")
 
 
 def may_share(licence: str | None, consent: str | None) -> bool:
-    if tidy(consent) in SHARING_CONSENTS:
-        return True
-    return bool(_OPEN_LICENCE.fullmatch(re.sub(r"[\s_-]", "", tidy(licence) or "")))
+    return consent_meaning(consent) == "sharing" or is_open(licence)
 
 
 def too_few(people: int) -> list[str]:

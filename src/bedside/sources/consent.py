@@ -9,7 +9,7 @@ from dateutil import parser
 
 from bedside.errors import BedsideError
 from bedside.sources.reader import Entry
-from bedside.sources.vocabulary import tidy
+from bedside.sources.vocabulary import consent_meaning, tidy
 
 COLUMNS = {
     "consent": ("consent_status", "consent_given", "consented", "has_consent", "informed_consent", "同意", "知情同意"),
@@ -21,16 +21,18 @@ COLUMNS = {
 }  # fmt: skip
 GIVEN = "given"
 UNRECORDED = "consent not recorded"
+WITHDRAWN = "consent withdrawn"
 
-_NO = "no n false 0 否"
-_WORDS = {
-    None: "yes y true 1 given granted consented obtained signed agreed approved valid active research sharing 是 同意",
-    "consent refused": f"{_NO} refused declined denied 拒绝 不同意",
-    "consent withdrawn": "withdrawn withdrew revoked 撤回",
-    "consent expired": "expired 过期",
-    UNRECORDED: "unknown pending none na n/a - ?",
+_REASONS = {
+    "sharing": None,
+    "yes": None,
+    "no": "consent refused",
+    "withdrawn": WITHDRAWN,
+    "expired": "consent expired",
+    "pending": UNRECORDED,
+    "unknown": UNRECORDED,
 }
-_REASONS = {word: reason for reason, words in _WORDS.items() for word in words.split()} | {"": UNRECORDED}
+_NO = ("no", "n", "false", "0", "否")
 _NO_DATE = ("", "-", "na", "n/a", "none", "never")
 _ABOUT_CONSENT = re.compile(r"consent|withdr|revok|expir|同意|撤回")
 _HARMLESS = re.compile(r"(date_of_)?consent(_(date|form|version|by|notes?|id))?")
@@ -38,12 +40,22 @@ _HARMLESS = re.compile(r"(date_of_)?consent(_(date|form|version|by|notes?|id))?"
 
 def refusal(cells: Mapping[str, str], line: int, today: date) -> str | None:
     """The reason to keep a row out. `cells` has those of `COLUMNS` that its table has."""
-    if (tidy(cells.get("consent_withdrawn")) or "") not in (*_NO.split(), *_NO_DATE):
-        return "consent withdrawn"
-    word = (tidy(cells.get("consent", GIVEN)) or "").removesuffix(".0")
-    if word not in _REASONS:
+    if not is_no(cells.get("consent_withdrawn", "")):
+        return WITHDRAWN
+    word = consent_meaning(cells.get("consent", GIVEN))
+    if word is None:
         raise BedsideError(f"Line {line} of the table: the consent is unclear. Write yes, no, withdrawn or expired.")
     return _REASONS[word] or ("consent expired" if _has_passed(cells.get("consent_expires", ""), line, today) else None)
+
+
+def is_no(cell: str) -> bool:
+    """In a column such as `withdrawn`, where a blank means the same."""
+    return (tidy(cell) or "") in (*_NO, *_NO_DATE)
+
+
+def is_consented(cell: str) -> bool:
+    """A column with this word in it is about consent whatever its name, so its blanks could be refusals."""
+    return tidy(cell) in ("consented", "consent", "consent given", "同意")
 
 
 def refused_entry(file: str, subject: str | None, reason: str, part: int | None = None) -> Entry:
@@ -53,7 +65,7 @@ def refused_entry(file: str, subject: str | None, reason: str, part: int | None 
 
 def scope(word: str) -> str:
     """What a yes allows. `bedside release` needs `sharing`."""
-    return "sharing" if tidy(word) == "sharing" else GIVEN
+    return "sharing" if consent_meaning(word) == "sharing" else GIVEN
 
 
 def narrower(first: str | None, second: str | None) -> str | None:
@@ -63,8 +75,8 @@ def narrower(first: str | None, second: str | None) -> str | None:
 
 def stated_refusal(word: str) -> str | None:
     """The reason to keep out a whole source, from the `consent` in its params."""
-    reason = _REASONS.get(tidy(word) or "")
-    return None if reason == UNRECORDED else reason
+    stated = consent_meaning(word) or "pending"
+    return None if stated == "unknown" else _REASONS[stated]
 
 
 def is_about_consent(name: str) -> bool:

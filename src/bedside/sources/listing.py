@@ -1,5 +1,6 @@
 """What a source claims to hold, before any picture is opened."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -7,9 +8,10 @@ from bedside.config.source import Source
 from bedside.errors import BedsideError
 from bedside.sources.columns import NO_HEADER
 from bedside.sources.consent import narrower, stated_refusal
+from bedside.sources.layouts import sheet
 from bedside.sources.limits import Unreadable
 from bedside.sources.reader import Entry
-from bedside.sources.register import apply_register, read_register
+from bedside.sources.register import UnclearConsent, apply_register, read_register
 from bedside.sources.registry import detect, load_reader
 from bedside.sources.subjects import subject_in
 from bedside.sources.table import index_tables
@@ -34,17 +36,45 @@ def list_entries(tree: Tree, source: Source) -> list[Entry]:
         entries = _once_each(_named(entry, pattern) for entry in load_reader(layout).entries(tree, source))
     except Unreadable as error:
         raise _unusable_index(error) from None
-    if not entries and index_tables(tree):
-        raise BedsideError(NO_HEADER)
     if reason := stated_refusal(source.consent):
         return [replace(entry, reason=reason) for entry in entries]
-    # pmd's own table of subjects is UTF-16, and no register.
-    register = {} if layout == "pmd" else read_register(tree, by_file_is_read=layout == "sheet")
-    if register and not any(entry.subject for entry in entries):
-        raise BedsideError(
-            "A table lists consent by person, but nothing says whom each file shows. Give a `subject_pattern`."
+    tables = sheet.tables(tree) if layout == "sheet" else []
+    register = read_register(tree, source, [entry.file for entry in entries], tables)
+    if not entries and index_tables(tree):
+        raise BedsideError(NO_HEADER)
+    if unread := register.by_file.difference(tables):
+        raise UnclearConsent(
+            min(unread),
+            "A table gives consent by file, and this source would not read it. Set the source's `format: sheet`, "
+            "and point it at that table or its folder.",
         )
-    return [apply_register(entry, register) for entry in entries]
+    return apply_register(entries, register, source, closed=False)
+
+
+def with_consent(tree: Tree, source: Source, entries: Iterable[Entry]) -> list[Entry]:
+    """Any reader's entries, with the consent of the tree's labels tables and registers applied.
+
+    Each gets its subject from a labels table or the source's pattern. A file that a table leaves out is kept out only
+    if that table has consent columns. Registers that the reader took for mat recordings are dropped.
+    """
+    entries = list(entries)
+    if reason := stated_refusal(source.consent):
+        return [replace(entry, reason=reason) for entry in entries]
+    tables = sheet.tables(tree)
+    register = read_register(tree, source, [entry.file for entry in entries], tables)
+    shown: dict[str, set[str]] = defaultdict(set)
+    for row in sheet.entries(tree, source) if tables else ():
+        if row.subject:
+            shown[row.file].add(row.subject)
+    entries = [_with_subject(entry, shown[entry.file], source.subject_pattern) for entry in entries]
+    return apply_register(entries, register, source, closed=bool(register.by_file))
+
+
+def _with_subject(entry: Entry, listed: set[str], pattern: str | None) -> Entry:
+    if len(set(map(tidy, listed))) > 1:
+        return replace(entry, reason=entry.reason or "listed twice with different labels or subjects")
+    subject = entry.subject or min(listed, default=None) or (subject_in(entry.file, pattern) if pattern else None)
+    return replace(entry, subject=subject)
 
 
 def _named(entry: Entry, pattern: str | None) -> Entry:

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from bedside.config.params import validate
-from bedside.config.source import Kind, Source
+from bedside.config.source import FACE_KINDS, Kind, Source
 from bedside.errors import BedsideError
 from bedside.sources.layouts import mat
 from bedside.sources.listing import layout_of, list_entries
 from bedside.sources.reader import Entry
+from bedside.sources.register import UnclearConsent
 from bedside.sources.registry import load_reader
 from bedside.sources.scan import Found, scan
 from bedside.sources.subjects import likely_pattern
 from bedside.sources.tree import Tree
-from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, names_a_class, tidy, words_of
+from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, is_known_class, tidy, words_of
 
 # Squares this small have been cut out around a face already.
 _CROP_SIDE = 112
@@ -70,8 +71,17 @@ class Survey:
                 f"{unlabelled:,} samples have no label, so they stay out of training. Labels come from class folders, "
                 "a table with `path` and `label` columns, or `bedside labels`."
             )
-        if self.format in ("folders", "mat") and self.labels and not any(map(names_a_class, self.labels)):
-            notes.append("Folder names become class names in reports. If they name people, give a subject pattern.")
+        if self.format in ("folders", "mat") and self._has_doubtful_class():
+            notes.append(
+                "Some folders may be named after people, and the run stops rather than make classes of them. Sort the "
+                "files into a folder for each class, or confirm a real class under the dataset's `labels.map`."
+            )
+        words = {word for label in self.labels for word in words_of(label)}
+        if self.kind in FACE_KINDS and words & POSTURES and words.isdisjoint(EXPRESSIONS):
+            notes.append(
+                "The classes are postures, but the photos are treated as faces and blurred. For whole bodies, give "
+                "--kind posture-photos, which stores them unblurred."
+            )
         if nameless := [entry.file for entry in self.kept if not entry.subject]:
             guess = likely_pattern(nameless, set(self.labels))
             advice = f" --subject-pattern '{guess[0]}' would find {guess[1]:,} people." if guess else ""
@@ -81,6 +91,10 @@ class Survey:
                 "Some subject ids differ only in leading zeros, like 7 and 007. They count as different people."
             )
         return notes
+
+    def _has_doubtful_class(self) -> bool:
+        shown = Counter(label for label, subject in {(one.label, tidy(one.subject)) for one in self.kept} if subject)
+        return any(shown[label] < 2 and not is_known_class(label) for label in self.labels)
 
 
 def survey(path: Path, settings: dict[str, Any]) -> Survey:
@@ -96,7 +110,13 @@ def survey(path: Path, settings: dict[str, Any]) -> Survey:
     layout = layout_of(tree, source)
     usual = "frames" if source.grid else load_reader(layout).KIND
     source = _checked({"kind": usual, **settings, "format": layout})
-    entries = list_entries(tree, source)
+    try:
+        entries = list_entries(tree, source)
+    except UnclearConsent as error:
+        raise BedsideError(
+            f"{error.file}: {error.problem} If it has nothing to do with consent, give --unrelated-table with its "
+            "name, or list it under the source's `unrelated_tables`. That goes to git, so write * for a person's name."
+        ) from None
     only_recordings = all(one.file.lower().endswith(mat.SUFFIXES) for one in entries)
     if source.kind != "frames" and layout == "sheet" and only_recordings:
         return survey(path, settings | {"kind": "frames"})
@@ -114,11 +134,8 @@ def _checked(settings: dict[str, Any]) -> Source:
 
 
 def _kind_of(kept: list[Found], usual: Kind) -> Kind:
+    """Never `posture-photos`: they are stored unblurred, so only the user may choose that kind."""
     if any(one.entry.box for one in kept):
         return "photos"
-    words = {word for one in kept for word in words_of(one.entry.label or "")}
-    # Left and right may as well name a turn of the head. A wrong guess here would store faces unblurred.
-    if words & (POSTURES - {"left", "right", "sitting"}) and words.isdisjoint(EXPRESSIONS):
-        return "posture-photos"
     small = sum(one.width == one.height and (one.width or 0) <= _CROP_SIDE for one in kept)
     return "face-crops" if small > 0.9 * len(kept) else usual

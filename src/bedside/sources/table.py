@@ -5,8 +5,9 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import PurePosixPath
 
@@ -32,6 +33,19 @@ class Row:
     line: int
     cells: dict[str, str]
     """By normalized column name, without surrounding spaces."""
+    unnamed: tuple[str, ...] = ()
+    """The cells of columns that have no heading."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A text file, or one sheet of a workbook."""
+
+    name: str
+    lines: list[str]
+    rows: Callable[[IsHeader], Iterator[Row]]
+    is_spare: bool = False
+    """An empty sheet beside a filled one."""
 
 
 def is_table(file: str) -> bool:
@@ -53,15 +67,42 @@ def columns(tree: Tree, file: str, is_header: IsHeader) -> set[str]:
 
 def rows(tree: Tree, file: str, is_header: IsHeader) -> Generator[Row, None, None]:
     """Every row under the header, from each sheet that has one."""
-    try:
+    with _explained(tree):
         if (tree.size(file) or 0) > limits.MAX_FILE_BYTES:
             raise Unreadable(limits.TOO_LARGE)
         if PurePosixPath(file).suffix.lower() in WORKBOOKS:
-            for sheet in read_sheets(tree.read(file)):
-                yield from _under_header(enumerate(sheet, 1), is_header)
+            for grid in read_sheets(tree.read(file)).values():
+                yield from _grid_rows(grid, is_header)
         else:
             with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
                 yield from _under_header(_records(text, is_header), is_header)
+
+
+def sheets(tree: Tree, file: str) -> list[Sheet]:
+    """All that a table holds, whether or not it has a header."""
+    with _explained(tree):
+        if not file.lower().endswith(WORKBOOKS):
+            lines = tree.read(file).decode(tree.encoding).removeprefix("\ufeff").splitlines()
+            return [Sheet("", lines, partial(rows, tree, file))]
+        grids = read_sheets(tree.read(file))
+    filled = {name for name, grid in grids.items() if any(map(any, grid))}
+    return [
+        Sheet(name, list(map("\t".join, grid)), partial(_grid_rows, grid), bool(filled) and name not in filled)
+        for name, grid in grids.items()
+    ]
+
+
+def loose_text(tree: Tree, file: str, most_bytes: int = limits.MAX_FILE_BYTES) -> str:
+    """Enough of a text file to search for words, even in the wrong encoding."""
+    with _explained(tree), tree.open(file) as opened:
+        data = opened.read(min(most_bytes, tree.size(file) or 0))
+    return data.decode(tree.encoding, "replace").replace("\0", "").removeprefix("\ufeff")
+
+
+@contextmanager
+def _explained(tree: Tree) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
         raise BedsideError(
             f"A table is not {tree.encoding} text. Save it as 'CSV UTF-8' or .xlsx, or give the source's `encoding`, "
@@ -89,6 +130,10 @@ def pick_columns(present: Collection[str], aliases: Mapping[str, Sequence[str]])
         if found:
             picked[role] = found[0]
     return picked
+
+
+def _grid_rows(grid: list[list[str]], is_header: IsHeader) -> Iterator[Row]:
+    return _under_header(enumerate(grid, 1), is_header)
 
 
 def _records(text: Iterator[str], is_header: IsHeader) -> Iterator[tuple[int, list[str]]]:
@@ -132,4 +177,6 @@ def _under_header(records: Iterator[tuple[int, list[str]]], is_header: IsHeader)
                 f"Line {line} of the table has more cells than the header. Put quotes around text with a separator."
             )
         if any(cells) and not (column_name(cells[0]) == names[0] and list(map(column_name, cells)) == names):
-            yield Row(line, {name: cell for name, cell in zip(names, chain(cells, repeat("")), strict=False) if name})
+            pairs = list(zip(names, chain(cells, repeat("")), strict=False))
+            unnamed = tuple(cell for name, cell in pairs if not name)
+            yield Row(line, {name: cell for name, cell in pairs if name}, unnamed)

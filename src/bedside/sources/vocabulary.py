@@ -12,11 +12,29 @@ NOT_AN_EXPRESSION = "not an expression"
 NO_MAJORITY = "no majority among the votes"
 UNLISTED = "not in the table"
 LICENCE_REFUSED = "licence not allowed"
+CONSENT_FORM = "a consent form"
 NO_CONSENT = frozenset(f"consent {state}" for state in ("refused", "withdrawn", "expired", "not recorded"))
 # Rows left out by choice. Unlike other rejections, they say nothing about the quality of the data.
 SET_ASIDE = frozenset(
-    {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED, *NO_CONSENT}
+    {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED, CONSENT_FORM}
+    | NO_CONSENT
 )
+
+# What a source, a table's row or a register may say of consent, and the other words for each.
+CONSENT_WORDS = {
+    # Consent to take part, or to research, is not consent to be passed on.
+    "sharing": ("share", "release", "public", "publication", "public release", "redistribution"),
+    "yes": (
+        "y", "true", "1", "given", "granted", "consented", "obtained", "signed", "agreed", "approved", "valid",
+        "active", "research", "是", "同意",
+    ),
+    "no": ("n", "false", "0", "refused", "declined", "denied", "否", "拒绝", "不同意"),
+    "withdrawn": ("withdrew", "revoked", "撤回"),
+    "expired": ("过期",),
+    "pending": ("none",),
+    "unknown": ("na", "n/a", "-", "?", ""),
+}  # fmt: skip
+_CONSENTS = {word: name for name, words in CONSENT_WORDS.items() for word in (name, *words)}
 
 _AGE_BANDS = ((25, "under 25"), (35, "25 to 34"), (50, "35 to 49"), (65, "50 to 64"), (80, "65 to 79"))
 _SYNONYMS = {
@@ -34,6 +52,17 @@ _SYNONYMS = {
 _MEANINGS = {word: name for name, words in _SYNONYMS.items() for word in (name, *words)}
 EXPRESSIONS = frozenset({*_SYNONYMS, "pain"})
 POSTURES = frozenset({"supine", "prone", "lateral", "fetal", "left", "right", "sitting"})
+# Other words that classes are made of. None of them is likely to be a person's whole name.
+_CLASS_WORDS = frozenset(
+    """agitated agitation alert angle annoyed anxiety anxious apathetic asleep attentive awake back baseline bored
+    boredom calm class closed comfort comfortable confused confusion content cough coughing cry crying delirious
+    delirium discomfort distress distressed drowsy edge empty excited expression eyes face fatigue flat foetal frown
+    frowning frustrated grade grimace grimacing high laughing lethargic level low lying medium mild moderate mouth
+    nausea no non none nopain normal not of on open other out painful painless peaceful position posture raised relaxed
+    rest resting restless score sedated semi severe side sleep sleeping sleepy slight smirk squint squinting
+    startled stomach stress stressed talking tense tired uncomfortable unhappy unknown up upright upset very
+    wince wincing with without worried yawn yawning yes 疼痛 无痛 平静 仰卧 俯卧 侧卧 左侧卧 右侧卧""".split()  # noqa: SIM905
+)
 
 
 def tidy(text: str | None) -> str | None:
@@ -53,6 +82,17 @@ def words_of(label: str) -> set[str]:
 
 def names_a_class(label: str) -> bool:
     return not words_of(label).isdisjoint(EXPRESSIONS | POSTURES)
+
+
+def is_known_class(label: str) -> bool:
+    """Whether all of a label is known: `severe pain 2` is, and `Joy Berg` is not."""
+    words = {word for word in words_of(re.sub(r"(?<!\d)\d\d?(?!\d)", " ", label)) if word}
+    return words not in (set(), {"bed"}) and words <= {*EXPRESSIONS, *POSTURES, *_CLASS_WORDS, "bed"}
+
+
+def consent_meaning(written: str | None) -> str | None:
+    """The key of `CONSENT_WORDS` that a word stands for. None for any other text."""
+    return _CONSENTS.get((tidy(written) or "").removesuffix(".0"))
 
 
 def age_band(written: str) -> str:

@@ -12,14 +12,15 @@ from bedside.sources.limits import Unreadable
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
-def read_sheets(data: bytes) -> list[list[list[str]]]:
+def read_sheets(data: bytes) -> dict[str, list[list[str]]]:
+    """By name, hidden sheets included."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(io.BytesIO(data)):
         _refuse_huge(data)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return [_cells(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names]
+        return {name: _cells(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names}
     except CalamineError:
         raise Unreadable("the workbook is damaged or has a password") from None
 

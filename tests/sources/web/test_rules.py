@@ -6,7 +6,10 @@ from email.utils import formatdate
 
 import httpx
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from bedside.privacy.gate import may_share
 from bedside.sources.web.addresses import Refused, checked_addresses
 from bedside.sources.web.client import opts_out, retry_after
 from bedside.sources.web.licences import licence_code
@@ -72,3 +75,41 @@ def test_retry_after_may_be_a_date(monkeypatch):
 )
 def test_licence_names(name, code):
     assert licence_code(name) == code
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "is_shared"),
+    [
+        ("CC0 1.0 Universal", "cc0", True),
+        ("CC0 1.0 Universal (CC0 1.0) Public Domain Dedication", "cc0", True),
+        ("Creative Commons Zero v1.0 Universal", "cc0", True),
+        ("https://creativecommons.org/publicdomain/zero/1.0/", "cc0", True),
+        ("http://creativecommons.org/publicdomain/mark/1.0", "pdm", True),
+        ("Public Domain Mark 1.0", "pdm", True),
+        ("PD-old-70", "pdm", True),
+        ("Creative Commons Attribution 4.0 International", "by", True),
+        ("Creative Commons Attribution 4.0 International License (CC BY 4.0)", "by", True),
+        ("Attribution-NonCommercial-ShareAlike 3.0 Unported", "by-nc-sa", True),
+        ("https://creativecommons.org/licenses/by-sa/3.0/de/deed.en", "by-sa", True),
+        ("CC BY 3.0 IGO", "by", True),
+        ("ODC-By 1.0", "other", True),
+        ("ODbL", "other", True),
+        ("Creative Commons Attribution-NoDerivatives 4.0", "by-nd", False),
+        ("creativecommons.org/licenses/by-nc-nd/4.0/legalcode", "by-nc-nd", False),
+        *(
+            (name, "other", False)
+            for name in (
+                *("not CC0", "public domain?", "CC0 except the faces", "CC BY 3.0 ND", "CC BY 4.0 (no sharing)"),
+                *("CC BY 4.0 (CC BY-ND 4.0)", "Creative Commons", "https://example.org/licenses/by/4.0", ""),
+            )
+        ),
+    ],
+)
+def test_collection_and_release_read_a_licence_alike(name, code, is_shared):
+    assert (licence_code(name), may_share(name, None)) == (code, is_shared)
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.lists(st.sampled_from(["CC", "BY", "NC", "SA", "3.0", "4.0", "CC0", "de"]), max_size=4), st.integers(0, 4))
+def test_no_derivatives_is_never_shared(words, place):
+    assert not may_share(" ".join([*words[:place], "ND", *words[place:]]), None)

@@ -9,7 +9,8 @@ from bedside.config.source import Kind, Source
 from bedside.errors import BedsideError, suggest
 from bedside.sources import consent, table
 from bedside.sources.columns import NO_HEADER, checked_roles, has_column, is_model_labelled, value_of
-from bedside.sources.finder import Finder
+from bedside.sources.consent_search import may_be_a_list
+from bedside.sources.finder import Finder, claim_of
 from bedside.sources.layouts import folders
 from bedside.sources.media import container_of, media_files, split_named
 from bedside.sources.reader import Entry
@@ -22,15 +23,15 @@ _ATTRIBUTES = ("age", "sex", "gender", "ethnicity", "skin_tone", "view")
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(_tables(tree))
+    return bool(tables(tree))
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    tables = _tables(tree)
-    if not tables:
+    lists = tables(tree)
+    if not lists:
         raise BedsideError(NO_HEADER)
     finder = Finder(tree)
-    listed = [entry for file in tables for entry in _listed(tree, file, source, finder)]
+    listed = [entry for file in lists for entry in _listed(tree, file, source, finder)]
     files = sorted({entry.file for entry in listed})
     if not any(entry.label for entry in listed):
         labels = {entry.file: entry.label for entry in folders.labelled(files, source)}
@@ -45,20 +46,22 @@ def _is_header(names: set[str]) -> bool:
     return has_column(names, "path") and has_column(names, "label", "subject", *consent.COLUMNS)
 
 
-def _tables(tree: Tree) -> list[str]:
-    return [file for file in table.index_tables(tree) if table.columns(tree, file, _is_header)]
+def tables(tree: Tree) -> list[str]:
+    return [file for file in table.index_tables(tree) if may_be_a_list(file) and table.columns(tree, file, _is_header)]
 
 
 def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[Entry]:
     today, asked = date.today(), [table.column_name(name) for name in source.attributes]
-    for row in table.rows(tree, file, _is_header):
-        cells = {role: row.cells[name] for role, name in checked_roles(row.cells).items()}
+    rows = list(table.rows(tree, file, _is_header))
+    by_role = [{role: row.cells[name] for role, name in checked_roles(row.cells).items()} for row in rows]
+    paths = finder.find_all(list(map(claim_of, by_role)), file)
+    for row, cells, path in zip(rows, by_role, paths, strict=True):
         if missing := [name for name in asked if name not in row.cells]:
             raise BedsideError(f"attributes: the table has no column '{missing[0]}'. {suggest(missing[0], row.cells)}")
         if not cells["path"]:
             yield Entry(f"{file}, line {row.line}", reason="row has no path")
             continue
-        path, subject = finder.find(cells["path"], file), value_of(cells.get("subject"))
+        subject = value_of(cells.get("subject"))
         if reason := consent.refusal(cells, row.line, today):
             yield consent.refused_entry(path, subject, reason)
             continue
