@@ -52,6 +52,7 @@ def named(cases):
         ("consent.txt", REGISTER.replace(",", "\t")),
         ("withdrawn.txt", "P02\n"),
         ("Opt-outs 2030.TXT", "Patient ID\r\n\r\n p02 \r\nP17\r\n"),
+        ("withdrawn.csv", "Ward 3\n\nPatient;Date;Reason\nP02;2030-01-01;moved away\n"),
         ("do_not_use.csv", "P02,\n"),
         ("withdrawn/ids.txt", "P02"),
         ("撤回名单.txt", "P02"),

@@ -17,6 +17,7 @@ from bedside.sources.subjects import bare_id, id_form
 from bedside.sources.tree import Tree
 from bedside.sources.vocabulary import CONSENT_FORM, NO_CONSENT, tidy
 
+_DETAIL = re.compile(r"date|since|reason|notes?|comments?|name|日期|原因|备注|姓名")
 _WRITE = (
     "Write it as a CSV file or spreadsheet with the header `subject,consent`, and a row for each person that says "
     "yes, no or withdrawn."
@@ -177,7 +178,9 @@ class _Reading:
             if not is_declared:
                 _refuse_doubts(answers, names, titles)
             self._add(file, answers, names + titles)
-        elif any(map(search.names_withdrawals, names + filled[:1])) and (people := _bare_ids(filled)):
+        elif any(map(search.names_withdrawals, names + filled[:1])) and (
+            people := _listed_ids(sheet) or _bare_ids(filled)
+        ):
             self.register.columns.setdefault(file, set()).add("withdrawals by subject")
             for person in people:
                 self.register.add(file, "subject", person, consent.WITHDRAWN)
@@ -260,6 +263,17 @@ def _is_unread_consent(name: str, cell: str, roles: dict[str, str]) -> bool:
     if search.is_on_topic(name) and not consent.is_about_consent(name):
         return not (search.names_refusals(name) and consent.is_no(cell))
     return search.may_refuse(cell) or ("consent" not in roles and consent.is_consented(cell))
+
+
+def _listed_ids(sheet: table.Sheet) -> list[str]:
+    """The people of a list whose other columns only add details, and so cannot say that someone is still in."""
+
+    def is_header(names: set[str]) -> bool:
+        others = {name for name in names if name and not has_column({name}, "subject")}
+        return has_column(names, "subject") and all(map(_DETAIL.fullmatch, others))
+
+    people = [tidy(row.cells[checked_roles(row.cells)["subject"]]) for row in sheet.rows(is_header)]
+    return [person or "" for person in people]
 
 
 def _bare_ids(lines: list[str]) -> list[str]:
