@@ -4,15 +4,14 @@ from bedside.config.params import Params
 from bedside.config.workspace import Workspace
 from bedside.dataset import manifest
 from bedside.files import whole_folder, write_json
-from bedside.sources import links
-from bedside.sources.collection import collect
+from bedside.sources.collection import collect, store_links
 from bedside.stages.runner import run_stage
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
-    layout, rows = collect(workspace, key, params.sources[key])
+    layout, rows = collect(workspace, key, params.sources)
     collected = manifest.from_rows(rows)
-    links.write(workspace, key, rows)
+    store_links(workspace, key, params.sources, rows)
     with whole_folder(workspace.source(key, "collect")) as folder:
         manifest.write(folder, collected)
     write_json(workspace.summary("collect", key), {"format": layout, **manifest.unnamed_counts(collected)})

@@ -65,8 +65,8 @@ def test_inspect_counts_suggests_a_pattern_and_writes_nothing(tmp_path, workspac
 def test_add_keeps_every_comment_and_keeps_the_path_out_of_params(workspace, photos, name):
     bedside("add", name, photos, "--subject-pattern", r"/(P\d+)'?_")
     text, params = workspace.params_file.read_text(), load_params(workspace)
-    lines = iter(text.splitlines())
-    assert all(line in lines for line in PARAMS.replace(" {}", "").splitlines())
+    lines = map(str.split, text.splitlines())
+    assert all(line.split() in lines for line in PARAMS.replace(" {}", "").splitlines())
     assert "oncology" not in text
     assert params.experiments[name].dataset == name
     assert sum(not row["reason"] for row in collected(workspace, name, **params.sources[name].model_dump())) == 6

@@ -11,7 +11,7 @@ from bedside.export.face_crop import as_face_crop
 from bedside.privacy.anonymizer import prepare
 from bedside.privacy.git_exclude import hide_if_in_workspace
 from bedside.privacy.release import check_outside_sources
-from bedside.privacy.traces import trace
+from bedside.privacy.traces import read_tables, rows_of_file
 from bedside.sources.phantom_mats import record
 from bedside.studies.catalog import create_workspace
 from support.sources import collected, params_with, picture, workspace_at, write
@@ -47,7 +47,7 @@ def test_a_file_name_that_two_sources_share_forgets_only_the_one_that_is_named(t
     for seed, name in enumerate(("east", "west")):
         workspace = workspace_at(tmp_path / "study", write(tmp_path / name, {"sad/1.png": picture(seed)}), name)
         (rows[name],) = collected(workspace, name)
-    tables = [workspace.links(name) for name in rows]
+    tables = read_tables(workspace.links(name) for name in rows)
     with pytest.raises(BedsideError, match="east:sad/1"):
-        trace(set(), "sad/1.png", tables, [])
-    assert trace(set(), "west:sad/1.png", tables, []).samples == {rows["west"]["sample"]}
+        rows_of_file("sad/1.png", tables)
+    assert set(rows_of_file("west:sad/1.png", tables)["sample"]) == {rows["west"]["sample"]}

@@ -8,7 +8,7 @@ import pytest
 
 from bedside.errors import BedsideError
 from bedside.privacy import release_log
-from bedside.privacy.traces import trace
+from bedside.privacy.traces import read_tables, rows_of_file, trace
 from bedside.sources import catalog
 from bedside.sources.exclusions import Exclusions
 from bedside.sources.fingerprint import fingerprint
@@ -109,7 +109,8 @@ def test_a_file_is_traced_to_what_was_stored_before_public_was_changed(tmp_path,
     old = (workspace.source("ward", "collect") / "manifest.parquet").rename(tmp_path / "old.parquet")
     after = collected(workspace, public=not public)[0]
 
-    traces = trace(set(), "happy/Marlow_1.png", [workspace.links("ward"), old], either_ids(workspace))
+    tables = read_tables([workspace.links("ward"), old])
+    traces = trace(rows_of_file("happy/Marlow_1.png", tables), set(), tables, either_ids(workspace))
     assert (traces.pictures, traces.samples) == (1, {before["sample"], after["sample"]})
     erase_labels(workspace, traces.content_hashes)
     labels = json.loads((workspace.private / "labels/ward.json").read_text())["labels"]
@@ -127,7 +128,7 @@ def test_a_file_is_traced_to_what_was_stored_before_public_was_changed(tmp_path,
     ],
 )
 def test_a_private_file_of_a_newer_format_is_refused(workspace, file, read):
-    write(workspace.private, {file: '{"version": 2}'})
+    write(workspace.private, {file: '{"version": 3}'})
     with pytest.raises(BedsideError, match=f"private/{file} was written by a newer Bedside"):
         read(workspace)
 

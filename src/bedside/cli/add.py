@@ -6,7 +6,7 @@ import typer
 from bedside.cli import source_options as options
 from bedside.cli.inspect import show
 from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.errors import BedsideError, suggest
 from bedside.files import write_text
 
 
@@ -23,6 +23,15 @@ def command(
     grid: options.Grid = None,
     encoding: options.Encoding = None,
     unrelated_tables: options.Unrelated = None,
+    same_people: Annotated[
+        bool, typer.Option("--same-people", help="An id that another source has too is the same person.")
+    ] = False,
+    different_people: Annotated[
+        bool, typer.Option("--different-people", help="An id that another source has too is someone else.")
+    ] = False,
+    same_people_as: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Its ids mean the same people as that source's.")
+    ] = None,
 ) -> None:
     """Add data to params.yaml with a starter experiment, or say where an existing source's files are.
 
@@ -30,9 +39,11 @@ def command(
     """
     from bedside.config.base import NAME_PATTERN
     from bedside.config.params import load_params
+    from bedside.config.source import Source
     from bedside.privacy.git_exclude import hide_from_git
     from bedside.sources.origin import record_path
-    from bedside.sources.starter import starter_entries, with_entries
+    from bedside.sources.people import Answer, people_to_set, sharing_ids, tidy_names, update_exclusions
+    from bedside.sources.starter import params_text, starter_entries
     from bedside.sources.survey import survey
 
     workspace = Workspace.find()
@@ -51,6 +62,10 @@ def command(
         raise BedsideError(
             f"'{name}' cannot be a name. Use letters, digits, '.', '_' and '-', and put NAME before PATH."
         )
+    if different_people and (same_people or same_people_as):
+        raise BedsideError("They cannot be both the same and different people. Give one of the two options.")
+    if same_people_as and same_people_as not in params.sources:
+        raise BedsideError(f"Unknown source '{same_people_as}'. {suggest(same_people_as, params.sources)}")
     if known := params.sources.get(name):
         if known.path or known.web or known.phantom:
             raise BedsideError(f"params.yaml already has a source '{name}'. Choose another name.")
@@ -64,10 +79,17 @@ def command(
     show(found)
     if not found.kept:
         raise BedsideError(f"Nothing usable is at {path}. `bedside inspect PATH --rejected` names the files.")
+    sources = {**params.sources, name: known or Source.model_validate({"kind": found.kind, **settings})}
+    answer = Answer(same_people, different_people, same_people_as)
+    names = tidy_names(entry.subject for entry in (*found.kept, *found.rejected))
+    overlap = sharing_ids(workspace, sources, name, found.path, names)
+    people = people_to_set(workspace, sources, name, overlap, answer, is_new=not known)
+    entries = {} if known else starter_entries(name, found, settings)
+    text = params_text(workspace, name, entries, people) if entries or people else None
     record_path(workspace, name, found.path)
-    if not known:
-        text = workspace.params_file.read_text(encoding="utf-8-sig")
-        write_text(workspace.params_file, with_entries(text, starter_entries(name, found, settings)))
+    if text:
+        write_text(workspace.params_file, text)
+    update_exclusions(workspace, load_params(workspace).sources)
     if not settings.get("public"):
         hide_from_git(workspace, found.paths())
 

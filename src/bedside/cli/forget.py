@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
+from bedside.errors import BedsideError
+
 
 def command(
     subject: Annotated[
         str,
-        typer.Argument(metavar="SUBJECT", help="A subject id or pseudonym; or a file's path in a source without ids."),
+        typer.Argument(metavar="SUBJECT", help="ID, SOURCE:ID or a pseudonym; in a source without ids, a file's path."),
     ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
@@ -16,7 +18,6 @@ def command(
     """Exclude a person from future runs, delete what was derived from them, and mark the models trained on them."""
     from bedside.config.params import load_params
     from bedside.config.workspace import Workspace
-    from bedside.errors import BedsideError
     from bedside.privacy.dvc_cache import held
     from bedside.privacy.forgetting import Forgetting
     from bedside.running.locking import exclusive
@@ -29,11 +30,15 @@ def command(
         print("It cannot reach:", *forgetting.out_of_reach(), sep="\n  ")
         if dry_run:
             return
-        try:
-            agreed = yes or typer.confirm("Go ahead?")
-        except typer.Abort:
-            agreed = False
-        if not agreed:
-            raise BedsideError("Nothing was changed. Answer y, or add --yes, to go ahead.")
+        require_agreement(yes)
         forgetting.carry_out()
     print("Forgotten. Run `dvc repro` to rebuild the datasets and retrain without them.")
+
+
+def require_agreement(yes: bool) -> None:
+    try:
+        agreed = yes or typer.confirm("Go ahead?")
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise BedsideError("Nothing was changed. Answer y, or add --yes, to go ahead.")

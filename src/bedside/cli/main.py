@@ -8,8 +8,8 @@ from bedside.failures import explained
 
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
-    "init", "inspect", "add", "labels", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "predict", "quantize", "rollback",
+    "init", "inspect", "add", "accept", "labels", "run", "schedule", "ui", "ablate", "compare",
+    "blur", "release", "forget", "reset", "predict", "quantize", "rollback",
 )  # fmt: skip
 
 app = typer.Typer(

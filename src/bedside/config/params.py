@@ -79,8 +79,10 @@ class Params(Section):
 def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
     if path.stat().st_size > MAX_BYTES:
         raise BedsideError(f"{path.name} is larger than {MAX_BYTES // 10**6} MB. Check that it is the right file.")
+    yaml = YAML(typ="rt" if keep_comments else "safe")
+    yaml.preserve_quotes = True
     try:
-        return YAML(typ="rt" if keep_comments else "safe").load(path.read_text(encoding="utf-8-sig"))
+        return yaml.load(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise BedsideError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except YAMLError as error:

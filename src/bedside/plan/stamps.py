@@ -11,12 +11,15 @@ from bedside.models.local_weights import local_weights
 from bedside.models.registry import MODELS
 from bedside.plan.code import code_fingerprint
 from bedside.sources.fingerprint import fingerprint, reader_modules
+from bedside.sources.ids import ids_for
 
 Stamps = dict[str, dict[str, Any]]
 
 
 def all_stamps(workspace: Workspace, params: Params) -> Stamps:
     """By `stage/key`."""
+    for source in params.sources.values():  # A lost private/ is named as that, before the paths that went with it.
+        ids_for(workspace, source)
     values = params.model_dump(mode="json")
     readers = {name: reader_modules(workspace, name, source) for name, source in params.sources.items()}
     stamps: Stamps = {}

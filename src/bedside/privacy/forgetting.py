@@ -9,13 +9,16 @@ from bedside.errors import BedsideError
 from bedside.files import PARTIAL_PREFIX, remove
 from bedside.privacy import memo, release_log
 from bedside.privacy.dvc_cache import DvcCache
-from bedside.privacy.traces import pseudonyms, trace
+from bedside.privacy.person import identify
+from bedside.privacy.traces import all_rows, read_tables, rows_of_file, trace
 from bedside.sources import links
-from bedside.sources.exclusions import Exclusions
-from bedside.sources.ids import either_ids
+from bedside.sources.exclusions import Forgotten
+from bedside.sources.ids import PUBLIC_IDS, Ids
 from bedside.sources.labelling.store import erase_labels
+from bedside.sources.origin import recorded_paths
+from bedside.sources.people import current_exclusions
+from bedside.sources.secret import verified_secret
 from bedside.tracking.forgetting import mark_trained_on
-from bedside.tracking.trainees import trainings_with
 
 
 class Forgetting:
@@ -25,16 +28,17 @@ class Forgetting:
         self._workspace, self._params, self._cache = workspace, params, cache
         self._data = workspace.root / "data"
         self._links = sorted((workspace.private / "links").glob("*.parquet"))
-        candidates = pseudonyms(workspace, typed)
-        tables = [*self._links, *self._data.rglob("*.parquet"), *cache.objects().values()]
-        self.traces = trace(candidates, typed, tables, either_ids(workspace))
-        # Someone whose photos have long gone may still be in a model; someone half forgotten, in the exclusions.
-        excluded = Exclusions.of(workspace).subjects
-        self.traces.subjects.update(one for one in candidates if one in excluded or trainings_with(workspace, [one]))
-        if not self.traces.keys:
+        keys = PUBLIC_IDS, Ids(verified_secret(workspace))
+        tables = read_tables([*self._links, *self._data.rglob("*.parquet"), *cache.objects().values()])
+        self._person = identify(workspace, params.sources, typed, all_rows(tables))
+        if self._person:
+            self.traces = trace(self._person.rows, self._person.own_ids, tables, keys)
+        else:
+            self.traces = trace(rows_of_file(typed, tables), set(), tables, keys)
+        if not (self._person or self.traces.keys):
             raise BedsideError(
-                f"Nobody called '{typed}' is in this workspace. Give the subject id as the data spells it, or the "
-                "file's path within a source that has no ids. New data must go through `dvc repro collect` first."
+                f"Nobody called '{typed}' is in this workspace. Give the subject id as the data spells it, as ID or "
+                "SOURCE:ID. In a source without ids, give the file's path, once `dvc repro collect` has seen it."
             )
         self.sources = [path.stem for path in self._links if path in self.traces.tables]
         self._outputs, self._copies = self._find_outputs(), cache.copies_of(self.traces)
@@ -52,7 +56,7 @@ class Forgetting:
 
     def out_of_reach(self) -> list[str]:
         rows = [(name, row) for name in self.sources for row in links.read(self._workspace, name)]
-        files = sorted({(name, row["file"]) for name, row in rows if row["sample"] in self.traces.samples})
+        files = sorted({(name, row["file"]) for name, row in rows if self._is_theirs(name, row)})
         remotes = ", ".join(self._cache.remotes) or "none is set up here"
         return [
             *(f"the original {file} of source '{name}'" for name, file in files),
@@ -72,17 +76,17 @@ class Forgetting:
         release_log.erase(self._workspace, self.traces.keys)
         erase_labels(self._workspace, self.traces.content_hashes)
         remaining = {
-            path.stem: [row for row in links.read(self._workspace, path.stem) if not self._is_theirs(row)]
+            path.stem: [row for row in links.read(self._workspace, path.stem) if not self._is_theirs(path.stem, row)]
             for path in self._links
         }
         memo.keep_only(self._workspace, {row["content_hash"] for rows in remaining.values() for row in rows})
-        for path in [*self._scratch(), *self._copies, *self._outputs, *self._cache.indexes]:
+        for path in [*scratch(self._workspace), *self._copies, *self._outputs, *self._cache.indexes]:
             remove(path)
         for name in self.sources:
             links.write(self._workspace, name, remaining[name])
 
-    def _is_theirs(self, row: dict[str, str]) -> bool:
-        return row["subject"] in self.traces.subjects or row["content_hash"] in self.traces.content_hashes
+    def _is_theirs(self, source: str, link: dict[str, str]) -> bool:
+        return link["sample"] in self.traces.tables.get(self._workspace.links(source), ())
 
     def _find_outputs(self) -> list[Path]:
         """Whole sources and datasets, and evaluations. Models stay, marked, until they are trained again."""
@@ -96,13 +100,17 @@ class Forgetting:
                 found.add(self._workspace.experiment(name, "evaluate"))
         return sorted(path for path in found if path.exists())
 
-    def _scratch(self) -> list[Path]:
-        state, private = self._workspace.state, self._workspace.private
-        unfinished = [path for folder in (self._data, private, state) for path in folder.rglob(f"{PARTIAL_PREFIX}*")]
-        return [*unfinished, state / "checkpoints", private / "logs", self._workspace.reports]
-
     def _exclude(self) -> None:
-        before = Exclusions.of(self._workspace)
-        Exclusions(before.subjects | self.traces.subjects, before.content_hashes | self.traces.content_hashes).save(
-            self._workspace
-        )
+        exclusions, person = current_exclusions(self._workspace, self._params.sources), self._person
+        ids, names, sources = (person.ids, person.names, person.sources) if person else (set(), set(), set())
+        places = recorded_paths(self._workspace) | {one.name: one.path for one in exclusions.sources if one.path}
+        paths = {places[name] for name in sources if name in places}
+        forgotten = Forgotten(*map(sorted, (ids, names, sources, paths, self.traces.content_hashes)))
+        exclusions.adding(forgotten).save(self._workspace)
+
+
+def scratch(workspace: Workspace) -> list[Path]:
+    """What may hold anyone's data in a form that cannot be searched."""
+    folders = (workspace.root / "data", workspace.private, workspace.state)
+    unfinished = [path for folder in folders for path in folder.rglob(f"{PARTIAL_PREFIX}*")]
+    return [*unfinished, workspace.state / "checkpoints", workspace.private / "logs", workspace.reports]

@@ -10,6 +10,7 @@ from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
 
 FORMAT_VERSION = 1
+_ANYONE = "anyone"
 
 
 def note_release(workspace: Workspace, out: Path, key: Path, shown: Collection[str]) -> None:
@@ -19,13 +20,19 @@ def note_release(workspace: Workspace, out: Path, key: Path, shown: Collection[s
 
 
 def releases_with(workspace: Workspace, keys: set[str]) -> list[str]:
-    notes = [note for note in _read(workspace) if not keys.isdisjoint(note["shown"])]
+    notes = [note for note in _read(workspace) if not {_ANYONE, *keys}.isdisjoint(note["shown"])]
     return [f"the release of {note['date']} to {note['out']}, and its key {note['key']}" for note in notes]
 
 
 def erase(workspace: Workspace, keys: set[str]) -> None:
     if notes := _read(workspace):
         _write(workspace, [note | {"shown": sorted(set(note["shown"]) - keys)} for note in notes])
+
+
+def lose_track(workspace: Workspace) -> None:
+    """Under a new secret, any earlier release may hold whoever is forgotten later."""
+    if notes := _read(workspace):
+        _write(workspace, [note | {"shown": [_ANYONE]} for note in notes])
 
 
 def _read(workspace: Workspace) -> list[dict[str, Any]]:

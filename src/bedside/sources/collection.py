@@ -1,33 +1,70 @@
 """A source as rows: its samples under opaque ids, without the people who have been forgotten."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
+
+from filelock import FileLock
 
 from bedside.config.source import Source
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError
-from bedside.sources.exclusions import Exclusions
-from bedside.sources.ids import Ids, either_ids, ids_for
+from bedside.sources import links
+from bedside.sources.exclusions import Recogniser
+from bedside.sources.ids import Ids, has_fixed_key, ids_for
+from bedside.sources.keyed_state import KeyedState
 from bedside.sources.labelling.store import GivenLabels
 from bedside.sources.listing import layout_of, list_entries
 from bedside.sources.origin import HARVEST_MODULE, open_tree, verify_published_sums
+from bedside.sources.people import (
+    current_exclusions,
+    known_source,
+    refuse_namesakes,
+    refuse_overlap,
+    tidy_names,
+    update_exclusions,
+)
 from bedside.sources.registry import load_reader
 from bedside.sources.scan import Found, scan
-from bedside.sources.vocabulary import HUMAN_LABELLED
+from bedside.sources.secret import ForeignSecretError, is_noted, note_in_use
+from bedside.sources.tree import Tree
+from bedside.sources.vanished import Holdings, refuse_vanished
+from bedside.sources.vocabulary import HUMAN_LABELLED, tidy
 
 
-def collect(workspace: Workspace, name: str, source: Source) -> tuple[str, list[dict[str, Any]]]:
+def collect(workspace: Workspace, name: str, sources: Mapping[str, Source]) -> tuple[str, list[dict[str, Any]]]:
     """The layout's name, and rows with the columns of both the manifest and the links; each schema picks its own."""
-    layout, found = gather(workspace, name, source)
+    source = sources[name]
     ids, given = ids_for(workspace, source), GivenLabels(workspace, name, source)
-    rows = [_row(name, source, given.applied_to(one), ids) for one in found]
-    return layout, sorted(rows, key=lambda row: row["sample"])
+    update_exclusions(workspace, sources)
+    now = holdings(workspace, name, source)
+    if not (source.phantom or source.web):
+        refuse_vanished(workspace, name, now)
+    refuse_namesakes(workspace, sources, name, now.namesakes)
+    _require_samples(name, now.source.format, now.found)
+    rows = [_row(name, source, given.applied_to(one), ids) for one in now.found]
+    if not has_fixed_key(source):
+        _note_secret(workspace, name, {row["sample"] for row in rows})
+    return now.source.format, sorted(rows, key=lambda row: row["sample"])
 
 
-def gather(workspace: Workspace, name: str, source: Source) -> tuple[str, list[Found]]:
-    """The layout's name, and all that the source holds but for what has been forgotten."""
+def store_links(workspace: Workspace, name: str, sources: Mapping[str, Source], rows: list[dict[str, Any]]) -> None:
+    """Under a lock, or two sources that are collected at once would each miss the other's ids."""
+    with FileLock(workspace.state / "links.lock"):
+        refuse_overlap(workspace, sources, name, tidy_names(row["subject_name"] for row in rows))
+        links.write(workspace, name, rows)
+
+
+def gather(workspace: Workspace, name: str, source: Source) -> list[Found]:
+    """All that the source holds but for what has been forgotten."""
+    now = holdings(workspace, name, source)
+    _require_samples(name, now.source.format, now.found)
+    return now.found
+
+
+def holdings(workspace: Workspace, name: str, source: Source) -> Holdings:
     if source.web:
         import_module(HARVEST_MODULE).harvest(workspace, name, source)
     tree = open_tree(workspace, name, source)
@@ -37,15 +74,38 @@ def gather(workspace: Workspace, name: str, source: Source) -> tuple[str, list[F
     usual = load_reader(layout).KIND
     if (usual == "frames") != (source.kind == "frames") and layout != "sheet":
         raise BedsideError(f"sources.{name} is in the {layout} format, which holds {usual}. Set `kind: {usual}`.")
-    keys, gone = either_ids(workspace), Exclusions.of(workspace)
-    listed = list_entries(tree, source.model_copy(update={"format": layout}))
-    entries = [entry for entry in listed if not gone.has_subject(entry.subject, keys)]
-    if left_out := len(listed) - len(entries):
+    return _without_forgotten(workspace, name, source.model_copy(update={"format": layout}), tree)
+
+
+def _without_forgotten(workspace: Workspace, name: str, source: Source, tree: Tree) -> Holdings:
+    known = known_source(workspace, name, source)
+    forgotten = Recogniser(workspace, current_exclusions(workspace, {name: source}))
+    listed = list_entries(tree, source)
+    by_id = {person for person in tidy_names(one.subject for one in listed) if forgotten.has_subject(known, person)}
+    gone = {person for person in by_id if forgotten.was_in(known, person)}
+    entries = [entry for entry in listed if tidy(entry.subject) not in gone]
+    found, copies = [], defaultdict(list)
+    for one in scan(tree, source, entries):
+        if forgotten.has_content(one.sha256):
+            copies[tidy(one.entry.subject) or ""].append(one.sha256)
+        else:
+            found.append(one)
+    gone |= forgotten.among(copies)
+    namesakes = (by_id - gone) & tidy_names(one.entry.subject for one in found if not one.entry.reason)
+    if gone := gone | by_id:
+        found = [one for one in found if tidy(one.entry.subject) not in gone]
+        left_out = sum(tidy(entry.subject) in gone for entry in listed)
         print(f"{name}: {left_out} file(s) left out, because their subject id is that of someone forgotten.")
-    found = scan(tree, source, entries)
-    kept = [one for one in found if not gone.has_content(one.sha256, keys)]
-    _require_samples(name, layout, kept)
-    return layout, kept
+    return Holdings(tree, source, found, {entry.file for entry in entries if not entry.reason}, namesakes)
+
+
+def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
+    """With neither a check value nor links, an earlier manifest is the last thing that can tell a wrong secret."""
+    if not is_noted(workspace):
+        earlier = KeyedState(workspace).earlier_samples(name)
+        if earlier and earlier.isdisjoint(samples):
+            raise ForeignSecretError
+        note_in_use(workspace)
 
 
 def _require_samples(name: str, layout: str, found: list[Found]) -> None:
@@ -66,7 +126,7 @@ def _row(name: str, source: Source, found: Found, ids: Ids) -> dict[str, Any]:
         "source": name,
         "kind": source.kind,
         "public": source.public,
-        "subject": entry.subject and ids.subject(entry.subject),
+        "subject": entry.subject and ids.subject(entry.subject, source.people),
         "clip": entry.clip and ids.clip(name, entry.clip),
         "label": entry.label,
         "label_origin": entry.label and origin,

@@ -1,39 +1,152 @@
-"""People and pictures that `bedside forget` has removed for good."""
+"""People and pictures that `bedside forget` has removed for good. A predict-only install can import this."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from bedside.config.workspace import Workspace
-from bedside.errors import refuse_newer
+from bedside.errors import BedsideError, refuse_newer
 from bedside.files import read_json, write_json
-from bedside.sources.ids import Ids
+from bedside.sources.ids import PUBLIC_IDS, Ids
+from bedside.sources.secret import stored_secret
+from bedside.sources.subjects import subject_in
 
-FORMAT_VERSION = 1
-_FILE = "exclusions.json"
+FORMAT_VERSION = 2
+_FILE = "private/exclusions.json"
+
+
+@dataclass(frozen=True)
+class KnownSource:
+    """What it takes to tell whose files a source holds, without params.yaml."""
+
+    name: str
+    path: str | None
+    """From the workspace's root, or absolute."""
+    fixed_key: bool
+    people: str | None
+    subject_pattern: str | None
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """Ways to know a person again after their id has changed with their source's `public` or `people`."""
+
+    subjects: list[str]
+    names: list[str]
+    """Their name as an id without any `people`. By itself it fits a namesake too."""
+    sources: list[str]
+    paths: list[str]
+    content_hashes: list[str]
+
+    def was_in(self, source: KnownSource) -> bool:
+        return source.name in self.sources or source.path in self.paths
 
 
 @dataclass(frozen=True)
 class Exclusions:
     subjects: frozenset[str] = frozenset()
     content_hashes: frozenset[str] = frozenset()
+    people: list[Forgotten] = field(default_factory=list)
+    sources: list[KnownSource] = field(default_factory=list)
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Exclusions":
-        path = workspace.private / _FILE
-        stored = read_json(path) if path.exists() else {}
-        refuse_newer(stored.get("version", FORMAT_VERSION), FORMAT_VERSION, f"private/{_FILE}")
-        return cls(frozenset(stored.get("subjects", ())), frozenset(stored.get("content_hashes", ())))
+        path = workspace.root / _FILE
+        try:
+            stored = read_json(path) if path.exists() else {}
+        except ValueError:
+            raise BedsideError(f"{_FILE} is damaged. Restore it from your backup.") from None
+        refuse_newer(stored.get("version", FORMAT_VERSION), FORMAT_VERSION, _FILE)
+        return cls(
+            frozenset(stored.get("subjects", ())),
+            frozenset(stored.get("content_hashes", ())),
+            [Forgotten(**person) for person in stored.get("people", ())],
+            [KnownSource(**source) for source in stored.get("sources", ())],
+        )
 
-    def has_subject(self, name: str | None, keys: Iterable[Ids]) -> bool:
-        if not (name and self.subjects):
-            return False
-        return any(ids.subject(name) in self.subjects for ids in keys)
+    def __bool__(self) -> bool:
+        return bool(self.subjects or self.content_hashes)
 
-    def has_content(self, sha256: str | None, keys: Iterable[Ids]) -> bool:
-        if not (sha256 and self.content_hashes):
-            return False
-        return any(ids.content(sha256) in self.content_hashes for ids in keys)
+    @property
+    def unscoped(self) -> frozenset[str]:
+        """The ids of format 1, which did not say where they came from."""
+        return self.subjects.difference(*(person.subjects for person in self.people))
+
+    def adding(self, person: Forgotten) -> "Exclusions":
+        people = self.people if person in self.people else [*self.people, person]
+        subjects, hashes = self.subjects.union(person.subjects), self.content_hashes.union(person.content_hashes)
+        return Exclusions(subjects, hashes, people, self.sources)
 
     def save(self, workspace: Workspace) -> None:
-        stored = {"subjects": sorted(self.subjects), "content_hashes": sorted(self.content_hashes)}
-        write_json(workspace.private / _FILE, {"version": FORMAT_VERSION, **stored})
+        stored = asdict(self) | {"subjects": sorted(self.subjects), "content_hashes": sorted(self.content_hashes)}
+        write_json(workspace.private / Path(_FILE).name, {"version": FORMAT_VERSION, **stored})
+
+
+class Recogniser:
+    """Tells forgotten people from their namesakes."""
+
+    def __init__(self, workspace: Workspace, exclusions: Exclusions) -> None:
+        self._exclusions = exclusions
+        self._keys = (PUBLIC_IDS, Ids(stored_secret(workspace))) if exclusions else ()
+
+    def has_content(self, sha256: str | None) -> bool:
+        return bool(sha256) and not self._exclusions.content_hashes.isdisjoint(self._hashes([sha256]))
+
+    def has_subject(self, source: KnownSource, name: str | None) -> bool:
+        if not (name and self._keys):
+            return False
+        own = self._keys[0 if source.fixed_key else 1].subject(name, source.people)
+        return own in self._exclusions.subjects or self.was_in(source, name)
+
+    def was_in(self, source: KnownSource, name: str) -> bool:
+        return any(person.was_in(source) for person in self._called(name))
+
+    def among(self, sha256s_by_name: Mapping[str, Iterable[str | None]]) -> set[str]:
+        """Whoever has both a forgotten person's name and one of their pictures is that person, in any source."""
+        return {
+            name
+            for name, sha256s in sha256s_by_name.items()
+            if any(not self._hashes(sha256s).isdisjoint(person.content_hashes) for person in self._called(name))
+        }
+
+    def _called(self, name: str) -> list[Forgotten]:
+        names = {ids.subject(name) for ids in self._keys}
+        return [person for person in self._exclusions.people if not names.isdisjoint(person.names)]
+
+    def _hashes(self, sha256s: Iterable[str | None]) -> set[str]:
+        return {ids.content(sha256) for sha256 in sha256s if sha256 for ids in self._keys}
+
+
+class ForgottenAt:
+    """Who is forgotten among the files of a folder, zip file, table or single file. It writes nothing.
+
+    An id means someone only within a source, so anywhere else it goes by the pictures alone.
+    """
+
+    def __init__(self, workspace: Workspace, path: Path) -> None:
+        exclusions = Exclusions.of(workspace)
+        self._recogniser, self._path = Recogniser(workspace, exclusions), path.resolve()
+        self._start = _start_of(path).resolve()
+        placed = [(one, (workspace.root / one.path).resolve()) for one in exclusions.sources if one.path]
+        # Two tables in one folder are two sources.
+        exact = [(one, place) for one, place in placed if place == self._path and place.is_file()]
+        self._sources = [(one, _start_of(place)) for one, place in exact or placed]
+
+    def holds(self, file: str, subject: str | None = None, sha256: str | None = None) -> bool:
+        """`file` is a name as `Tree(path).files` gives it."""
+        return self._recogniser.has_content(sha256) or any(
+            self._recogniser.has_subject(source, name)
+            for source, start in self._sources
+            for name in _names_in(source, start, self._start / file, subject)
+        )
+
+
+def _start_of(path: Path) -> Path:
+    return path if path.is_dir() or path.suffix.lower() == ".zip" else path.parent
+
+
+def _names_in(source: KnownSource, start: Path, file: Path, subject: str | None) -> list[str | None]:
+    within = next((one.relative_to(start) for one in (file, file.resolve()) if one.is_relative_to(start)), None)
+    if within is None:
+        return []
+    return [subject, subject_in(within.as_posix(), source.subject_pattern) if source.subject_pattern else None]

@@ -64,12 +64,17 @@ def recorded_paths(workspace: Workspace) -> dict[str, str]:
 
 
 def record_path(workspace: Workspace, name: str, path: Path) -> None:
-    """A path inside the workspace is kept relative, so that the workspace can move."""
     root, path = workspace.root.resolve(), path.resolve()
     if any(path.is_relative_to(root / "data" / folder) for folder in ("sources", "joined", "datasets", "experiments")):
         raise BedsideError("The pipeline rewrites that folder of data/. Move the files elsewhere, then add them.")
-    paths = recorded_paths(workspace) | {name: str(path.relative_to(root) if path.is_relative_to(root) else path)}
+    paths = recorded_paths(workspace) | {name: stored_path(workspace, path)}
     write_json(workspace.private / "sources.json", {"version": FORMAT_VERSION, "paths": paths})
+
+
+def stored_path(workspace: Workspace, path: Path) -> str:
+    """A path inside the workspace is kept relative, so that the workspace can move."""
+    root, path = workspace.root.resolve(), path.resolve()
+    return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
 def phantom_module(source: Source) -> str:

@@ -95,7 +95,7 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
 
 def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Found]:
     """The usable samples that are a file each."""
-    _, everything = gather(workspace, name, source)
+    everything = gather(workspace, name, source)
     single = [one for one in everything if not (one.entry.reason or one.entry.container or one.entry.other_boxes)]
     if not single:
         raise BedsideError(

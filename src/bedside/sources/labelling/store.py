@@ -8,7 +8,8 @@ from bedside.config.source import Source
 from bedside.config.workspace import Workspace
 from bedside.errors import refuse_newer
 from bedside.files import read_json, write_json
-from bedside.sources.ids import either_ids, ids_for
+from bedside.sources.ids import PUBLIC_IDS, either_ids, ids_for
+from bedside.sources.secret import note_in_use
 from bedside.sources.vocabulary import MODEL_LABELLED
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Verdict:
 
 class GivenLabels:
     def __init__(self, workspace: Workspace, name: str, source: Source) -> None:
-        self._ids = ids_for(workspace, source)
+        self._workspace, self._ids = workspace, ids_for(workspace, source)
         public, private = either_ids(workspace)
         self._other_ids = private if self._ids is public else public
         self._path = workspace.private / "labels" / f"{name}.json"
@@ -51,6 +52,8 @@ class GivenLabels:
         return True
 
     def save(self) -> None:
+        if self._ids is not PUBLIC_IDS:
+            note_in_use(self._workspace)
         write_json(self._path, {"version": FORMAT_VERSION, "labels": self.stored})
 
 

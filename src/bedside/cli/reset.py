@@ -1,0 +1,31 @@
+"""`bedside reset`: start afresh when the secret is gone for good."""
+
+from typing import Annotated
+
+import typer
+
+from bedside.cli.forget import require_agreement
+
+
+def command(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
+) -> None:
+    """Start afresh after private/secret is lost: delete what can no longer be linked to people, and make a new one."""
+    from bedside.config.params import load_params
+    from bedside.config.workspace import Workspace
+    from bedside.privacy.dvc_cache import held
+    from bedside.privacy.fresh_start import LOSSES, FreshStart
+    from bedside.running.locking import exclusive
+
+    workspace = Workspace.find()
+    params = load_params(workspace)
+    with exclusive(workspace), held(workspace) as cache:
+        start = FreshStart(workspace, params, cache)
+        print("This will:", *start.steps(), sep="\n  ")
+        print("Unless you restore private/ instead:", *LOSSES, sep="\n  ")
+        if dry_run:
+            return
+        require_agreement(yes)
+        start.carry_out()
+    print("Done. Add any source whose path was lost, forget again whoever was forgotten, then run `dvc repro`.")
