@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from bedside.evaluation.detection import mean_average_precision
-from bedside.evaluation.intervals import Resampling, estimate, estimate_share
+from bedside.evaluation.intervals import Resampling, estimate, estimate_difference, estimate_share, wilson_interval
 from bedside.evaluation.outcomes import outcomes
 from bedside.evaluation.views import headline, side_views
 from bedside.training.interface import Predictions
@@ -92,3 +92,67 @@ def test_intervals_cover_the_truth_with_few_people():
 def test_a_perfect_score_is_not_certain_and_one_person_gives_no_interval():
     assert estimate_share(np.ones(1001), 10).low == pytest.approx(0.7225, abs=1e-4)  # Wilson, 10 of 10
     assert estimate_share(np.ones(1001), 1).low is None
+
+
+PER_PERSON = {
+    "middling": (0.6, lambda rng, n: rng.beta(6, 4, n)),
+    "nearly perfect": (0.98, lambda rng, n: rng.beta(4.9, 0.1, n)),
+    "nearly hopeless": (0.05, lambda rng, n: rng.beta(0.2, 3.8, n)),
+    "a tenth fail wholly": (0.999 * 0.9, lambda rng, n: 0.999 * (rng.random(n) < 0.9)),
+    "middling, and a tenth fail wholly": (0.7 * 0.9, lambda rng, n: 0.7 * (rng.random(n) < 0.9)),
+    "all or nothing": (0.7, lambda rng, n: 1.0 * (rng.random(n) < 0.7)),
+}
+
+
+@pytest.mark.parametrize("people", [3, 6, 13, 40])
+@pytest.mark.parametrize("kind", PER_PERSON)
+def test_a_share_is_covered_however_people_differ(kind, people):
+    (truth, accuracies), rng = PER_PERSON[kind], np.random.default_rng(0)
+    counts, covered = Resampling(pd.Series(range(people))).counts, []
+    for _ in range(300):
+        frames = rng.integers(20, 200, people)
+        found = estimate_share(counts @ rng.binomial(frames, accuracies(rng, people)) / (counts @ frames), people)
+        covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize("people", [5, 13, 40])
+@pytest.mark.parametrize(("gain", "share"), [(0.05, 1), (0.5, 0.1), (1, 0.1), (1, 0.9)])
+def test_a_difference_is_covered_when_only_some_people_gain(people, gain, share):
+    rng, resampling = np.random.default_rng(0), Resampling(pd.Series(range(people)))
+    gains = rng.binomial(50, gain * (rng.random((300, people)) < share)) / 50
+    found = [estimate_difference(resampling.mean(values), people) for values in gains]
+    assert np.mean([interval.low <= gain * share <= interval.high for interval in found]) >= 0.92
+
+
+@pytest.mark.parametrize("people", [2, 5, 13, 40])
+@pytest.mark.parametrize("spread", [True, False])
+def test_more_errors_never_raise_the_lower_bound(people, spread):
+    owners = np.tile(np.arange(people), 100) if spread else np.repeat(np.arange(people), 100)
+    resampling, order = Resampling(pd.Series(owners)), np.arange(len(owners))
+    lows = [estimate_share(resampling.mean(order >= errors), people).low for errors in range(100)]
+    assert lows == sorted(lows, reverse=True)
+
+
+def test_intervals_are_no_wider_than_the_data_asks():
+    independent = estimate_share(Resampling(pd.Series(range(3000))).mean(np.arange(3000) < 2100), 3000)
+    assert (independent.low, independent.high) == pytest.approx(wilson_interval(0.7, 3000), abs=0.002)
+    # Thirty people who each score near 0.6 say much more than thirty coin flips, whose interval is 0.33 wide.
+    alike = estimate_share(Resampling(pd.Series(range(30))).mean(np.linspace(0.4, 0.8, 30)), 30)
+    assert alike.high - alike.low < 0.15
+
+
+@pytest.mark.parametrize("gains", [[0] * 13, [0.01] + [0] * 12, [1] * 13, [0.5] * 13])
+def test_a_difference_between_few_people_is_never_certain(gains):
+    found = estimate_difference(Resampling(pd.Series(range(13))).mean(np.array(gains)), 13)
+    assert found.high - found.low > 0.25
+
+
+def test_a_figure_is_as_uncertain_as_the_people_it_rests_on():
+    scores, novelty = [[1, 0]] * 27 + [[0, 1]] * 5, {"s": np.arange(32.0)}
+    found = judged("a" * 27 + "bbbzz", scores, details={"scorer": "s"}, novelty=novelty, unknown=np.arange(32) >= 30)
+    lows = {metric: figure.low for metric, figure in headline(found, ["a", "b"]).estimates().items()}
+    people = {"accuracy": 32, "known_accuracy": 30, "recall/a": 27, "recall/b": 3, "recall": 11, "auroc": 2}
+    assert {key: lows[key] for key in people} == pytest.approx(
+        {key: n / (n + 1.959964**2) for key, n in people.items()}
+    )

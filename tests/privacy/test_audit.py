@@ -69,6 +69,8 @@ def test_the_audit_samples_people_and_tells_a_faint_blur_from_a_heavy_one(tmp_pa
         faint["attacks"]["plain_gallery"]["rank1"]["value"] > heavy["attacks"]["plain_gallery"]["rank1"]["value"] + 0.3
     )
     assert faint["expression"]["anonymized"]["value"] > heavy["expression"]["anonymized"]["value"]
+    assert faint["expression"]["untouched"]["low"] < 0.73  # Ten people prove no more, even with no error.
+    assert faint["expression"]["loss"]["low"] < 0 < faint["expression"]["loss"]["high"]
     plotted = privacy_chart(audits).axes[0].containers[1].lines[0].get_xydata().tolist()
     assert plotted == [
         [heavy["attacks"]["plain_gallery"]["rank1"]["value"], heavy["expression"]["anonymized"]["value"]]

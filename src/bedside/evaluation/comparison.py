@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from bedside.config.params import Params
 from bedside.errors import BedsideError, suggest
-from bedside.evaluation.intervals import Estimate, estimate, estimate_share
+from bedside.evaluation.intervals import Estimate, estimate_difference, estimate_share
 from bedside.evaluation.results import Result, with_interval
 
 LOWER_IS_BETTER = ("calibration_error", "fpr95")
@@ -80,11 +80,12 @@ def compare(params: Params, results: list[Result], metric: str | None = None) ->
     draws = {key: np.array([r.details["draws"][metric] for r in runs], float) for key, runs in variants.items()}
 
     size = first.details["sizes"]["main"]
+    groups = first.details.get("groups_by_metric", {}).get(metric, size["groups"])
     noise, baseline = _seed_noise(list(draws.values())), next(iter(draws.values()))
     rows = []
     for variant, runs in draws.items():
-        score = _widened(estimate_share(runs.mean(axis=0), size["groups"]), noise / math.sqrt(len(runs)), 0)
-        paired = estimate(runs.mean(axis=0) - baseline.mean(axis=0), size["groups"])
+        score = _widened(estimate_share(runs.mean(axis=0), groups), noise / math.sqrt(len(runs)), 0)
+        paired = estimate_difference(runs.mean(axis=0) - baseline.mean(axis=0), groups)
         difference = (
             None
             if runs is baseline

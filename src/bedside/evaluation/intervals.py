@@ -9,6 +9,7 @@ from scipy.special import ndtr, stdtrit
 
 REPLICATES = 1000
 _Z = 1.959964
+_TIE = 2e-6  # Stored draws have six decimals.
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,40 @@ def estimate(draws: np.ndarray, groups: int) -> Estimate:
 
 
 def estimate_share(draws: np.ndarray, groups: int) -> Estimate:
-    """For a score from 0 to 1. A few people who all score alike are not certainty, so they get Wilson's interval."""
-    found = estimate(draws, groups)
-    if found.low is None or found.high is None or found.high - found.low > 1e-9:
-        return found
-    return Estimate(found.value, *wilson_interval(min(max(found.value, 0), 1), groups))
+    """For a score from 0 to 1. `groups` counts only those that the score rests on."""
+    return _allowing_for_the_unseen(draws, groups, 0, 1)
+
+
+def estimate_difference(draws: np.ndarray, groups: int) -> Estimate:
+    """For the difference between two scores on the same draws.
+
+    An unseen person may differ either way by twice the usual amount. When hardly anyone differs, so that many draws
+    are ties, there is no usual amount to go by, and they may differ wholly.
+    """
+    usual = math.sqrt(np.nanmean(draws**2) + groups * np.nanvar(draws))
+    reach = min(1, max(2 * usual, math.sqrt(np.mean(np.abs(draws) < _TIE))))
+    return _allowing_for_the_unseen(draws, groups, -reach, reach)
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    return _wilson(share, share * (1 - share) / count, count, 0, 1)
+
+
+def _allowing_for_the_unseen(draws: np.ndarray, groups: int, least: float, most: float) -> Estimate:
+    """A bootstrap knows only the people it was given. One that it was not given may score `least` or `most`."""
+    found = estimate(draws, groups)
+    if found.low is None or found.high is None:
+        return found
+    low, high = _wilson(found.value, float(np.nanvar(draws[1:])) * groups / (groups - 1), groups, least, most)
+    return Estimate(found.value, min(low, found.low), max(high, found.high))
+
+
+def _wilson(value: float, variance: float, count: int, least: float, most: float) -> tuple[float, float]:
+    """Wilson's interval, with the variance as measured instead of the binomial one.
+
+    With no variance, what remains is the share of people that so small a sample could have missed, put at either end.
+    """
     prior = _Z**2 / count
-    centre = (share + prior / 2) / (1 + prior)
-    margin = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
-    return max(centre - margin, 0), min(centre + margin, 1)
+    centre = (value + prior * (least + most) / 2) / (1 + prior)
+    margin = math.hypot(_Z * math.sqrt(variance), prior * (most - least) / 2) / (1 + prior)
+    return max(centre - margin, least), min(centre + margin, most)

@@ -42,6 +42,7 @@ def detail(
         "fingerprint": record["fingerprint"],
         "test_data": digest(tested),
         "sizes": {name: {"samples": view.samples, "groups": view.groups} for name, view in views.items()},
+        "groups_by_metric": views["main"].groups_by_metric,
         "confusion": confusion.to_dict("index"),
         "draws": {
             metric: [None if np.isnan(value) else round(value, 6) for value in draws.tolist()]

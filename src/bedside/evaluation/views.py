@@ -1,6 +1,6 @@
 """Every figure of an experiment, by view and metric, as bootstrap draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,15 @@ class View:
     samples: int
     groups: int
     draws: dict[str, np.ndarray]
+    groups_by_metric: dict[str, int] = field(default_factory=dict)
+    """For the metrics that rest on only some of the groups."""
 
     def estimates(self) -> dict[str, Estimate]:
         found = {metric: draws for metric, draws in self.draws.items() if not np.isnan(draws[0])}
-        return {metric: estimate_share(draws, self.groups) for metric, draws in found.items()}
+        return {
+            metric: estimate_share(draws, self.groups_by_metric.get(metric, self.groups))
+            for metric, draws in found.items()
+        }
 
 
 def headline(table: pd.DataFrame, classes: list[str]) -> View:
@@ -31,7 +36,7 @@ def headline(table: pd.DataFrame, classes: list[str]) -> View:
         draws |= _by_class(table, classes, resampling) | _on_known_classes(table[table["truth"] >= 0])
     if CHOSEN in table:
         draws |= _open_set(table, table[CHOSEN].to_numpy())
-    return View(len(table), resampling.groups, draws)
+    return View(len(table), resampling.groups, draws, _groups_by_metric(table, classes))
 
 
 def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[str, list[str]]]) -> dict[str, View]:
@@ -49,8 +54,27 @@ def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[st
         names = np.array([*(renamed.get(label, label) for label in classes), ""])
         views[name] = _accuracy(known, pd.Series(names[known["truth"]] == names[known["predicted"]]))
     for scorer, novelty in novelty_by_scorer(table).items():
-        views[scorer] = View(len(table), table["group"].nunique(), _open_set(table, novelty))
+        views[scorer] = View(
+            len(table), table["group"].nunique(), _open_set(table, novelty), _groups_by_metric(table, classes)
+        )
     return {name: view for name, view in views.items() if name not in ("main", "untouched")}
+
+
+def _groups_by_metric(table: pd.DataFrame, classes: list[str]) -> dict[str, int]:
+    """The recall of a class that two people show is a figure about two people, however many others were tested."""
+    is_known = table["truth"] >= 0
+    known, unknown = (table["group"][side].nunique() for side in (is_known, ~is_known))
+    if not known:
+        return {}
+    by_class = table[is_known].groupby("truth")["group"].nunique()
+    # A mean over classes is as uncertain as one figure about this many people.
+    averaged = min(known, round(len(by_class) ** 2 / (1 / by_class).sum()))
+    return (
+        {f"recall/{classes[index]}": int(count) for index, count in by_class.items()}
+        | dict.fromkeys(("precision", "recall", "f1", "mAP50", "mAP50-95"), averaged)
+        | dict.fromkeys(("known_accuracy", "calibration_error"), known)
+        | dict.fromkeys(("auroc", "aupr", "fpr95"), min(known, unknown))
+    )
 
 
 def _accuracy(table: pd.DataFrame, right: pd.Series) -> View:

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bedside.config.anonymize import Anonymize, Audit
 from bedside.dataset import shards
-from bedside.evaluation.intervals import bootstrap_counts, wilson_interval
+from bedside.evaluation.intervals import Resampling, estimate_difference, estimate_share, wilson_interval
 from bedside.files import digest
 from bedside.parallel import map_in_order
 from bedside.privacy.attacks import Lineup, adapted, embedding, thumbnail
@@ -72,7 +73,7 @@ def audit(
         notes.append("No attack was run.")
     shown = [photo for person in people for photo in person if photo.row["label"]][: settings.max_expression_photos]
     if len({photo.row["label"] for photo in shown}) > 1 and len({photo.owner for photo in shown}) >= FOLDS:
-        result["expression"] = _expression(pairs(shown), settings.seed)
+        result["expression"] = _expression(pairs(shown))
     else:
         notes.append(f"Expression was not measured: that takes two classes and {FOLDS} people.")
     return result | {"notes": notes}
@@ -137,22 +138,18 @@ def rate(hits: np.ndarray) -> dict[str, float]:
     return _figure(share, *wilson_interval(share, len(hits)))
 
 
-def _expression(pairs: list[_Pair], seed: int) -> dict[str, Any]:
+def _expression(pairs: list[_Pair]) -> dict[str, Any]:
     labels = np.array([pair.photo.row["label"] for pair in pairs])
     _, owners = np.unique([pair.photo.owner for pair in pairs], return_inverse=True)
     faces = zip(*map_in_order(_aligned_faces, pairs, "expression"), strict=True)
     before, after = (read_correctly(np.array(views), labels, owners).astype(float) for views in faces)
-    weights = bootstrap_counts(int(owners.max()) + 1, seed)[:, owners]
-
-    def resampled(values: np.ndarray) -> dict[str, float]:
-        return _figure(values.mean(), *np.percentile(weights @ values / weights.sum(axis=1), (2.5, 97.5)))
-
+    draws = Resampling(pd.Series(owners))
     return {
         "photos": len(pairs),
         "chance": round(max(Counter(labels).values()) / len(labels), 4),
-        "untouched": resampled(before),
-        "anonymized": resampled(after),
-        "loss": resampled(before - after),
+        "untouched": _figure(*astuple(estimate_share(draws.mean(before), draws.groups))),
+        "anonymized": _figure(*astuple(estimate_share(draws.mean(after), draws.groups))),
+        "loss": _figure(*astuple(estimate_difference(draws.mean(before - after), draws.groups))),
     }
 
 
