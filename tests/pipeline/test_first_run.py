@@ -49,6 +49,7 @@ def test_mlflow_holds_one_complete_run_for_an_experiment(ward):
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):
+    ward.crown("faces", "1")
     photo = photograph(tmp_path / "new", 50, "neutral")
     ward.run("bedside", "predict", "faces@champion", str(photo), "--csv", "said.csv")
     script = (

@@ -66,6 +66,7 @@ def test_after_forget_nothing_of_the_person_remains(ward):
     traces = [*(picture[-200:] for picture in stored_pictures(ward, rows)), *(s.encode() for s in rows["sample"])]
     assert holders(ward.bytes_in(".dvc/cache"), traces)
 
+    ward.crown("faces", "1")
     ward.run("bedside", "forget", name, "--yes")
     everything = ward.bytes_in(".")
     assert holders(everything, [*traces, name.encode()]) == []

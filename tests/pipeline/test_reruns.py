@@ -28,10 +28,12 @@ def test_a_misspelt_key_stops_the_run_before_any_work(ward):
     assert output.count("Running stage") == 1
 
 
-def test_one_experiment_and_a_better_model_is_promoted(ward):
-    ward.set("experiments.posture.train", {"epochs": 30})
+def test_one_experiment_and_the_better_model_is_champion(ward):
+    assert "version 1 (posture): promoted: validation accuracy" in ward.workspace.summary_text.read_text()
+    ward.set("experiments.posture.train", {"epochs": 1, "learning_rate": 1e-9})
     assert ward.repro() == of_experiment("posture")
-    assert "version 2 (posture): promoted: validation accuracy +" in ward.output
+    assert "version 2 (posture): not promoted: validation accuracy" in ward.output
+    ward.crown("postures", "2")
     assert "version 1 again" in ward.run("bedside", "rollback", "postures")
 
     ward.run("git", "checkout", "params.yaml")

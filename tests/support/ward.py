@@ -16,6 +16,8 @@ from bedside.config.workspace import Workspace
 from bedside.sources.origin import record_path
 from bedside.sources.phantom_faces import draw
 from bedside.studies.catalog import create_workspace
+from bedside.tracking import registry
+from bedside.tracking.store import open_store
 
 NAME = "Quillfeather"
 MARKUP_LABEL = "<img src=x onerror=alert(1)>"
@@ -37,7 +39,7 @@ datasets:
     split: {val: 0.42, test: 0.17}
 experiments:
   yolo: {dataset: faces, model: yolo11n, train: {image_size: 64, epochs: 2}}
-  posture: {dataset: postures, model: posture-cnn, train: {epochs: 2, learning_rate: 1.0e-9}}
+  posture: {dataset: postures, model: posture-cnn, train: {epochs: 15}}
 """
 
 
@@ -96,6 +98,11 @@ class Ward:
             section = section.setdefault(parent, {})
         section[last] = value
         YAML().dump(params, self.workspace.params_file)
+
+    def crown(self, model, version):
+        """By hand, for a model too briefly trained to be sure of winning."""
+        with open_store(self.workspace) as client:
+            registry.crown(client, model, version)
 
     def bytes_in(self, *folders):
         files = (path for folder in folders for path in (self.root / folder).rglob("*") if path.is_file())

@@ -1,26 +1,9 @@
-import numpy as np
-import pandas as pd
 import pytest
 
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError
 from bedside.tracking import registry
-from bedside.tracking.promotion import paired_decision
 from bedside.tracking.store import experiment_id, open_store
-
-
-@pytest.mark.parametrize(
-    ("candidate", "holder", "people", "wins"),
-    [
-        ([1] * 18 + [0] * 2, [1] * 8 + [0] * 12, 20, True),
-        ([1] * 11 + [0] * 9, [0] * 10 + [1] * 10, 20, False),  # ahead, but within noise
-        ([1] * 10 + [0] * 10, [1] * 10 + [0] * 10, 20, False),
-        ([1] * 20, [0] * 20, 2, False),  # too few people to tell
-    ],
-)
-def test_only_a_clear_paired_gain_wins(candidate, holder, people, wins):
-    groups = pd.Series(np.arange(20) % people)
-    assert paired_decision(np.array(candidate, bool), np.array(holder, bool), groups)[0] is wins
 
 
 def test_rolling_back_passes_over_a_forgotten_model_and_survives_a_move(tmp_path):

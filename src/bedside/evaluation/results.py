@@ -21,7 +21,7 @@ class Result:
     summary: dict[str, Any]
     """The DVC metrics file: `protocol`, `simulated`, `parameters`, `size_mb`, and figures by view and metric."""
     details: dict[str, Any]
-    """`fingerprint`, `test_data`, `sizes` of the views, `confusion`, and the main view's `draws` and `groups_by_metric`."""
+    """`fingerprint`, `test_data`, the views' `sizes`, `confusion`, and main's `draws` and `groups_by_metric`."""
     plots: Path
 
     @property

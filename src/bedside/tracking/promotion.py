@@ -1,7 +1,7 @@
 """Registering new models, and deciding on validation data whether one replaces the champion."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from bedside.config.workspace import Workspace
 from bedside.dataset import manifest
 from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
 from bedside.errors import BedsideError
-from bedside.evaluation.intervals import Resampling, estimate
+from bedside.evaluation.intervals import Resampling, estimate_difference
 from bedside.evaluation.results import with_interval
 from bedside.export.predictor import UNKNOWN, Predictor
 from bedside.parallel import progress
@@ -27,10 +27,23 @@ from bedside.tracking.trainees import fitted_on
 from bedside.training.record import read_record
 
 DECISION_TAG = "bedside.decision"
+RULES_TAG, RULES_VERSION = "bedside.decision_rules", "2"
 MAX_VALIDATION_SAMPLES = 3000
+# With fewer validation people even a large gain can seldom be proved, so asking for proof would keep any first model.
+PLENTY_OF_PEOPLE = 20
 # With fewer people, even winning on every one of them could be chance (a sign test at 5%).
 MIN_VALIDATION_GROUPS = 5
 _BY_HAND = "To decide yourself, move the alias in `bedside ui`"
+
+
+@dataclass(frozen=True)
+class Decision:
+    wins: bool
+    reason: str
+    beats_constant: bool = True
+
+    def __str__(self) -> str:
+        return f"{'promoted' if self.wins else 'not promoted'}: {self.reason}"
 
 
 def model_name(params: Params, name: str) -> str:
@@ -52,13 +65,7 @@ def promote(workspace: Workspace, client: MlflowClient, params: Params, runs: di
         rivals[model_name(params, name)].append((name, versions[run.info.run_id]))
 
     for model, entries in rivals.items():
-        undecided = [(name, v) for name, v in entries if not {DECISION_TAG, registry.FORGOTTEN_TAG} & set(v.tags)]
-        # Only the best newcomer challenges: of many challengers, one would win by luck.
-        undecided.sort(key=lambda entry: -_validation_accuracy(workspace, entry[0]))
-        for rank, (name, version) in enumerate(undecided):
-            lost = f"not promoted: {undecided[0][0]} is at least as good on validation"
-            decision = lost if rank else _challenge(workspace, client, params, name, version)
-            client.set_model_version_tag(model, version.version, DECISION_TAG, decision)
+        _hold_contest(workspace, client, params, model, entries)
         holder = registry.champion(client, model)
         title = f"version {holder.version} ({holder.tags.get(EXPERIMENT_TAG)})" if holder else "vacant"
         lines.append(f"{model}@champion is {title}")
@@ -70,16 +77,43 @@ def promote(workspace: Workspace, client: MlflowClient, params: Params, runs: di
     return lines
 
 
-def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series) -> tuple[bool, str]:
-    """From whether each was right on the same samples."""
-    if groups.nunique() < MIN_VALIDATION_GROUPS:
-        return False, f"only {groups.nunique()} validation people are new to the champion, too few. {_BY_HAND}"
+def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series, people: int) -> Decision:
+    """From whether each was right on the same samples. `people` counts all of validation, compared here or not."""
     resampling = Resampling(groups)
-    gain = estimate(resampling.mean(candidate.astype(float) - holder), resampling.groups)
-    account = (
-        f"validation accuracy {with_interval(asdict(gain), '+')} against the champion on {resampling.groups} people"
-    )
-    return gain.low is not None and gain.low > 0, account
+    gain = estimate_difference(resampling.mean(candidate.astype(float) - holder), resampling.groups)
+    found = f"validation accuracy {with_interval(asdict(gain), '+')} against the champion on {resampling.groups} people"
+    if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
+        return Decision(True, f"{found}; the gain is proved")
+    if people < PLENTY_OF_PEOPLE:
+        rule = f"with under {PLENTY_OF_PEOPLE} validation people the higher score wins, proved or not"
+        return Decision(bool(candidate.sum() > holder.sum()), f"{found}; {rule}")
+    return Decision(False, f"{found}; with {people} validation people a gain must be proved")
+
+
+def _hold_contest(
+    workspace: Workspace, client: MlflowClient, params: Params, model: str, entries: list[tuple[str, ModelVersion]]
+) -> None:
+    """Only the best newcomer challenges: of many challengers, one would win by luck."""
+    holder = registry.champion(client, model)
+    waiting = [(name, v) for name, v in entries if _is_undecided(v) and not (holder and holder.run_id == v.run_id)]
+    challenger = None
+    for name, version in sorted(waiting, key=lambda entry: -_validation_accuracy(workspace, entry[0])):
+        if challenger:
+            decision = Decision(False, f"{challenger} is at least as good on validation")
+        else:
+            decision = _challenge(workspace, params, name, holder)
+            challenger = name if decision.beats_constant else None
+        if decision.wins:
+            registry.crown(client, model, version.version)
+        client.set_model_version_tag(model, version.version, DECISION_TAG, str(decision))
+        client.set_model_version_tag(model, version.version, RULES_TAG, RULES_VERSION)
+
+
+def _is_undecided(version: ModelVersion) -> bool:
+    """A refusal under earlier rules does not stand. A model that won and was rolled back does not challenge again."""
+    tags = version.tags
+    decided = tags.get(RULES_TAG) == RULES_VERSION or tags.get(DECISION_TAG, "").startswith("promoted")
+    return not decided and registry.FORGOTTEN_TAG not in tags
 
 
 def _register(client: MlflowClient, model: str, name: str, run: Run) -> ModelVersion:
@@ -95,26 +129,40 @@ def _validation_accuracy(workspace: Workspace, name: str) -> float:
     return float(fit["history"][fit["best_epoch"] - 1]["val_accuracy"])
 
 
-def _challenge(workspace: Workspace, client: MlflowClient, params: Params, name: str, version: ModelVersion) -> str:
-    holder = registry.champion(client, version.name)
+def _challenge(workspace: Workspace, params: Params, name: str, holder: ModelVersion | None) -> Decision:
+    rows, dataset = _validation_rows(workspace, params, name), params.experiments[name].dataset
+    if rows["label"].nunique() < 2:
+        reason = f"validation has under two classes, so no model can beat a constant answer. Add people. {_BY_HAND}"
+        return Decision(False, reason, beats_constant=False)
+    ours = _right(workspace, params, dataset, rows, workspace.experiment(name, "export"))
+    constant = rows["label"].value_counts().max()
+    found = f"validation accuracy {ours.mean():.3f} against {constant / len(rows):.3f} for always the commonest class"
+    if ours.sum() <= constant:
+        return Decision(False, f"{found}; a champion must beat that. Train longer, or add data", beats_constant=False)
     if holder is None:
-        wins, account = True, "there was no champion"
-    elif (learned := fitted_on(workspace, holder.tags.get(FINGERPRINT_TAG, ""))) is None:
-        wins, account = False, "the champion was trained elsewhere, so it may have seen the validation people"
-    else:
-        rows, dataset = _validation_rows(workspace, params, name, learned), params.experiments[name].dataset
-        ours = _right(workspace, params, dataset, rows, workspace.experiment(name, "export"))
-        try:
-            with registry.fetched(holder) as export:
-                wins, account = paired_decision(ours, _right(workspace, params, dataset, rows, export), rows["group"])
-        except BedsideError as error:
-            wins, account = False, f"the champion cannot be run here ({error}) {_BY_HAND}"
-    if wins:
-        registry.crown(client, version.name, version.version)
-    return f"{'promoted' if wins else 'not promoted'}: {account}"
+        return Decision(True, f"{found}; there was no champion")
+    try:
+        with registry.fetched(holder) as export:
+            theirs = _right(workspace, params, dataset, rows, export)
+    except BedsideError as error:
+        return Decision(False, f"the champion cannot be run here ({error}) {_BY_HAND}")
+    if theirs.sum() <= constant:
+        return Decision(True, f"{found}; the champion, at {theirs.mean():.3f}, does not beat that")
+    return _duel(rows, ours, theirs, fitted_on(workspace, holder.tags.get(FINGERPRINT_TAG, "")))
 
 
-def _validation_rows(workspace: Workspace, params: Params, name: str, learned: set[str]) -> pd.DataFrame:
+def _duel(rows: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, learned: set[str] | None) -> Decision:
+    """On the people whom the champion did not learn from. If they are too few, on all, which can only favour it."""
+    people = rows["group"].nunique()
+    new = ~(rows["subject"].isin(learned or ()) | rows["content_hash"].isin(learned or ())).to_numpy()
+    needed = 1 if people < PLENTY_OF_PEOPLE else MIN_VALIDATION_GROUPS
+    if learned is not None and rows["group"][new].nunique() >= needed:
+        return paired_decision(ours[new], theirs[new], rows["group"][new], people)
+    decision = paired_decision(ours, theirs, rows["group"], people)
+    return Decision(decision.wins, f"{decision.reason}; the champion may have learned from these people")
+
+
+def _validation_rows(workspace: Workspace, params: Params, name: str) -> pd.DataFrame:
     dataset = params.experiments[name].dataset
     table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
     rows = next(partitions(table, params.datasets[dataset].split)).val
@@ -123,7 +171,6 @@ def _validation_rows(workspace: Workspace, params: Params, name: str, learned: s
         label=rows["label"].replace(dict.fromkeys(open_set.validation_unknown if open_set else [], UNKNOWN))
     )
     rows = rows[rows["label"].isin([*classes, UNKNOWN])]
-    rows = rows[~rows["subject"].isin(learned) & ~rows["content_hash"].isin(learned)]
     return rows.sort_values("sample").head(MAX_VALIDATION_SAMPLES)  # Ids are hashes, so this is a random sample.
 
 
