@@ -1,16 +1,15 @@
 """Serving the pipeline on a schedule."""
 
-import os
+import sys
 from zoneinfo import available_timezones
 
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.schedules import Cron, Schedule
-from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError
+from bedside.failures import explained
 from bedside.files import digest
 from bedside.flows.pipeline import pipeline
 
@@ -26,15 +25,19 @@ def checked_schedule(cron: str, timezone: str | None) -> Schedule:
 
 
 def serve(workspace: Workspace, schedule: Schedule) -> None:
-    """Until interrupted. A run that comes due during another is cancelled."""
-    # Prefect read its settings when it was imported, which was before the server started.
-    with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
-        pipeline.serve(
-            name=f"workspace-{digest(str(workspace.root))[:8]}",  # Several workspaces may share one server.
-            description=f"The workspace {workspace.root.name}",
-            schedule=schedule,
-            parameters={"root": str(workspace.root)},
-            global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
-            entrypoint_type=EntrypointType.MODULE_PATH,
-            print_starting_message=False,
-        )
+    """Until interrupted. A run that comes due during another finds the workspace locked, and is cancelled."""
+    pipeline.serve(
+        name=f"workspace-{digest(str(workspace.root))[:8]}",  # Several workspaces may share one server.
+        description=f"The workspace {workspace.root.name}",
+        schedule=schedule,
+        parameters={"root": str(workspace.root)},
+        # One at work and one being cancelled. A limit kept by the server would stay taken after a kill.
+        limit=2,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+        print_starting_message=False,
+    )
+
+
+if __name__ == "__main__":
+    with explained():
+        serve(Workspace.find(), checked_schedule(*sys.argv[1:]))

@@ -56,6 +56,22 @@ def test_ctrl_c_leaves_no_child_and_other_params_never_resume(ward):
     assert "posture epoch 1:" in ward.output
 
 
+@pytest.mark.parametrize("command", [("run",), ("schedule", "--cron", "* * * * * */10", "--port", "0")])
+def test_kill_9_leaves_no_child_and_the_next_run_works(ward, command):
+    ward.set("experiments.posture.train", {"epochs": 100_000, "patience": 100_000})
+    process = ward.start("bedside", *command)
+    read_until(process, "posture epoch 2:")
+    process.kill()
+    process.wait()
+    wait_until(lambda: not ward.processes(), "the children to end")
+
+    ward.set("experiments.posture.train", {"epochs": 1})
+    process = ward.start("bedside", *command)
+    read_until(process, "postures@champion is")
+    process.terminate()
+    process.communicate()
+
+
 def test_a_full_disk_leaves_the_earlier_results_whole(ward):
     before = ward.bytes_in("data", "reports")
     output = ward.run("sh", "-c", "ulimit -f 16; python -m bedside.stages.augment faces", succeeds=False)

@@ -12,16 +12,21 @@ def command(
     from bedside.config.environment import keep_state_in
     from bedside.config.params import load_params
     from bedside.config.workspace import Workspace
-    from bedside.running.processes import treat_termination_as_interrupt
+    from bedside.running.processes import end_group, start_module, treat_termination_as_interrupt
     from bedside.running.servers import prefect_server
 
     workspace = Workspace.find()
     load_params(workspace)
     keep_state_in(workspace)
     treat_termination_as_interrupt()
-    from bedside.flows.schedule import checked_schedule, serve
+    from bedside.flows.schedule import checked_schedule
 
     schedule = checked_schedule(cron, timezone)
     with prefect_server(workspace, port, scheduling=True) as address:
         print(f"Running at '{cron}' ({schedule.timezone}). See the runs at {address}/runs. Ctrl-C stops.", flush=True)
-        serve(workspace, schedule)
+        # In a child, so that the runs it starts are in a group that ends with us.
+        scheduler = start_module(["bedside.flows.schedule", cron, str(schedule.timezone)], {}, cwd=workspace.root)
+        try:
+            raise typer.Exit(scheduler.wait())
+        finally:
+            end_group(scheduler)

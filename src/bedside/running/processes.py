@@ -9,28 +9,39 @@ from pathlib import Path
 from typing import Any
 
 _GRACE_SECONDS = 10
+# Its input is a pipe that only we hold, which the system closes however we end. It then ends its own group.
+_WATCHER = "trap '' INT HUP TERM; read _; kill -s INT 0; sleep 2; kill -s KILL 0"
 
 
-def start_module(arguments: list[str], variables: dict[str, str], **options: Any) -> subprocess.Popen[str]:
-    """Run `python -m ...` in a process group of its own, with this environment's programs first on PATH."""
+class Child(subprocess.Popen[str]):
+    """A process in a group of its own, led by a watcher that ends the group if we are killed outright."""
+
+    def __init__(self, command: list[str], **options: Any) -> None:
+        quiet = subprocess.DEVNULL
+        self.watcher = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHER], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+        )
+        super().__init__(command, stdin=quiet, text=True, errors="replace", process_group=self.watcher.pid, **options)
+
+
+def start_module(arguments: list[str], variables: dict[str, str], **options: Any) -> Child:
+    """Run `python -m ...` with this environment's programs first on PATH. Call `end_group` once done with it."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"} | variables
-    command = [sys.executable, "-m", *arguments]
-    return subprocess.Popen(
-        command, env=environment, stdin=subprocess.DEVNULL, text=True, errors="replace", process_group=0, **options
-    )
+    return Child([sys.executable, "-m", *arguments], env=environment, **options)
 
 
-def end_group(process: subprocess.Popen[str]) -> None:
+def end_group(process: Child) -> None:
     """Ask as Ctrl-C would, then insist. Killing DVC alone would leave its stage running."""
     with suppress(ProcessLookupError, PermissionError):
         try:
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.watcher.pid, signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE_SECONDS)
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+            os.killpg(process.watcher.pid, signal.SIGKILL)
+    with process.watcher:
+        process.wait()
 
 
 def treat_termination_as_interrupt() -> None:

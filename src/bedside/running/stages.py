@@ -11,7 +11,7 @@ from bedside.errors import REFUSED_EXIT_CODE, BedsideError
 from bedside.parallel import CLUSTER_VARIABLE, cores
 from bedside.running.budget import CoreBudget
 from bedside.running.outcomes import RAN, RESTORED, UP_TO_DATE
-from bedside.running.processes import end_group, start_module
+from bedside.running.processes import Child, end_group, start_module
 
 _THREAD_VARIABLES = (
     "BEDSIDE_WORKERS",
@@ -42,7 +42,7 @@ class StageRunner:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
         self._budget = CoreBudget(cores())
-        self._running: set[subprocess.Popen[str]] = set()
+        self._running: set[Child] = set()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -87,4 +87,5 @@ class StageRunner:
                     log(line)
         with self._lock:
             self._running.remove(process)
+        end_group(process)
         return lines, process.returncode
