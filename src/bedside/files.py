@@ -13,8 +13,11 @@ PARTIAL_PREFIX = ".partial-"
 
 
 @contextmanager
-def whole(target: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder at. It replaces `target` only if the block ends well."""
+def whole(target: Path, *, owner_only: bool = False) -> Iterator[Path]:
+    """Yield a path to write a file or folder at. It replaces `target` only if the block ends well.
+
+    `owner_only` is for personal data outside the workspace's own folders: nobody else can read it at any moment.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f"{PARTIAL_PREFIX}{target.name}.", dir=target.parent) as staging:
         draft = Path(staging, target.name)
@@ -22,13 +25,15 @@ def whole(target: Path) -> Iterator[Path]:
         if target.is_dir():
             shutil.copymode(target, draft)
             shutil.move(target, Path(staging, f"{target.name}.old"))
+        if owner_only:
+            draft.chmod(0o700 if draft.is_dir() else 0o600)
         draft.replace(target)
 
 
 @contextmanager
-def whole_folder(target: Path) -> Iterator[Path]:
+def whole_folder(target: Path, *, owner_only: bool = False) -> Iterator[Path]:
     """Like `whole`, with the folder already made."""
-    with whole(target) as draft:
+    with whole(target, owner_only=owner_only) as draft:
         draft.mkdir()
         yield draft
 
@@ -47,8 +52,8 @@ def sweep_partials(folder: Path) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def write_text(target: Path, text: str) -> None:
-    with whole(target) as draft:
+def write_text(target: Path, text: str, *, owner_only: bool = False) -> None:
+    with whole(target, owner_only=owner_only) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 

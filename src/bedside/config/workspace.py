@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from bedside.config.access import protect
 from bedside.errors import BedsideError
 
 
@@ -12,10 +13,11 @@ class Workspace:
 
     @classmethod
     def find(cls) -> "Workspace":
-        """The workspace that holds the current folder."""
+        """The workspace that holds the current folder, with its personal folders closed to other users."""
         here = Path.cwd()
         for folder in (here, *here.parents):
             if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+                protect(folder)
                 return cls(folder)
         raise BedsideError("This folder is not in a workspace. Change to one, or make one with `bedside init DIR`.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dulwich.repo import Repo
 
+from bedside.config.access import protect
 from bedside.config.workspace import Workspace
 from bedside.errors import BedsideError, suggest
 from bedside.files import write_text
@@ -45,7 +46,7 @@ def create_workspace(root: Path, study: str) -> Workspace:
         write_text(root / name, before + text)
     for name, text in new.items():
         write_text(root / name, text)
-    (root / "data").mkdir(exist_ok=True)
+    protect(root)
     if not (root / ".git").exists():
         Repo.init(str(root), default_branch=b"main").close()
     workspace = Workspace(root.resolve())
