@@ -221,8 +221,9 @@ def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tm
     assert str(trial) in (copy / "MODEL_CARD.md").read_text()
     assert predict(copy, photo)[0]["label"] in phantom_faces.EXPRESSIONS
     train, _ = quantizing.fitting_samples(workspace, params, name, list(phantom_faces.EXPRESSIONS))
-    feed = {INPUT: network_input(train.load(0), params.experiments[name])}
-    plain, quick = (open_session(folder / "model.onnx").run(None, feed)[-1] for folder in (export, copy))
+    feeds = [{INPUT: network_input(example, params.experiments[name])} for example in train]
+    sessions = (open_session(folder / "model.onnx") for folder in (export, copy))
+    plain, quick = (np.array([session.run(None, feed)[-1] for feed in feeds]) for session in sessions)
     assert np.linalg.norm(quick - plain) < 0.2 * np.linalg.norm(plain)
 
 

@@ -2,9 +2,18 @@
 
 from importlib import import_module
 
+import numpy as np
+import torch
+from torch.optim.swa_utils import update_bn
+
 from bedside.config.params import validate
 from bedside.config.workspace import Workspace
+from bedside.export.quantizing import fitting_samples
+from bedside.export.runtime import network_input
+from bedside.models.registry import MODELS
+from bedside.training.checkpoint import save_weights
 from bedside.training.fitting import Order, train
+from bedside.training.record import read_record
 
 _QUICK = {"epochs": 2, "batch_size": 4, "optimizer": "adamw", "learning_rate": 0.002}
 _DATASET = {"augment": {"factor": 1}, "filter": {"enabled": False}}
@@ -63,5 +72,23 @@ def exported_workspace(root):
         run(dataset, "split", "anonymize", "augment", "filter")
     for name, experiment in params.experiments.items():
         train(Order(workspace, name, experiment, params.datasets[experiment.dataset].split, "any", lambda *_: None))
+        if experiment.model == "sge-efficientnet":
+            _steady(workspace, params, name)
         run(name, "evaluate", "export")
     return workspace
+
+
+def _steady(workspace, params, name):
+    """Take the network's batch statistics from noise as well as from its photos.
+
+    With those of nine blurred photos alone it is chaotic: one grey level of noise moves its fp32 features by a quarter
+    or more, so how near any copy comes depends on the last bits of training, and so on the processor.
+    """
+    experiment, trained = params.experiments[name], workspace.experiment(name, "train")
+    classes = read_record(trained)["classes"]
+    network = MODELS[experiment.model].load_trainer().load_network(trained / "model", experiment, classes)
+    examples, _ = fitting_samples(workspace, params, name, classes)
+    photos = np.concatenate([network_input(example, experiment) for example in examples])
+    noise = np.random.default_rng(0).integers(0, 256, photos.shape, np.uint8)
+    update_bn([torch.from_numpy(np.concatenate([photos, noise]))], network)
+    save_weights(trained / "model", network.state_dict())
