@@ -13,7 +13,7 @@ from bedside.tracking import promotion, registry
 from bedside.tracking.runs import FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store
 from bedside.tracking.trainees import note_trainees
-from bedside.training.record import write_record
+from bedside.training.record import Fit, Record
 from support.rows import row, table
 
 LABELS = "aaaaaabbbb"
@@ -59,10 +59,10 @@ class Study:
         write_json(self.workspace.experiment(name, "export") / "right.json", right)
         self.client.log_dict(self.runs[name].info.run_id, right, f"model/{registry.BUNDLE_PATH}/right.json")
         val = next(partitions(self.rows, self.params.datasets["ward"].split)).val
-        fit = {"history": [{"val_accuracy": val["sample"].isin(right).mean()}], "best_epoch": 1}
-        write_record(
-            self.workspace.experiment(name, "train"), name, self.params.experiments[name], ["a", "b"], {"m": fit}
-        )
+        history = [{"val_accuracy": val["sample"].isin(right).mean()}]
+        fit = Fit(parameters=1, history=history, best_epoch=1, details=None, weights_bytes=1)
+        record = Record(fingerprint=name, experiment={}, classes=["a", "b"], fits={"m": fit})
+        record.write(self.workspace.experiment(name, "train"))
         note_trainees(self.workspace, self.params, "ward", name)
 
     def contest(self, **models):

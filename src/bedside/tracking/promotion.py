@@ -125,7 +125,7 @@ def _register(client: MlflowClient, model: str, name: str, run: Run) -> ModelVer
 
 
 def _validation_accuracy(workspace: Workspace, name: str) -> float:
-    fit = next(iter(Record.read(workspace.experiment(name, "train")).fits.values()))
+    fit = (record := Record.read(workspace.experiment(name, "train"))).fits[record.exported]
     return fit.history[fit.best_epoch - 1]["val_accuracy"]
 
 
