@@ -149,7 +149,7 @@ def test_a_champion_gets_no_credit_for_people_it_learned_from(study):
     study.contest(first=scoring(7, 10, 10))
     study.enrol([0, 1, 2])
     assert study.contest(second=scoring(8)) == "second"
-    assert "on 1 people" in study.said
+    assert "on 1 person" in study.said
 
 
 def test_cross_validation_can_replace_a_champion_that_learned_from_everyone(study):

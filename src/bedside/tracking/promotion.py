@@ -81,7 +81,8 @@ def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series
     """From whether each was right on the same samples. `people` counts all of validation, compared here or not."""
     resampling = Resampling(groups)
     gain = estimate_difference(resampling.mean(candidate.astype(float) - holder), resampling.groups)
-    found = f"validation accuracy {with_interval(asdict(gain), '+')} against the champion on {resampling.groups} people"
+    compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
+    found = f"validation accuracy {with_interval(asdict(gain), '+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
         return Decision(True, f"{found}; the gain is proved")
     if people < PLENTY_OF_PEOPLE:
