@@ -15,6 +15,7 @@ test: lint
 lint: install
 	$(IN_VENV) ruff check .
 	$(IN_VENV) ruff format --check .
+	$(VENV)/bin/lint-imports --no-cache
 	$(IN_VENV) mypy
 
 install: $(VENV)/installed

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.examples import Examples
-from bedside.files import read_json
-from bedside.models.alignment import aligned_face
-from bedside.sources.phantom_faces import SIDE
+from bedside.core.files import read_json
+from bedside.dataset.samples import Samples
+from bedside.faces.alignment import aligned_face
+from bedside.models.experiment import Experiment
+from bedside.sources.phantoms.faces import SIDE
 from epochs import Trained, compare, train_ours
 from measuring import PEERS, run
 from workspaces import phantom_sides
@@ -24,7 +24,7 @@ from workspaces import phantom_sides
 BATCH_SIZE, LEARNING_RATE = 32, 0.002
 
 
-def train_plain(folder: Path, sides: dict[str, Examples], size: int, epochs: int) -> Trained:
+def train_plain(folder: Path, sides: dict[str, Samples], size: int, epochs: int) -> Trained:
     for side, examples in sides.items():
         for index, (example, label) in enumerate(zip(examples, examples.rows["label"], strict=True)):
             (folder / side / label).mkdir(parents=True, exist_ok=True)

@@ -14,15 +14,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bedside.config.anonymize import Anonymize
-from bedside.config.locate import Locate
-from bedside.files import read_json
-from bedside.privacy import weights
-from bedside.privacy.blur import masks, sigmas
-from bedside.privacy.geometry import resize, size_of
-from bedside.privacy.locating import DECODE_SIDE, locate_photo
-from bedside.privacy.rendering import render
-from bedside.sources.images import decode
+from bedside.anonymize.blur import GradedBlur, masks, sigmas
+from bedside.anonymize.settings import Anonymize
+from bedside.core.files import read_json
+from bedside.faces import weights
+from bedside.faces.geometry import resize, size_of
+from bedside.faces.locating import DECODE_SIDE, locate_photo
+from bedside.faces.settings import Locate
+from bedside.sources.files.images import decode
 from measuring import PEERS, front_photos, print_table, ratio, run, spread
 from workspaces import faces_workspace
 
@@ -52,7 +51,7 @@ def blur_error(photo: Path) -> np.ndarray:
     )
     for mask, layer in zip(masks(scene, size_of(full)), (on_face, on_features), strict=True):
         exact += mask[..., None] * (layer - exact)
-    quick = render(reduced, size_of(full), scene, settings).pixels
+    quick = GradedBlur(settings).anonymize(reduced, size_of(full), scene).pixels
     return np.abs(quick - resize(exact, size_of(quick)))
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.examples import Examples
-from bedside.files import read_json
+from bedside.core.files import read_json
+from bedside.dataset.samples import Samples
+from bedside.models.experiment import Experiment
 from epochs import Trained, compare, train_ours
 from measuring import PEERS, run
 from workspaces import CLASSES, phantom_sides
@@ -25,7 +25,7 @@ from workspaces import CLASSES, phantom_sides
 OPTIMIZER = {"optimizer": "adamw", "learning_rate": 0.001429}
 
 
-def train_stock(folder: Path, sides: dict[str, Examples], size: int, epochs: int) -> Trained:
+def train_stock(folder: Path, sides: dict[str, Samples], size: int, epochs: int) -> Trained:
     for side, examples in sides.items():
         images, labels = folder / "images" / side, folder / "labels" / side
         images.mkdir(parents=True)

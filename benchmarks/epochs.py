@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.examples import Examples
-from bedside.evaluation.intervals import Resampling, estimate_share
+from bedside.core.intervals import Resampling, estimate_share
+from bedside.dataset.samples import Samples
+from bedside.models.experiment import Experiment
 from bedside.training.fit import fit
 from bedside.training.job import Job
 from bedside.training.prediction import predict
@@ -25,7 +25,7 @@ class Trained:
     """The class of each test image."""
 
 
-def train_ours(experiment: Experiment, sides: dict[str, Examples]) -> Trained:
+def train_ours(experiment: Experiment, sides: dict[str, Samples]) -> Trained:
     ends = []
     with tempfile.TemporaryDirectory() as scratch:
         state, model = Path(scratch, "state"), Path(scratch, "model")
@@ -39,7 +39,7 @@ def train_ours(experiment: Experiment, sides: dict[str, Examples]) -> Trained:
     return Trained(np.diff(ends).tolist(), scores.argmax(axis=1).tolist())
 
 
-def compare(runs: dict[str, Trained], sides: dict[str, Examples]) -> None:
+def compare(runs: dict[str, Trained], sides: dict[str, Samples]) -> None:
     """The first run is the peer's."""
     test, peer, rows = sides["test"], next(iter(runs.values())), []
     people = Resampling(test.rows["subject"])

@@ -11,12 +11,12 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
-from bedside.config.locate import Locate
-from bedside.privacy.audit import rate
-from bedside.privacy.geometry import resize, similarity, transform, warp
-from bedside.privacy.locating import DECODE_SIDE, locate_photo
-from bedside.privacy.scene import AMBIGUOUS, Scene, face_size
-from bedside.sources.images import decode
+from bedside.faces.geometry import resize, similarity, transform, warp
+from bedside.faces.locating import DECODE_SIDE, locate_photo
+from bedside.faces.scene import AMBIGUOUS, Scene, face_size
+from bedside.faces.settings import Locate
+from bedside.privacy.audit.measuring import rate
+from bedside.sources.files.images import decode
 from measuring import london
 
 LONDON = london()

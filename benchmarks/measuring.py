@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bedside.markdown import pipe_table
-from bedside.parallel import cores
+from bedside.core.parallel import cores
+from bedside.core.tables import pipe_table
 
 PEERS = Path(__file__).parent / "peers"
 

@@ -20,22 +20,22 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from bedside.config.environment import keep_state_in
-from bedside.config.experiment import Experiment
-from bedside.config.locate import Locate
-from bedside.config.params import planned_params
-from bedside.config.workspace import Workspace
-from bedside.dataset.example import Example
+from bedside.core.environment import keep_state_in
+from bedside.core.workspace import Workspace
 from bedside.export.bundle import NETWORK_FILE
-from bedside.export.conversion import write_onnx
 from bedside.export.predictor import Predictor
-from bedside.export.quantizing import fitting_samples, try_int8, write_int8
 from bedside.export.runtime import INPUT, network_input, open_session
+from bedside.faces.locating import DECODE_SIDE, locate_photo
+from bedside.faces.picture import Picture
+from bedside.faces.settings import Locate
+from bedside.models.experiment import Experiment
 from bedside.models.registry import MODELS
-from bedside.privacy.locating import DECODE_SIDE, locate_photo
-from bedside.sources import phantom_faces
-from bedside.sources.originals import Originals
+from bedside.pipeline.params import planned_params
+from bedside.sources.originals import originals_of
+from bedside.sources.phantoms import faces as phantom_faces
+from bedside.training.conversion import write_onnx
 from bedside.training.prediction import load_network
+from bedside.training.quantizing import fitting_samples, try_int8, write_int8
 from bedside.training.record import Record
 from measuring import print_table
 
@@ -66,11 +66,11 @@ def beside_eager(network: torch.nn.Module, inputs: Sequence[np.ndarray], *onnx_f
 def untrained(name: str, scratch: Path) -> list[str]:
     model, experiment = MODELS[name], Experiment(dataset="any", model=name)
     if "frames" in model.kinds:
-        example = Example(np.random.default_rng(0).uniform(size=(64, 32)))
+        example = Picture(np.random.default_rng(0).uniform(size=(64, 32)))
     else:
         pixels = phantom_faces.draw(0, "neutral")
         scene = locate_photo(pixels, Locate())
-        example = Example(pixels, scene.box_xyxy, scene.landmarks_xy)
+        example = Picture(pixels, scene)
     network = model.build(experiment, sorted(phantom_faces.EXPRESSIONS)).eval()
     inputs = [network_input(example, experiment)] * FRAMES
     fp32, int8 = scratch / "fp32.onnx", scratch / "int8.onnx"
@@ -83,18 +83,18 @@ def trained(workspace: Workspace, name: str, scratch: Path) -> list[str]:
     params, export = planned_params(workspace), workspace.experiment(name, "export")
     experiment, predictor = params.experiments[name], Predictor(export)
     classes, models = predictor.bundle.classes, workspace.experiment(name, "train")
-    _, val = fitting_samples(workspace, params, name, classes)
+    _, val = fitting_samples(params.experiment(workspace, name), classes)
     inputs = [network_input(example, experiment) for example in islice(val, FRAMES)]
     exported = models / Record.read(models).exported
     network = load_network(exported, experiment, classes)
 
-    originals = Originals(workspace, params, params.datasets[experiment.dataset].sources)
-    photographed = val.rows["sample"][val.rows["parent"].isna()]
-    frames = [originals.handle(sample).load(DECODE_SIDE) for sample in photographed[: 3 * FRAMES]]
+    photographed = val.rows[val.rows["parent"].isna()].head(3 * FRAMES).to_dict("records")
+    originals = originals_of(workspace, params.dataset(workspace, experiment.dataset).sources, photographed)
+    frames = [original.load(DECODE_SIDE) for original in originals]
     whole_path = f"{1000 / statistics.mean(milliseconds(predictor.predict_pixels, frames)):.0f}"
     if experiment.open_set:
         return [name, *beside_eager(network, inputs, export / NETWORK_FILE), "", "", whole_path, ""]
-    trial = try_int8(workspace, params, name, scratch)
+    trial = try_int8(params.experiment(workspace, name), scratch)
     speeds = beside_eager(network, inputs, export / NETWORK_FILE, scratch / NETWORK_FILE)
     return [name, *speeds, whole_path, f"{trial}: {'kept' if trial.passed else 'refused'}"]
 

@@ -12,8 +12,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bedside.dataset import manifest
-from bedside.sources.phantom_faces import SIDE
+from bedside.core import manifest
+from bedside.sources.phantoms.faces import SIDE
 from measuring import Cost, print_table, run, spread
 from workspaces import CLASSES, faces_workspace
 

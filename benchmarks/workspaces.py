@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from bedside.config.dataset import Split
-from bedside.dataset import manifest
-from bedside.dataset.examples import Examples
-from bedside.dataset.partitions import partitions
-from bedside.sources.phantom_faces import EXPRESSIONS
-from bedside.studies.catalog import create_workspace
+from bedside.core import manifest
+from bedside.dataset.samples import Samples
+from bedside.dataset.settings import Split
+from bedside.dataset.split.partitions import partitions
+from bedside.pipeline.studies.catalog import create_workspace
+from bedside.sources.phantoms.faces import EXPRESSIONS
 from measuring import run
 
 CLASSES = sorted(EXPRESSIONS)
@@ -22,11 +22,11 @@ def faces_workspace(root: Path, source: dict[str, Any], dataset: dict[str, Any])
     create_workspace(root, "empty").params_file.write_text(json.dumps({"version": 1, **params, "experiments": {}}))
 
 
-def phantom_sides(root: Path, subjects: int, size: int) -> dict[str, Examples]:
+def phantom_sides(root: Path, subjects: int, size: int) -> dict[str, Samples]:
     """Unblurred phantoms, which a network can learn in a few epochs, augmented ten times."""
     split, source = {"val": 0.1, "test": 0.4}, {"phantom": {"subjects": subjects, "samples_per_class": 1}}
     faces_workspace(root, source, {"split": split, "anonymize": {"method": "none", "size": size}})
     run("dvc", "repro", "filter@faces", folder=root)
     folder = root / "data" / "datasets" / "faces"
     part = next(partitions(manifest.read(folder / "filter"), Split(**split)))
-    return {side: Examples(folder, getattr(part, side)) for side in ("train", "val", "test")}
+    return {side: Samples(folder, getattr(part, side)) for side in ("train", "val", "test")}

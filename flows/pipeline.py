@@ -12,13 +12,12 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from bedside.config.params import load_params
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.running.graph import FIRST, LAST, Graph
-from bedside.running.locking import BusyError, exclusive
-from bedside.running.outcomes import BLOCKED, FAILED, UP_TO_DATE, Outcome, describe_run
-from bedside.running.stages import StageRunner
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import BusyError, Workspace, exclusive
+from bedside.pipeline.params import load_params
+from bedside.pipeline.running.graph import FIRST, LAST, Graph
+from bedside.pipeline.running.stages import BLOCKED, FAILED, UP_TO_DATE, Outcome, StageRunner, describe_run
+from bedside.pipeline.upgrade import require_current
 
 WEBHOOK_VARIABLE = "BEDSIDE_WEBHOOK_URL"
 
@@ -38,6 +37,7 @@ def pipeline(root: str, targets: list[str] | None = None) -> State | None:
     workspace = Workspace(Path(root))
     try:
         with exclusive(workspace), StageRunner(workspace) as runner:
+            require_current(workspace)
             load_params(workspace)  # DVC cannot even list the stages of broken params.
             outcomes = _run_stages(runner, Graph(workspace, targets or []))
     except BusyError as error:

@@ -7,10 +7,10 @@ from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.failures import explained
-from bedside.files import digest
+from bedside.core.errors import BedsideError
+from bedside.core.failures import explained
+from bedside.core.files import digest
+from bedside.core.workspace import Workspace
 from bedside.flows.pipeline import pipeline
 
 

@@ -1,28 +1,30 @@
 """audit: attack a dataset's anonymized pictures, and measure how much expression they keep."""
 
-from bedside.config.params import Params
-from bedside.config.source import FACE_KINDS
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.files import write_json
-from bedside.privacy.audit import audit, not_applicable
-from bedside.privacy.photo import photos_of
-from bedside.privacy.picture import Stored
+from bedside.core import manifest
+from bedside.core.shards import Member
+from bedside.core.workspace import Workspace
+from bedside.evaluation.risk import Risk
+from bedside.pipeline.params import Params
+from bedside.privacy.audit.measuring import audit
+from bedside.sources.originals import originals_of
 from bedside.stages.runner import run_stage
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
-    dataset, summary = params.datasets[key], workspace.summary("audit", key)
-    if params.sources_of(key)[0].kind not in FACE_KINDS:
-        write_json(summary, not_applicable("These are not faces. They are stored as they are, and are personal data."))
+    dataset = params.dataset(workspace, key)
+    if not dataset.shows_faces:
+        note = "These are not faces. They are stored as they are, and are personal data."
+        Risk(applies=False, notes=[note]).write(dataset.summary("audit"))
         return
-    stored = {row["sample"]: row for row in manifest.to_rows(manifest.read(workspace.dataset(key, "anonymize")))}
-    rows = manifest.to_rows(manifest.read(workspace.dataset(key, "split")))
-    photos = photos_of(workspace, params, dataset.sources, [row for row in rows if not stored[row["sample"]]["reason"]])
-    root = workspace.dataset_folder(key)
-    write_json(
-        summary, audit(photos, lambda sample: Stored.read(root, stored[sample]), dataset.anonymize, dataset.audit)
+    stored = {row["sample"]: row for row in manifest.to_rows(dataset.manifest("anonymize"))}
+    rows = [row for row in manifest.to_rows(dataset.manifest("split")) if not stored[row["sample"]]["reason"]]
+    risk = audit(
+        originals_of(workspace, dataset.sources, rows),
+        lambda sample: Member.read(dataset.root, stored[sample]),
+        dataset.settings.anonymize,
+        params.datasets[key].audit,
     )
+    risk.write(dataset.summary("audit"))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ from itertools import chain
 
 import pandas as pd
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.dataset.partitions import may_be_copied
-from bedside.dataset.shards import ShardWriter
-from bedside.files import whole_folder, write_json
+from bedside.core import manifest
+from bedside.core.files import whole_folder, write_json
+from bedside.core.shards import ShardWriter
+from bedside.core.workspace import Workspace
+from bedside.dataset.split.partitions import may_be_copied
+from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
 

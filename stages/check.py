@@ -1,14 +1,17 @@
 """check: validate params.yaml before any work, and write the stamp that each later stage depends on."""
 
-from bedside.config.params import read_yaml, validate
-from bedside.config.workspace import Workspace
-from bedside.failures import explained
-from bedside.files import sweep_partials, whole_folder, write_json
-from bedside.plan.ablations import check_in_step, declared_only
-from bedside.plan.stamps import all_stamps
+from bedside.core.failures import explained
+from bedside.core.files import sweep_partials, whole_folder, write_json
+from bedside.core.settings import read_yaml
+from bedside.core.workspace import Workspace
+from bedside.pipeline.ablations import check_in_step, declared_only
+from bedside.pipeline.params import validate
+from bedside.pipeline.stamps import all_stamps
+from bedside.pipeline.upgrade import require_current
 
 
 def main(workspace: Workspace) -> None:
+    require_current(workspace)
     given = read_yaml(workspace.params_file)
     validate(declared_only(given))  # A mistake is named where the user made it, not in the copies.
     params = validate(given)

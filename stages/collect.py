@@ -1,9 +1,9 @@
 """collect: list a source's samples in a manifest, and keep the link to their files private."""
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.files import whole_folder, write_json
+from bedside.core import manifest
+from bedside.core.files import whole_folder, write_json
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import Params
 from bedside.sources.collection import collect, store_links
 from bedside.stages.runner import run_stage
 

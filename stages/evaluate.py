@@ -1,39 +1,40 @@
 """evaluate: score a trained model on its test samples, with intervals over people."""
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
+from bedside.core.files import whole_folder, write_json
+from bedside.core.workspace import Workspace
 from bedside.evaluation import plots
 from bedside.evaluation.outcomes import novelty_by_scorer
 from bedside.evaluation.results import DETAILS_FILE
 from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.testing import Tester
 from bedside.evaluation.views import headline, side_views
-from bedside.files import whole_folder, write_json
+from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
-    experiment, tester = params.experiments[key], Tester(workspace, params, key)
-    record, protocol = tester.record, params.datasets[experiment.dataset].split.protocol
+    experiment = params.experiment(workspace, key)
+    settings, tester = experiment.settings, Tester(experiment)
+    record, protocol = tester.record, experiment.dataset.settings.split.protocol
     classes, title = record.classes, key + " (LEAKY)" * (protocol == "leaky")
-    with whole_folder(workspace.experiment(key, "evaluate")) as personal, whole_folder(workspace.plots(key)) as shared:
+    with whole_folder(experiment.folder("evaluate")) as personal, whole_folder(workspace.plots(key)) as shared:
         table = tester.as_trained(personal)
         views = {"main": headline(table, classes)}
         if (untouched := tester.untouched()) is not None:
             views["untouched"] = headline(untouched, classes)
-        views |= side_views(table, classes, experiment.evaluate.merge)
+        views |= side_views(table, classes, settings.evaluate.merge)
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)
         plots.draw_history(shared, record.fits, title)
-        if experiment.open_set and experiment.open_set.unknown:
-            from bedside.evaluation.open_set.plots import draw
+        if settings.open_set and settings.open_set.unknown:
+            from bedside.evaluation.open_set_plots import draw
 
             draw(shared, novelty_by_scorer(table), (table["truth"] < 0).to_numpy())
         table.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / "predictions.parquet")
-        write_json(personal / DETAILS_FILE, detail(views, record, table, confusion))
-    summary = summarize(views, record, table, protocol, params.is_simulated(experiment.dataset))
-    write_json(workspace.summary("evaluate", key), summary)
+        write_json(personal / DETAILS_FILE, detail(views, record, table, confusion).model_dump())
+    summary = summarize(views, record, table, experiment.dataset)
+    write_json(workspace.summary("evaluate", key), summary.model_dump())
 
 
 if __name__ == "__main__":

@@ -1,15 +1,19 @@
 """export: bundle a trained model as ONNX, with all that is needed to run it elsewhere."""
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.export.exporting import export
-from bedside.files import whole_folder
+from bedside.core.files import whole_folder, write_text
+from bedside.core.workspace import Workspace
+from bedside.evaluation.results import read_summary
+from bedside.export.bundle import CARD_FILE
+from bedside.pipeline.params import Params
+from bedside.report.card import model_card
 from bedside.stages.runner import run_stage
+from bedside.training.exporting import export
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
-    with whole_folder(workspace.experiment(key, "export")) as folder:
-        export(workspace, params, key, folder)
+    experiment = params.experiment(workspace, key)
+    with whole_folder(experiment.folder("export")) as folder:
+        write_text(folder / CARD_FILE, model_card(export(experiment, folder), read_summary(experiment)))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """filter: reject poor images, then stop the pipeline if the dataset breaks its contract."""
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import contract, manifest
+from bedside.core import manifest
+from bedside.core.files import digest, file_digest, whole_folder, write_json
+from bedside.core.workspace import Workspace
+from bedside.dataset import contract
 from bedside.dataset.filtering import describe, filtered_parts
-from bedside.files import digest, file_digest, whole_folder, write_json
+from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.files import whole_folder
+from bedside.core import manifest
+from bedside.core.files import whole_folder
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
 

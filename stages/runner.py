@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Callable
 
-from bedside.config.environment import keep_state_in
-from bedside.config.params import Params, planned_params
-from bedside.config.workspace import Workspace
-from bedside.failures import explained
+from bedside.core.environment import keep_state_in
+from bedside.core.failures import explained
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import Params, planned_params
 
 
 def run_stage(stage: Callable[[Workspace, Params, str], None]) -> None:

@@ -1,12 +1,13 @@
 """split: name the classes, and put each group of samples on one side for good."""
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import ledger, manifest
+from bedside.core import manifest
+from bedside.core.files import whole_folder, write_json
+from bedside.core.workspace import Workspace
 from bedside.dataset.labels import apply_labels, refuse_names
-from bedside.dataset.split import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
-from bedside.files import whole_folder, write_json
-from bedside.sources import links
+from bedside.dataset.split import ledger
+from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
+from bedside.pipeline.params import Params
+from bedside.sources.identity import links
 from bedside.stages.runner import run_stage
 
 

@@ -1,6 +1,45 @@
-"""Bedside: from photos of bedridden patients and pressure-mat recordings to expression and posture models."""
+"""Bedside: from photos of bedridden patients and pressure-mat recordings to expression and posture models.
 
-from bedside.config.environment import silence_dependencies, tune_allocators
+import bedside
+
+bedside.inspect("photos").labels
+bedside.blur("photos", "blurred", key="key.csv")
+bedside.Study("study").run().results()
+bedside.Predictor("study/data/experiments/ward/export").predict("new photos")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from bedside.core.environment import silence_dependencies, tune_allocators
+from bedside.core.errors import BedsideError
+
+if TYPE_CHECKING:
+    from bedside.anonymize.folder import blur
+    from bedside.export.predictor import Predictor
+    from bedside.pipeline.study import Study
+    from bedside.sources.survey import inspect
+
+__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect"]
+
+# Each is imported at its first use, which keeps `import bedside` quick.
+_HOMES = {
+    "Predictor": "bedside.export.predictor",
+    "Study": "bedside.pipeline.study",
+    "blur": "bedside.anonymize.folder",
+    "inspect": "bedside.sources.survey",
+}
 
 silence_dependencies()
 tune_allocators()
+
+if not TYPE_CHECKING:  # A type checker would take any name at all.
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bedside' has no attribute '{name}'")
+        return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from bedside.cli.blur import command
-from bedside.errors import BedsideError
-from bedside.privacy.scene import AMBIGUOUS
+from bedside.core.errors import BedsideError
+from bedside.faces.scene import AMBIGUOUS
 from support.privacy import face, read_key, real_data, room
 
 

@@ -7,13 +7,13 @@ import pytest
 from dvc.repo import Repo
 
 from bedside.cli.forget import command
-from bedside.dataset import shards
-from bedside.errors import BedsideError
-from bedside.files import write_json, write_text
-from bedside.privacy import forgetting
-from bedside.privacy.release_log import note_release
-from bedside.sources import links
-from bedside.studies.catalog import DVC_CONFIG
+from bedside.core import shards
+from bedside.core.errors import BedsideError
+from bedside.core.files import write_json, write_text
+from bedside.pipeline.studies.catalog import DVC_CONFIG
+from bedside.privacy.forget import forgetting
+from bedside.privacy.release.release_log import note_release
+from bedside.sources.identity import links
 from support.privacy import Ward, add_person
 
 
@@ -48,7 +48,7 @@ def marks_of(ward, name="Ada Planted"):
     own = [link for link in links.read(ward.workspace, "ward") if link["subject_name"] == name]
     rows = ward.stored().set_index("sample").loc[[link["sample"] for link in own]]
     folder = ward.workspace.dataset_folder("ward")
-    pictures = [shards.read(folder, row.shard, row.offset, row.length) for row in rows.itertuples()]
+    pictures = [shards.Member.read(folder, row).encoded for row in rows.to_dict("records")]
     return [
         *pictures,
         *(link[key].encode() for link in own for key in ("subject_name", "subject", "content_hash", "sample")),

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from bedside.cli.main import app
-from bedside.config.params import load_params
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.pipeline.params import load_params
 from bedside.sources.fingerprint import fingerprint
 from support.sources import collected, pictures, workspace_at, write
 

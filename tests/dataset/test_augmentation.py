@@ -3,9 +3,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bedside.config.dataset import Augment
 from bedside.dataset.augmentation import augment
-from bedside.dataset.example import Example
+from bedside.dataset.settings import Augment
+from bedside.faces.picture import Picture
+from bedside.faces.scene import Scene
 
 GEOMETRY_ONLY = {"brightness": 0, "contrast": 0, "saturation": 0, "noise": 0, "greyscale": 0}
 RIGHT_EYE_CORNER, LEFT_EYE_CORNER = 36, 45
@@ -19,7 +20,7 @@ def marked():
     cv2.circle(pixels, (75, 78), 40, (0, 0, 255), -1)
     cv2.circle(pixels, (55, 60), 3, (255, 0, 255), -1)
     cv2.circle(pixels, (95, 62), 3, (0, 255, 255), -1)
-    return Example(pixels, np.array([35, 38, 116, 119], np.float32), landmarks)
+    return Picture(pixels, Scene(np.array([35, 38, 116, 119], np.float32), landmarks))
 
 
 @given(st.integers(0, 2**63), st.booleans())
@@ -40,5 +41,5 @@ def test_a_seed_gives_one_copy_whatever_came_before():
 
 
 def test_a_face_crop_keeps_its_whole_box():
-    crop = Example(marked().pixels, np.array([0, 0, 160, 160], np.float32))
+    crop = Picture(marked().pixels, Scene(np.array([0, 0, 160, 160], np.float32)))
     assert augment(crop, Augment(), 1).box_xyxy.tolist() == [0, 0, 160, 160]

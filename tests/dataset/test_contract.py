@@ -1,8 +1,8 @@
 import pytest
 
-from bedside.config.dataset import Dataset
+from bedside.core.errors import BedsideError
 from bedside.dataset.contract import enforce
-from bedside.errors import BedsideError
+from bedside.dataset.settings import Dataset
 from support.rows import row, table
 
 SOUND = [

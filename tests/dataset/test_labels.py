@@ -1,11 +1,11 @@
 import pytest
 
-from bedside.config.labels import Labels
-from bedside.config.params import validate
-from bedside.dataset import manifest
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_json
 from bedside.dataset.labels import apply_labels
-from bedside.errors import BedsideError
-from bedside.files import read_json
+from bedside.dataset.settings import Labels
+from bedside.pipeline.params import validate
 from bedside.stages import collect, split
 from support.sources import pictures, workspace_at, write
 

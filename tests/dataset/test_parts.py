@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bedside.config.dataset import Dataset, Filter
-from bedside.dataset import augmentation, filtering, manifest, shards
-from bedside.dataset.partitions import place_copies
+from bedside.core import manifest, shards
+from bedside.dataset import augmentation, filtering
+from bedside.dataset.settings import Dataset, Filter
+from bedside.dataset.split.partitions import place_copies
 from support.rows import row, table
 
 

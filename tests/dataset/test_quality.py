@@ -2,12 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
-from bedside.config.dataset import Filter
-from bedside.dataset.attributes import reportable_groups
-from bedside.dataset.example import Example
+from bedside.core.manifest import reportable_groups
 from bedside.dataset.filtering import describe
 from bedside.dataset.quality import measure, reason_to_reject
-from bedside.sources.phantom_faces import draw
+from bedside.dataset.settings import Filter
+from bedside.faces.picture import Picture
+from bedside.faces.scene import Scene
+from bedside.sources.phantoms.faces import draw
 from support.rows import row, table
 
 FACE = draw(3, "positive")
@@ -21,7 +22,9 @@ def landmarks(mouth_y=200, shift=0):
 
 
 def verdict(pixels=FACE, points=None, sigma=0):
-    return reason_to_reject(measure(Example(pixels, BOX, landmarks() if points is None else points), sigma), Filter())
+    return reason_to_reject(
+        measure(Picture(pixels, Scene(BOX, landmarks() if points is None else points)), sigma), Filter()
+    )
 
 
 @pytest.mark.parametrize(

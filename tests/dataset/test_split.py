@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bedside.config.dataset import Dataset, Split
-from bedside.dataset import ledger, shards
-from bedside.dataset.duplicates import near_pairs
-from bedside.dataset.near_hash import near_hash
-from bedside.dataset.partitions import partitions
-from bedside.dataset.split import describe, split_rows
-from bedside.errors import BedsideError
-from bedside.sources.phantom_faces import draw
+from bedside.core import shards
+from bedside.core.errors import BedsideError
+from bedside.dataset.settings import Dataset, Split
+from bedside.dataset.split import ledger
+from bedside.dataset.split.assignment import describe, split_rows
+from bedside.dataset.split.partitions import partitions
+from bedside.sources.duplicates import near_hash, near_pairs
+from bedside.sources.phantoms.faces import draw
 from support.rows import people, random_hash, row, table
 
 

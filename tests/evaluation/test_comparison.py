@@ -7,43 +7,46 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bedside.config.params import validate
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.intervals import Resampling
+from bedside.core.workspace import Workspace
 from bedside.evaluation.comparison import all_tables, compare
-from bedside.evaluation.intervals import Resampling
-from bedside.evaluation.results import Result
+from bedside.evaluation.results import Details, Result, Summary
+from bedside.pipeline.params import validate
 from bedside.report.formats import FORMATS
 
 PEOPLE = np.random.default_rng(0).uniform(0.4, 0.9, 30)  # People differ far more than the models below.
 
 
 def result(name, accuracy, test_data="same"):
-    draws = Resampling(pd.Series(range(30))).mean(accuracy).tolist()
-    details = {"test_data": test_data, "draws": {"accuracy": draws}, "sizes": {"main": {"samples": 90, "groups": 30}}}
-    return Result(
-        name,
-        {"protocol": "grouped", "folds": 1, "people_identified": True, "simulated": True, "parameters": 1e6},
-        details,
-        Path(),
-    )
-
-
-def params(results):
-    def entry(name):
-        return {"dataset": "d", "model": "yolo11n", "ablation": {"name": "sweep", "variant": name.rstrip("012")}}
-
-    return validate(
+    params = validate(
         {
             "sources": {"s": {}},
             "datasets": {"d": {"sources": ["s"]}},
-            "experiments": {found.name: entry(found.name) for found in results},
+            "experiments": {
+                "e": {"dataset": "d", "model": "yolo11n", "ablation": {"name": "sweep", "variant": name.rstrip("012")}}
+            },
             "ablations": {"sweep": {"base": "x", "reported": {"accuracy": {"base": 0.84}}}},
         }
+    )
+    draws = dict.fromkeys(("accuracy", "fpr95"), Resampling(pd.Series(range(30))).mean(accuracy).tolist())
+    return Result(
+        replace(params.experiment(Workspace(Path()), "e"), name=name),
+        Summary(
+            protocol="grouped", folds=1, people_identified=True, simulated=True, parameters=10**6, size_mb=4, views={}
+        ),
+        Details(
+            fingerprint="",
+            test_data=test_data,
+            sizes={"main": {"samples": 90, "groups": 30}},
+            confusion={},
+            draws=draws,
+        ),
     )
 
 
 def table(*results):
-    return compare(params(results), list(results))
+    return compare(list(results))
 
 
 def test_pairing_finds_a_small_steady_gain_and_not_a_noisy_one():
@@ -71,7 +74,7 @@ def test_results_on_different_test_data_are_never_ranked_together():
     results = [result("base", PEOPLE), result("other", PEOPLE, "different")]
     with pytest.raises(BedsideError, match="tested on different data"):
         table(*results)
-    assert len(all_tables(params(results), {found.name: found for found in results})) == 2
+    assert len(all_tables({found.name: found for found in results})) == 2
 
 
 def test_names_stay_text_in_every_format():
@@ -82,3 +85,8 @@ def test_names_stay_text_in_every_format():
     assert r"=a|b\_[red]\&" in FORMATS["latex"]([found])
     last = list(csv.DictReader(io.StringIO(FORMATS["csv"]([found]))))[-1]
     assert (last["variant"], float(last["difference_value"])) == ("'=a|b_[red]&", pytest.approx(-0.02))
+
+
+def test_a_metric_says_which_way_is_better():
+    results = [result("base", PEOPLE - 0.3), result("higher", PEOPLE)]
+    assert [compare(results, metric).rows[1].verdict for metric in ("accuracy", "fpr95")] == ["better", "worse"]

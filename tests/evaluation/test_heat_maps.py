@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from bedside.evaluation.heat_maps import explain, grad_cam_plus_plus
-from bedside.models.alignment import aligned_face
+from bedside.faces.alignment import aligned_face
 from bedside.models.eau_cnn.inputs import FACE_SIDE, on_face, prepare
 from support.classifier import CLASSES, experiment, phantom_face
 

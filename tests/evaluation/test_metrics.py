@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+from bedside.core.intervals import Resampling, estimate, estimate_difference, estimate_share, wilson_interval
 from bedside.evaluation.detection import mean_average_precision
-from bedside.evaluation.intervals import Resampling, estimate, estimate_difference, estimate_share, wilson_interval
 from bedside.evaluation.outcomes import outcomes
 from bedside.evaluation.views import headline, side_views
 from bedside.training.prediction import Predictions

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -14,29 +15,33 @@ import torch
 from PIL import Image
 from typer.testing import CliRunner
 
+from bedside.anonymize.methods import anonymizer_for, prepare
 from bedside.cli.main import app
-from bedside.config.locate import Locate
-from bedside.config.params import validate
-from bedside.dataset import manifest
-from bedside.dataset.example import Example
-from bedside.dataset.examples import Examples
-from bedside.errors import BedsideError
-from bedside.export import quantizing
-from bedside.export.basis import find_basis
-from bedside.export.card import model_card
-from bedside.export.conversion import check_onnx, write_onnx
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_json, write_json, write_text
+from bedside.dataset.samples import Samples
+from bedside.evaluation.results import Summary
 from bedside.export.face_crop import as_face_crop
+from bedside.export.finding import find_basis
+from bedside.export.packing import pack
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input, open_session
-from bedside.files import read_json, write_json, write_text
-from bedside.privacy.anonymizer import prepare
-from bedside.privacy.locating import locate_crop
-from bedside.privacy.scene import face_size, roll_degrees
-from bedside.sources import phantom_faces, phantom_mats
-from bedside.sources.originals import Originals
-from bedside.training import prediction
+from bedside.faces.locating import locate_crop
+from bedside.faces.picture import Picture
+from bedside.faces.scene import face_size, roll_degrees
+from bedside.faces.settings import Locate
+from bedside.pipeline.params import validate
+from bedside.report.card import model_card
+from bedside.sources.originals import originals_of
+from bedside.sources.phantoms import faces as phantom_faces
+from bedside.sources.phantoms import mats as phantom_mats
+from bedside.training import prediction, quantizing
+from bedside.training.conversion import check_onnx, write_onnx
+from bedside.training.exporting import Exported
 from bedside.training.record import Record
 from support.exports import FACE_MODELS, PARAMS, exported_workspace
+from support.privacy import read_key
 
 WITHOUT_TORCH_OR_PICKLE = """
 import sys
@@ -83,18 +88,19 @@ def test_from_an_original_it_says_what_pytorch_says_of_the_stored_sample(workspa
     params, trained = validate(PARAMS), workspace.experiment(name, "train")
     experiment, record = params.experiments[name], Record.read(trained)
     rows = manifest.kept(manifest.read(workspace.dataset(experiment.dataset, "filter"))).groupby("label").head(1)
-    stored = Examples(workspace.dataset_folder(experiment.dataset), rows)
+    stored = Samples(workspace.dataset_folder(experiment.dataset), rows)
     first_fit = trained / record.exported
     expected = prediction.predict(first_fit, experiment, record.classes, stored)
 
-    predictor, originals = Predictor(export_of(workspace, name)), Originals(workspace, params, [experiment.dataset])
-    found = [predictor.predict_pixels(originals.handle(sample).load()) for sample in rows["sample"]]
-    same_input = [predictor.predict_example(example) for example in stored]
+    predictor = Predictor(export_of(workspace, name))
+    originals = originals_of(workspace, params.sources, manifest.to_rows(rows))
+    found = [predictor.predict_pixels(original.load()) for original in originals]
+    same_input = [predictor.predict_picture(example) for example in stored]
     assert np.array([list(each.scores.values()) for each in same_input]) == pytest.approx(expected.scores, abs=2e-3)
     # The pipeline decodes a large JPEG at a reduced size, which moves some blurred pixels by one grey level.
     bundle = predictor.bundle
-    for sample, example in zip(rows["sample"], stored, strict=True):
-        prepared = prepare(originals.handle(sample).load(), bundle.kind, bundle.locate, bundle.anonymize)
+    for original, example in zip(originals, stored, strict=True):
+        prepared = prepare(original.load(), bundle.kind, bundle.locate, anonymizer_for(bundle.anonymize, bundle.kind))
         assert np.abs(prepared.pixels.astype(float) - example.pixels).max() <= 1
     assert np.array([list(each.scores.values()) for each in found]) == pytest.approx(expected.scores, abs=0.03)
     if experiment.open_set:
@@ -103,7 +109,7 @@ def test_from_an_original_it_says_what_pytorch_says_of_the_stored_sample(workspa
 
 def test_an_unfamiliar_frame_is_unknown(workspace):
     stripes = np.tile(np.float32([[900], [0]]), (32, 32))
-    assert Predictor(export_of(workspace, "posture-cnn")).predict_example(Example(stripes)).label == "unknown"
+    assert Predictor(export_of(workspace, "posture-cnn")).predict_picture(Picture(stripes)).label == "unknown"
 
 
 def test_a_copied_export_runs_without_torch_or_pickle(workspace, tmp_path, photo, recording):
@@ -168,7 +174,7 @@ def test_in_a_workspace_an_experiments_name_will_do(workspace, photo, monkeypatc
         ("safe-yolo", ["night.csv"], "takes photos or videos"),
         ("posture-cnn", ["in"], "takes mat recordings"),
         ("posture-cnn", ["night.csv", "--grid", "wide"], "--grid"),
-        ("safe-yolo", ["in", "--frames-per-second", "0"], "--frames-per-second"),
+        ("safe-yolo", ["in", "--frames-per-second", "0"], "frames_per_second"),
         ("posture-cnn", ["night.csv", "--csv", "night.csv"], "other than predictions"),
         ("safe-yolo", ["in", "--csv", "in"], "No file can be written"),
     ],
@@ -215,12 +221,12 @@ def test_an_int8_copy_is_smaller_and_gives_nearly_the_same_outputs(workspace, tm
     export, params = export_of(workspace, name), validate(PARAMS)
     (copy := tmp_path / "copy").mkdir()
     before = sorted(export.iterdir())
-    trial = quantizing.try_int8(workspace, params, name, copy)
+    trial = quantizing.try_int8(params.experiment(workspace, name), copy)
     assert sorted(export.iterdir()) == before
     assert (copy / "model.onnx").stat().st_size < 0.75 * (export / "model.onnx").stat().st_size
     assert str(trial) in (copy / "MODEL_CARD.md").read_text()
     assert predict(copy, photo)[0]["label"] in phantom_faces.EXPRESSIONS
-    train, _ = quantizing.fitting_samples(workspace, params, name, list(phantom_faces.EXPRESSIONS))
+    train, _ = quantizing.fitting_samples(params.experiment(workspace, name), list(phantom_faces.EXPRESSIONS))
     feeds = [{INPUT: network_input(example, params.experiments[name])} for example in train]
     sessions = (open_session(folder / "model.onnx") for folder in (export, copy))
     plain, quick = (np.array([session.run(None, feed)[-1] for feed in feeds]) for session in sessions)
@@ -238,12 +244,12 @@ def test_int8_must_lose_under_a_point(right, passed):
 def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
     params = validate(PARAMS)
     with pytest.raises(BedsideError, match="open-set"):
-        quantizing.quantize(workspace, params, "posture-cnn", tmp_path / "out")
+        quantizing.quantize(params.experiment(workspace, "posture-cnn"), tmp_path / "out")
     with pytest.raises(BedsideError, match="already exists"):
-        quantizing.quantize(workspace, params, "eau-cnn", tmp_path)
+        quantizing.quantize(params.experiment(workspace, "eau-cnn"), tmp_path)
     monkeypatch.setattr(quantizing, "_right", lambda export, val: np.full(len(val), export.name == "export"))
     with pytest.raises(BedsideError, match="loses too much"):
-        quantizing.quantize(workspace, params, "eau-cnn", tmp_path / "out")
+        quantizing.quantize(params.experiment(workspace, "eau-cnn"), tmp_path / "out")
     assert not list(tmp_path.iterdir())
 
 
@@ -257,7 +263,9 @@ def test_the_card_gives_the_figures_and_their_protocol(workspace):
 def test_the_card_marks_a_leaky_split_and_shows_markup_as_text(workspace):
     bundle = Predictor(export_of(workspace)).bundle.model_copy(update={"classes": ["<b>|", "![x](y)"]})
     summary = read_json(workspace.summary("evaluate", "safe-yolo")) | {"protocol": "leaky"}
-    card = model_card(bundle, summary, manifest.read(workspace.dataset("faces", "anonymize")), np.zeros(1), 0)
+    card = model_card(
+        Exported(bundle, manifest.read(workspace.dataset("faces", "anonymize")), np.zeros(1), 0), Summary(**summary)
+    )
     assert "LEAKY" in card
     assert "mAP says little" in card
     assert r"\<b\>\|, \!\[x\](y)" in card
@@ -285,3 +293,48 @@ def test_a_model_of_face_crops_is_given_the_upright_face_from_a_whole_photo():
     assert abs(roll_degrees(landmarks)) < 8
     assert face_size(landmarks) > 0.7 * len(crop)
     assert as_face_crop(crop, Locate()) is crop
+
+
+def test_someone_who_has_withdrawn_gets_no_label(workspace, photo, tmp_path):
+    for name in ("b.png", "unlisted.png"):
+        shutil.copy(photo, photo.with_name(name))
+    write_text(photo.with_name("labels.csv"), "path,label,subject,consent\na.png,x,P1,yes\nb.png,x,P2,withdrawn\n")
+    predict(export_of(workspace), photo.parent, "--csv", tmp_path / "out.csv")
+    assert {name: (bool(row["label"]), row["reason"]) for name, row in read_key(tmp_path / "out.csv").items()} == {
+        "a.png": (True, ""),
+        "b.png": (False, "consent withdrawn"),
+        "unlisted.png": (False, "consent not recorded"),
+    }
+    assert (tmp_path / "out.csv").stat().st_mode & 0o077 == 0
+
+
+def test_a_register_beside_recordings_is_applied_and_is_no_recording(workspace, recording, tmp_path):
+    (folder := tmp_path / "nights").mkdir()
+    for name in ("P1_a.csv", "P2_a.csv"):
+        shutil.copy(recording, folder / name)
+    write_text(folder / "consent.csv", "subject,consent\nP1,yes\nP2,no\n")
+    with pytest.raises(BedsideError, match="--subject-pattern"):
+        predict(export_of(workspace, "posture-cnn"), folder)
+    rows = predict(export_of(workspace, "posture-cnn"), folder, "--subject-pattern", r"(P\d)_")
+    assert {(row["source"], row["reason"]) for row in rows} == {("P1_a.csv", ""), ("P2_a.csv", "consent refused")}
+
+
+def test_packed_models_predict_in_a_fresh_environment_of_under_600_mb(workspace, photo, recording, tmp_path):
+    def run(*command):
+        bare = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
+        done = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    inputs, programs = {"safe-yolo": photo, "posture-cnn": recording}, tmp_path / "fresh" / "bin"
+    run(sys.executable, "-m", "venv", programs.parent)
+    for name, path in inputs.items():
+        CliRunner().invoke(app, ["pack", str(export_of(workspace, name)), str(tmp_path / name)], catch_exceptions=False)
+        run(programs / "pip", "install", "-r", tmp_path / name / "requirements.txt")
+        rows = list(csv.DictReader(io.StringIO(run(programs / "bedside", "predict", tmp_path / name, path))))
+        assert rows == predict(export_of(workspace, name), path)
+    assert not re.search("torch|dvc|mlflow|prefect|pandas", run(programs / "pip", "list"))
+    assert sum(file.lstat().st_size for file in programs.parent.rglob("*")) < 600e6
+    assert not (tmp_path / "posture-cnn" / "weights").exists()
+    with pytest.raises(BedsideError, match="already holds something"):
+        pack(export_of(workspace), photo.parent)

@@ -7,10 +7,9 @@ import torch
 from pydantic import ValidationError
 from torch.nn import functional
 
-from bedside.dataset.example import Example
-from bedside.models.alignment import aligned_face
-from bedside.models.eau_cnn.expression_weights import expression_weights
-from bedside.models.eau_cnn.groups import GROUP_SETS
+from bedside.faces.alignment import aligned_face
+from bedside.faces.picture import Picture
+from bedside.models.eau_cnn.groups import GROUP_SETS, expression_weights
 from bedside.models.eau_cnn.inputs import prepare
 from bedside.models.eau_cnn.network import Network
 from bedside.models.eau_cnn.regions import corners_xy
@@ -58,7 +57,7 @@ def test_only_the_groups_around_an_eye_see_it():
     face = phantom_face()
     pixels = np.zeros_like(face.pixels)
     cv2.circle(pixels, face.landmarks_xy[36:42].mean(axis=0).round().astype(int).tolist(), 3, (255, 255, 255), -1)
-    sheet = prepare(Example(pixels, face.box_xyxy, face.landmarks_xy), Options())
+    sheet = prepare(Picture(pixels, face.scene), Options())
     crops = np.split(sheet, np.cumsum([45, 45, 110, 140, 120, 110, 80]))
     assert [number for number, crop in enumerate(crops, 1) if crop.any()] == [1, 2, 3, 4]
     assert not crops[0][:, 45:].any()

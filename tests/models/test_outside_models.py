@@ -8,13 +8,13 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.files import write_text
+from bedside.core.workspace import Workspace
 from bedside.evaluation.heat_maps import draw_heat_maps
-from bedside.export.conversion import check_onnx, write_onnx
 from bedside.export.runtime import network_input
-from bedside.files import write_text
 from bedside.models.own_model.code import own_fingerprint
+from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.fit import fit
 from bedside.training.prediction import load_network, predict
 from support.classifier import CLASSES, experiment, job, patches

@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 import torch
 
-from bedside.dataset.example import Example
+from bedside.faces.picture import Picture
 from bedside.models.posture_cnn.inputs import prepare
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.network import Network
 from bedside.models.posture_cnn.settings import Options
 from bedside.sources.layouts.pmd import POSTURES
-from bedside.sources.phantom_mats import record
+from bedside.sources.phantoms.mats import record
 
 FRAME = record(0, "left")[0]
 STILL = {"jitter": 0, "cutout": 0, "widths": [4, 8]}
 
 
 def batch(count):
-    return torch.from_numpy(np.stack([prepare(Example(FRAME), Options())] * count))
+    return torch.from_numpy(np.stack([prepare(Picture(FRAME), Options())] * count))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_prediction_uses_the_mirror_only_when_every_class_has_its_partner(classe
 def test_the_head_given_to_the_council_reproduces_the_logits(options, pixels):
     torch.manual_seed(0)
     network = Network(Options(**options), ["left", "right", "supine"])
-    inputs = torch.from_numpy(np.stack([prepare(Example(each), Options()) for each in (pixels, pixels[::-1])]))
+    inputs = torch.from_numpy(np.stack([prepare(Picture(each), Options()) for each in (pixels, pixels[::-1])]))
     assert network.loss(inputs, torch.tensor([0, 2])).isfinite()
     logits, features = (output.detach().numpy() for output in network.eval()(inputs))
     weight, bias = network.head()
@@ -76,8 +76,8 @@ def test_the_head_given_to_the_council_reproduces_the_logits(options, pixels):
 
 
 def test_units_and_a_mat_stored_sideways_change_nothing():
-    expected = prepare(Example(FRAME), Options())
-    np.testing.assert_allclose(prepare(Example(np.rot90(FRAME, -1) / 75), Options()), expected, atol=1e-5)
+    expected = prepare(Picture(FRAME), Options())
+    np.testing.assert_allclose(prepare(Picture(np.rot90(FRAME, -1) / 75), Options()), expected, atol=1e-5)
 
 
 def test_a_size_that_does_not_divide_into_regions_is_refused():

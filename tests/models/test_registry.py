@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bedside.dataset.examples import Examples
+from bedside.dataset.samples import Samples
 from bedside.evaluation.heat_maps import draw_heat_maps, explain
 from bedside.models.registry import MODELS as BUILT_IN
 from bedside.models.registry import family_of
@@ -25,7 +25,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from bedside.config.experiment import Experiment
+from bedside.models.experiment import Experiment
 from bedside.training.prediction import predict
 from support.classifier import CLASSES, patches
 
@@ -43,7 +43,7 @@ class Trained:
         self.experiment = experiment(name, epochs=1, batch_size=BATCH * COPIES, **size)
         self.batch = patches(folder / "batch", BATCH, frames=name == "posture-cnn")
         self.unseen = patches(folder / "unseen", 6, seed=1, frames=name == "posture-cnn")
-        repeated = Examples(self.batch.folder, self.batch.rows.iloc[np.tile(np.arange(BATCH), STEPS * COPIES)])
+        repeated = Samples(self.batch.folder, self.batch.rows.iloc[np.tile(np.arange(BATCH), STEPS * COPIES)])
         job = Job(self.experiment, CLASSES, repeated, self.batch, folder / "state", folder / "model", lambda *_: None)
         fit(job)
         (folder / "experiment.json").write_text(self.experiment.model_dump_json())
@@ -80,7 +80,7 @@ def test_a_model_reloads_in_a_new_process_to_the_same_outputs(trained, name):
 def test_shuffled_test_labels_change_no_prediction(trained, name):
     model = trained[name]
     rows = model.unseen.rows
-    shuffled = Examples(model.unseen.folder, rows.assign(label=np.roll(rows["label"], 1)))
+    shuffled = Samples(model.unseen.folder, rows.assign(label=np.roll(rows["label"], 1)))
     assert (shuffled.rows["label"] != rows["label"]).all()
     assert np.array_equal(model.scores(shuffled), model.scores(model.unseen))
 

@@ -8,7 +8,7 @@ import torch
 from pydantic import ValidationError
 from safetensors.torch import save_file
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
 from bedside.models.sge_efficientnet.network import Network
 from bedside.models.sge_efficientnet.pdwres import QuadrantResidual

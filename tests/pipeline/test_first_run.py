@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bedside.dataset import manifest
+from bedside.core import manifest
 from bedside.tracking.store import open_store
 from support.ward import LABELS, MARKUP_LABEL, PEOPLE, photograph
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from bedside.running.locking import exclusive
+from bedside.core.workspace import exclusive
 from support.ward import read_until, wait_until
 
 

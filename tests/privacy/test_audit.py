@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from bedside.files import read_json
-from bedside.privacy.attacks import Lineup, adapted
-from bedside.privacy.audit import rate
-from bedside.privacy.expression_signal import read_correctly
-from bedside.report.privacy_chart import privacy_chart
+from bedside.core.files import read_json
+from bedside.privacy.audit.attacks import Lineup, adapted
+from bedside.privacy.audit.expression import read_correctly
+from bedside.privacy.audit.measuring import rate
+from bedside.report.charts import privacy_chart
 from support.privacy import Ward, add_person
 
 THREE_PEOPLE = Lineup(people=np.array([0, 0, 1, 1, 2, 2]), slots=np.array([0, 1, 0, 1, 0, 1]))

@@ -3,17 +3,18 @@ import csv
 import pytest
 from PIL import Image
 
-from bedside.dataset import manifest
-from bedside.errors import BedsideError
-from bedside.files import read_json
-from bedside.privacy import gate
-from bedside.privacy.release import NOT_SHARABLE, check_request, release
-from bedside.privacy.release_log import releases_with
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_json
+from bedside.evaluation.risk import Risk
+from bedside.privacy.release import gate
+from bedside.privacy.release.release_log import releases_with
+from bedside.privacy.release.releasing import NOT_SHARABLE, check_request, release
 from support.privacy import Ward, read_key
 
 
 def released(ward, folder):
-    return release(ward.workspace, ward.params, "ward", folder / "out", folder / "key.csv")
+    return release(ward.stored_dataset, ward.params.datasets["ward"].audit, folder / "out", folder / "key.csv")
 
 
 def audit_of(people, rank1):
@@ -38,7 +39,7 @@ def ward(tmp_path_factory):
     ],
 )
 def test_the_gate(audit, objection):
-    objections = gate.objections(audit)
+    objections = gate.objections(Risk.model_validate(audit))
     assert objection in objections[0] if objection else objections == []
 
 
@@ -108,5 +109,6 @@ def test_refusals_that_need_no_attack(tmp_path, source, why):
     ],
 )
 def test_refusals_before_any_work(tmp_path, kind, dataset, key, why):
+    ward = Ward(tmp_path, 0, {"kind": kind})
     with pytest.raises(BedsideError, match=why):
-        check_request(Ward(tmp_path, 0, {"kind": kind}).params, dataset, tmp_path / "out", tmp_path / key)
+        check_request(ward.params.dataset(ward.workspace, dataset), tmp_path / "out", tmp_path / key)

@@ -6,17 +6,17 @@ import sys
 
 import pytest
 
-from bedside.errors import BedsideError
-from bedside.privacy import release_log
-from bedside.privacy.traces import read_tables, rows_of_file, trace
+from bedside.core.errors import BedsideError
+from bedside.privacy.forget.traces import read_tables, rows_of_file, trace
+from bedside.privacy.release import release_log
 from bedside.sources import catalog
-from bedside.sources.exclusions import Exclusions
 from bedside.sources.fingerprint import fingerprint
-from bedside.sources.ids import either_ids
+from bedside.sources.identity.exclusions import Exclusions
+from bedside.sources.identity.ids import either_ids
 from bedside.sources.labelling.round_trip import import_labels
 from bedside.sources.labelling.store import erase_labels
 from bedside.sources.origin import record_path, recorded_paths
-from bedside.sources.originals import Originals
+from bedside.sources.originals import originals_of
 from bedside.tracking.trainees import trainings_with
 from support.sources import collected, params_with, picture, pictures, workspace_at, write, zipped
 from support.web import reply
@@ -143,10 +143,9 @@ def test_one_and_two_workers_write_the_same_bytes_from_a_zip(tmp_path, monkeypat
     assert len(written) == 1
 
 
-def test_a_handle_travels_to_a_worker(workspace):
-    sample = collected(workspace)[0]["sample"]
-    handle = pickle.loads(pickle.dumps(Originals(workspace, params_with(), ["ward"]).handle(sample)))
-    assert handle.load().shape == (120, 160, 3)
+def test_an_original_travels_to_a_worker(workspace):
+    (original,) = originals_of(workspace, params_with().sources, collected(workspace)[:1])
+    assert pickle.loads(pickle.dumps(original)).load().shape == (120, 160, 3)
 
 
 def test_phantoms_come_with_subjects_and_are_called_simulated(tmp_path):

@@ -1,8 +1,8 @@
 import pytest
 
-from bedside.config.source import Source
+from bedside.sources.files.tree import Tree
 from bedside.sources.listing import list_entries
-from bedside.sources.tree import Tree
+from bedside.sources.settings import Source
 from support.sources import pictures, write
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from bedside.sources.images import decode, decode_with_size
-from bedside.sources.limits import Unreadable
-from bedside.sources.phantom_faces import draw
+from bedside.core.errors import Rejected
+from bedside.sources.files.images import decode, decode_with_size
+from bedside.sources.phantoms.faces import draw
 from support.sources import encoded, picture
 
 ORANGE = (200, 100, 50)
@@ -82,7 +82,7 @@ def png_claiming(width, height):
     ids=range(5),
 )
 def test_a_bad_file_names_its_fault(data, reason):
-    with pytest.raises(Unreadable, match=reason):
+    with pytest.raises(Rejected, match=reason):
         decode(data)
 
 
@@ -92,5 +92,5 @@ def test_a_corrupted_file_is_decoded_or_refused(form, place, junk):
     data = picture(size=(24, 16), form=form)
     try:
         assert decode(data[:place] + junk + data[place + len(junk) :]).shape[2] == 3
-    except Unreadable as refusal:
+    except Rejected as refusal:
         assert "image" in str(refusal)

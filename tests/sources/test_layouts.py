@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.sources.survey import survey
 from support.sources import collected, picture, pictures, workspace_at, write, zipped
 

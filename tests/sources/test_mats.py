@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from bedside.config.source import Source
-from bedside.errors import BedsideError
-from bedside.sources import frames, phantom_mats
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import frames
+from bedside.sources.files.tree import Tree
 from bedside.sources.layouts import mat, pmd
-from bedside.sources.limits import Unreadable
-from bedside.sources.tree import Tree
+from bedside.sources.phantoms import mats as phantom_mats
+from bedside.sources.settings import Source
 from support.sources import collected, workspace_at, write, zipped
 
 GRID = (5, 4)
@@ -68,7 +68,7 @@ def test_any_readings_survive_either_layout(values, separator):
 def test_any_text_gives_frames_or_a_reason(saved):
     try:
         assert frames.from_text(saved.encode(), GRID).shape[1:] == GRID
-    except Unreadable as reason:
+    except Rejected as reason:
         assert str(reason)
 
 
@@ -83,7 +83,7 @@ def test_any_text_gives_frames_or_a_reason(saved):
     ],
 )
 def test_what_cannot_be_read_says_why(saved, words):
-    with pytest.raises(Unreadable, match=words):
+    with pytest.raises(Rejected, match=words):
         frames.from_text(saved, GRID)
 
 
@@ -103,7 +103,7 @@ def test_arrays_are_stacks_or_rows_of_frames(values, grid):
     ],
 )
 def test_pickled_damaged_and_misshapen_arrays_are_refused(data, grid):
-    with pytest.raises(Unreadable):
+    with pytest.raises(Rejected):
         frames.from_npy(data, grid)
 
 
@@ -111,7 +111,7 @@ def test_a_line_cut_short_costs_only_its_own_frame(tmp_path):
     tree = Tree(write(tmp_path, {"a.csv": text(recording(0).reshape(4, -1))[:-900]}))
     *whole, cut = mat.parts(tree, "a.csv", Source(kind="frames", grid=(64, 32)))
     np.testing.assert_array_equal(whole, recording(0)[:3])
-    assert cut == "frame has missing values"
+    assert str(cut) == "frame has missing values"
 
 
 def test_own_recordings_take_labels_from_folders(tmp_path):

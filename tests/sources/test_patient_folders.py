@@ -1,11 +1,11 @@
 import pytest
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.errors import BedsideError
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
 from bedside.sources.layouts.folders import labelled
 from bedside.sources.origin import record_path
+from bedside.sources.settings import Source
 from support.rows import row, table
 
 

@@ -1,19 +1,15 @@
-import hashlib
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from bedside.config.params import load_params
-from bedside.errors import BedsideError
-from bedside.files import remove, write_json
-from bedside.sources import links
-from bedside.sources.exclusions import ForgottenAt
-from bedside.sources.ids import either_ids
+from bedside.core.errors import BedsideError
+from bedside.core.files import write_json
+from bedside.pipeline.params import load_params
+from bedside.sources.identity import links
+from bedside.sources.identity.ids import either_ids
 from bedside.sources.origin import record_path
-from bedside.sources.secret import LostSecretError
-from support.sources import zipped
 from support.study import PATTERN, Study
 
 
@@ -180,34 +176,9 @@ def test_their_pictures_give_a_forgotten_person_away_in_another_source(study):
     assert len(links.read(study.workspace, "copy")) == 4
 
 
-def test_commands_that_open_files_can_ask_who_is_forgotten(study):
-    study.add("other", "P01", "--different-people")
-    study.collect()
-    study.bedside("forget", "ward:P01", "--yes")
-    ward = study.photos("ward", "P01", takes=[3])
-    sha256 = hashlib.sha256((ward / "sad/P01_1.png").read_bytes()).hexdigest()
-    for path, file, subject, content, expected in [
-        (ward, "sad/P01_3.png", None, None, True),
-        (ward / "sad", "P01_3.png", None, None, True),
-        (ward / "sad/P01_3.png", "P01_3.png", None, None, True),
-        (study.folder, "ward/sad/P01_3.png", None, None, True),
-        (ward, "a.png", "p01", None, True),
-        (ward, "sad/P02_1.png", "P02", None, False),
-        (study.folder, "other/sad/P01_1.png", "P01", None, False),
-        (zipped(study.folder / "other"), "renamed.png", None, sha256, True),
-    ]:
-        assert ForgottenAt(study.workspace, path).holds(file, subject, content) == expected, (path, file)
-    remove(study.workspace.private / "secret")
-    with pytest.raises(LostSecretError):
-        ForgottenAt(study.workspace, ward)
-    remove(study.workspace.private)
-    assert not ForgottenAt(study.workspace, ward).holds("sad/P01_1.png", "P01", sha256)
-    assert not (study.root / "private").exists()
-
-
 def test_asking_who_is_forgotten_needs_no_heavy_library():
-    heavy = "{'pandas', 'pyarrow', 'ruamel.yaml', 'bedside.config.params'}"
-    code = f"import sys, bedside.sources.exclusions; print(*{heavy} & set(sys.modules))"
+    heavy = "{'pandas', 'pyarrow', 'ruamel.yaml', 'bedside.pipeline.params'}"
+    code = f"import sys, bedside.sources.identity.exclusions; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bedside.config.source import Source
-from bedside.errors import BedsideError
-from bedside.privacy.gate import may_share
+from bedside.core.errors import BedsideError
+from bedside.privacy.release.gate import may_share
+from bedside.sources.files.tree import Tree
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.layouts import folders, mat
 from bedside.sources.listing import list_entries, with_consent
+from bedside.sources.settings import Source
 from bedside.sources.survey import survey
-from bedside.sources.tree import Tree
 from support.sources import collected, params_with, pictures, workspace_at, write, zipped
 
 PHOTOS = pictures("happy/P01_a.jpg", "happy/P02_a.jpg")

@@ -3,10 +3,10 @@ import shutil
 import pytest
 from dvc.repo import Repo
 
-from bedside.errors import BedsideError
-from bedside.files import remove, write_json
-from bedside.privacy.release_log import note_release
-from bedside.sources.secret import LostSecretError
+from bedside.core.errors import BedsideError
+from bedside.core.files import remove, write_json
+from bedside.privacy.release.release_log import note_release
+from bedside.sources.identity.secret import LostSecretError
 from bedside.stages import check
 from support.study import Study
 

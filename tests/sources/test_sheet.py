@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bedside.errors import BedsideError
-from bedside.sources import consent, table
+from bedside.core.errors import BedsideError
+from bedside.sources.consent import rules as consent
+from bedside.sources.files import table
+from bedside.sources.files.tree import Tree
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.layouts import sheet
 from bedside.sources.survey import survey
-from bedside.sources.tree import Tree
 from support.sources import collected, params_with, pictures, workspace_at, write
 
 PHOTOS = pictures("img/a 1.jpg", "img/患者.jpg", "img/c.jpg")

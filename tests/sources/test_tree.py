@@ -2,10 +2,10 @@ import zipfile
 
 import pytest
 
-from bedside.errors import BedsideError
-from bedside.sources import limits
+from bedside.core.errors import BedsideError
+from bedside.sources.files import limits
+from bedside.sources.files.tree import Tree
 from bedside.sources.survey import survey
-from bedside.sources.tree import Tree
 from support.sources import picture, pictures, workspace_at, write
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from support.sources import write
 from support.study import Study
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bedside.sources.originals import Originals
+from bedside.sources.originals import originals_of
 from support.sources import collected, params_with, workspace_at, write, zipped
 
 
@@ -27,6 +27,6 @@ def test_a_video_is_sampled_at_the_set_rate_as_one_clip(tmp_path, pack):
     assert len({row["clip"] for row in first}) == 1
     assert second["clip"] not in (None, first[0]["clip"])
     assert broken["reason"] == "video is damaged"
-    originals = Originals(workspace, params_with(frames_per_second=2), ["ward"])
-    reds = [originals.handle(row["sample"]).load()[..., 0].mean() for row in reversed(first)]
+    originals = originals_of(workspace, params_with(frames_per_second=2).sources, reversed(first))
+    reds = [original.load()[..., 0].mean() for original in originals]
     assert reds == pytest.approx([200, 150, 100, 50, 0], abs=7)

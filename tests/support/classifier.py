@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from bedside.config.experiment import Experiment
-from bedside.config.locate import Locate
-from bedside.dataset import manifest, shards
-from bedside.dataset.example import Example
-from bedside.dataset.examples import Examples
-from bedside.privacy.locating import locate_photo
-from bedside.sources import phantom_faces
+from bedside.core import manifest, shards
+from bedside.dataset.samples import Samples
+from bedside.faces.locating import locate_photo
+from bedside.faces.picture import Picture
+from bedside.faces.settings import Locate
+from bedside.models.experiment import Experiment
+from bedside.sources.phantoms import faces as phantom_faces
 from bedside.training.job import Job
 
 CLASSES = ["negative", "positive"]
@@ -27,7 +27,7 @@ SMALL = {
 def phantom_face():
     pixels = phantom_faces.draw(0, "positive")
     scene = locate_photo(pixels, Locate())
-    return Example(pixels, scene.box_xyxy, scene.landmarks_xy)
+    return Picture(pixels, scene)
 
 
 def patches(folder, count, seed=0, frames=False):
@@ -47,7 +47,7 @@ def patches(folder, count, seed=0, frames=False):
             else:
                 row["box"] = [x, y, x + PATCH, y + PATCH]
             rows.append(row | writer.add(str(index), shards.encode(pixels)))
-    return Examples(folder, manifest.from_rows(rows))
+    return Samples(folder, manifest.from_rows(rows))
 
 
 def experiment(model="sge-efficientnet", options=None, seed=0, **train):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bedside.config.experiment import Experiment
-from bedside.dataset import manifest, shards
-from bedside.dataset.examples import Examples
+from bedside.core import manifest, shards
+from bedside.dataset.samples import Samples
+from bedside.models.experiment import Experiment
 from bedside.training.job import Job
 
 COLOURS = {"blue": (40, 40, 230), "red": (230, 40, 40)}
@@ -27,7 +27,7 @@ def squares(folder, count, seed=0):
             pixels[y : y + SQUARE, x : x + SQUARE] = COLOURS[label]
             row = {"label": label, "width": SIDE, "height": SIDE, "box": [x, y, x + SQUARE, y + SQUARE]}
             rows.append(row | writer.add(str(index), shards.encode(pixels)))
-    return Examples(folder, manifest.from_rows(rows))
+    return Samples(folder, manifest.from_rows(rows))
 
 
 def experiment(model="safe-yolo", options=None, seed=0, **train):

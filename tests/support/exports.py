@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch.optim.swa_utils import update_bn
 
-from bedside.config.params import validate
-from bedside.config.workspace import Workspace
-from bedside.export.quantizing import fitting_samples
+from bedside.core.workspace import Workspace
 from bedside.export.runtime import network_input
+from bedside.pipeline.params import validate
 from bedside.training.checkpoint import save_weights
-from bedside.training.experiment import Order, train
+from bedside.training.folds import train
 from bedside.training.prediction import load_network
+from bedside.training.quantizing import fitting_samples
 from bedside.training.record import Record
 
 _QUICK = {"epochs": 2, "batch_size": 4, "optimizer": "adamw", "learning_rate": 0.002}
@@ -71,7 +71,7 @@ def exported_workspace(root):
     for dataset in params.datasets:
         run(dataset, "split", "anonymize", "augment", "filter")
     for name, experiment in params.experiments.items():
-        train(Order(workspace, name, experiment, params.datasets[experiment.dataset].split, "any", lambda *_: None))
+        train(params.experiment(workspace, name), "any", lambda *_: None)
         if experiment.model == "sge-efficientnet":
             _steady(workspace, params, name)
         run(name, "evaluate", "export")
@@ -87,7 +87,7 @@ def _steady(workspace, params, name):
     experiment, trained = params.experiments[name], workspace.experiment(name, "train")
     classes = Record.read(trained).classes
     network = load_network(trained / "model", experiment, classes)
-    examples, _ = fitting_samples(workspace, params, name, classes)
+    examples, _ = fitting_samples(params.experiment(workspace, name), classes)
     photos = np.concatenate([network_input(example, experiment) for example in examples])
     noise = np.random.default_rng(0).integers(0, 256, photos.shape, np.uint8)
     update_bn([torch.from_numpy(np.concatenate([photos, noise]))], network)

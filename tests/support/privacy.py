@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bedside.config.params import validate
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.sources import phantom_faces
+from bedside.core import manifest
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import validate
 from bedside.sources.origin import record_path
+from bedside.sources.phantoms import faces as phantom_faces
 
 LABELS = ("neutral", "positive")
 
@@ -48,6 +48,10 @@ class Ward:
     @property
     def params(self):
         return validate(self.given)
+
+    @property
+    def stored_dataset(self):
+        return self.params.dataset(self.workspace, "ward")
 
     def run(self, *stages):
         for stage in stages:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bedside.dataset import manifest
+from bedside.core import manifest
 
 
 def row(sample, subject=None, label="a", **others):

@@ -6,10 +6,10 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from bedside.config.params import validate
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.sources import links
+from bedside.core import manifest
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import validate
+from bedside.sources.identity import links
 from bedside.sources.origin import record_path
 from bedside.stages import collect
 

@@ -7,11 +7,11 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from bedside.cli.main import app
-from bedside.config.params import load_params
-from bedside.files import read_json, write_json
-from bedside.sources import links
+from bedside.core.files import read_json, write_json
+from bedside.pipeline.params import load_params
+from bedside.pipeline.studies.catalog import create_workspace
+from bedside.sources.identity import links
 from bedside.stages import check, collect
-from bedside.studies.catalog import create_workspace
 from bedside.tracking import registry
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store

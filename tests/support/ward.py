@@ -12,10 +12,10 @@ import psutil
 from PIL import Image
 from ruamel.yaml import YAML
 
-from bedside.config.workspace import Workspace
+from bedside.core.workspace import Workspace
+from bedside.pipeline.studies.catalog import create_workspace
 from bedside.sources.origin import record_path
-from bedside.sources.phantom_faces import draw
-from bedside.studies.catalog import create_workspace
+from bedside.sources.phantoms.faces import draw
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
 

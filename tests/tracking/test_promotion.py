@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from bedside.config.params import validate
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.dataset.partitions import partitions
-from bedside.files import read_json, write_json
+from bedside.core import manifest
+from bedside.core.files import read_json, write_json
+from bedside.core.workspace import Workspace
+from bedside.dataset.split.partitions import partitions
+from bedside.pipeline.params import validate
 from bedside.tracking import promotion, registry
 from bedside.tracking.runs import FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store
@@ -63,13 +63,15 @@ class Study:
         fit = Fit(parameters=1, history=history, best_epoch=1, details=None, weights_bytes=1)
         record = Record(fingerprint=name, experiment={}, classes=["a", "b"], fits={"m": fit})
         record.write(self.workspace.experiment(name, "train"))
-        note_trainees(self.workspace, self.params, "ward", name)
+        note_trainees(self.params.dataset(self.workspace, "ward"), name)
 
     def contest(self, **models):
         """The champion's name afterwards."""
         for name, is_right in models.items():
             self.train(name, is_right)
-        self.said = promotion.promote(self.workspace, self.client, self.params, self.runs)[-1]
+        self.said = promotion.promote(
+            self.client, [(self.params.experiment(self.workspace, name), run) for name, run in self.runs.items()]
+        )[-1]
         holder = registry.champion(self.client, "ward")
         return holder and holder.tags[FINGERPRINT_TAG]
 
@@ -85,7 +87,7 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture
 def study(empty_store, tmp_path, monkeypatch):
-    def right(_workspace, _params, _dataset, rows, export):
+    def right(_dataset, rows, export):
         return rows["sample"].isin(read_json(export / "right.json")).to_numpy()
 
     monkeypatch.setattr(promotion, "_right", right)

@@ -1,7 +1,7 @@
 import pytest
 
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
 from bedside.tracking import registry
 from bedside.tracking.store import experiment_id, open_store
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 from ultralytics.nn.tasks import DetectionModel
 
-from bedside.dataset.example import Example
-from bedside.errors import BedsideError
-from bedside.export.conversion import check_onnx, write_onnx
+from bedside.core.errors import BedsideError
 from bedside.export.runtime import network_input
+from bedside.faces.picture import Picture
 from bedside.models.registry import STOCK_YOLOS
 from bedside.models.scores import best_confidences
+from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.fit import fit
 from bedside.training.optimization import rate_share
 from bedside.training.prediction import load_network, predict
@@ -18,7 +18,7 @@ from support.detector import CLASSES, experiment, in_new_process, job, squares
 
 RELOAD = """
 import sys, pathlib, numpy
-from bedside.config.experiment import Experiment
+from bedside.models.experiment import Experiment
 from bedside.training.prediction import predict
 from support.detector import CLASSES, squares
 root = pathlib.Path(sys.argv[1])
@@ -67,7 +67,7 @@ def test_it_learns_in_a_few_steps_and_answers_in_the_examples_pixels(tmp_path):
     unseen = squares(tmp_path / "test", 10, seed=2)
     # Twice as large, and wider than tall.
     shown = [
-        Example(np.pad(e.pixels.repeat(2, 0).repeat(2, 1), [(0, 0), (0, 16), (0, 0)], "symmetric")) for e in unseen
+        Picture(np.pad(e.pixels.repeat(2, 0).repeat(2, 1), [(0, 0), (0, 16), (0, 0)], "symmetric")) for e in unseen
     ]
     found = predictions(work, shown)
     assert found.scores.argmax(axis=1).tolist() == unseen.targets(CLASSES).tolist()

@@ -5,8 +5,8 @@ import pytest
 import timm
 import torch
 
-from bedside.dataset.examples import Examples
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.dataset.samples import Samples
 from bedside.models.registry import MODELS
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
@@ -77,7 +77,7 @@ def test_the_baseline_in_channels_last_learns_as_timms_own_network_does():
 
 def test_a_fit_streams_the_inputs_that_it_would_prepare_afresh(tmp_path):
     few, settings = patches(tmp_path, 10), experiment(options={"image_size": 96})
-    many = Examples(few.folder, few.rows.iloc[np.tile(np.arange(10), 200)])
+    many = Samples(few.folder, few.rows.iloc[np.tile(np.arange(10), 200)])
     fresh = np.stack([settings.family.input_of(example, settings) for example in few])
     tracemalloc.start()
     try:

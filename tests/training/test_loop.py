@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from bedside.config.training import Training
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.models.settings import Training
 from bedside.training.batches import Inputs, balanced_order
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit

@@ -3,19 +3,21 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bedside.config.dataset import Split
-from bedside.config.experiment import Experiment
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest, shards
-from bedside.dataset.example import Example
-from bedside.dataset.examples import Examples
-from bedside.evaluation.open_set import plots
-from bedside.evaluation.open_set.metrics import open_set_metrics
-from bedside.sources.phantom_mats import record
-from bedside.training.experiment import Order, train
+from bedside.core import manifest, shards
+from bedside.core.workspace import Workspace
+from bedside.dataset.samples import Samples
+from bedside.dataset.settings import Dataset
+from bedside.dataset.stored import StoredDataset
+from bedside.evaluation import open_set_plots as plots
+from bedside.faces.picture import Picture
+from bedside.models.experiment import Experiment
+from bedside.models.open_set.metrics import open_set_metrics
+from bedside.sources.phantoms.mats import record
 from bedside.training.fit import with_scorer_chosen
+from bedside.training.folds import train
 from bedside.training.job import Job
 from bedside.training.prediction import predict
+from bedside.training.stored import StoredExperiment
 
 KNOWN = ["left", "right", "supine"]
 SIDES = ["train"] * 6 + ["val"] * 3 + ["test"] * 3
@@ -44,11 +46,12 @@ def mats(root, redrawn=lambda side, posture: False):
                     }
                     rows.append(row | {"split": side} | writer.add(row["sample"], shards.encode(frame)))
     manifest.write(workspace.dataset("mats", "filter"), table := manifest.from_rows(rows))
-    return workspace, Examples(workspace.dataset_folder("mats"), table)
+    return workspace, Samples(workspace.dataset_folder("mats"), table)
 
 
 def trained(workspace, experiment):
-    train(Order(workspace, "open", experiment, Split(), "fingerprint", lambda *progress: None))
+    dataset = StoredDataset(workspace, "mats", Dataset(sources=["mats"]), {})
+    train(StoredExperiment("open", experiment, dataset), "fingerprint", lambda *progress: None)
     return workspace.experiment("open", "train") / "model"
 
 
@@ -93,7 +96,7 @@ def test_a_trained_model_names_the_postures_it_knows_and_refuses_another(tmp_pat
     assert np.mean(predictions.scores.argmax(axis=1)[truth >= 0] == truth[truth >= 0]) > 0.85
     assert open_set_metrics(predictions.novelty["mahalanobis"], truth < 0)["auroc"] > 0.8
     assert predictions.unknown[truth >= 0].mean() < 0.5
-    across_the_bed = Example(np.pad(record(0, "supine")[0, :32].T, ((16, 16), (0, 0))))
+    across_the_bed = Picture(np.pad(record(0, "supine")[0, :32].T, ((16, 16), (0, 0))))
     assert predict(folder, settings, KNOWN, [across_the_bed]).unknown.all()
 
     plots.draw(tmp_path, predictions.novelty, truth < 0)

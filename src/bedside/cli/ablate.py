@@ -7,11 +7,10 @@ def command(
     prune: Annotated[bool, typer.Option("--prune", help="Also delete the outputs of entries that are gone.")] = False,
 ) -> None:
     """Write the declared ablations out as datasets and experiments."""
-    from bedside.config.params import load_params
-    from bedside.config.workspace import Workspace
-    from bedside.plan import prune as pruning
-    from bedside.plan.rewrite import write_ablations_out
-    from bedside.running.locking import exclusive
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline import prune as pruning
+    from bedside.pipeline.editing import write_ablations_out
+    from bedside.pipeline.params import load_params
 
     workspace = Workspace.find()
     written = write_ablations_out(workspace)

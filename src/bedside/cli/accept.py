@@ -12,19 +12,16 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
     """List the files that a source has lost since it was last collected, and let the run go on without them."""
-    from bedside.config.params import load_params
-    from bedside.config.workspace import Workspace
-    from bedside.errors import BedsideError, suggest
-    from bedside.running.locking import exclusive
+    from bedside.core.errors import named
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline.params import load_params
     from bedside.sources.collection import holdings
     from bedside.sources.vanished import accept, vanished
 
     workspace = Workspace.find()
-    sources = load_params(workspace).sources
-    if source not in sources:
-        raise BedsideError(f"Unknown source '{source}'. {suggest(source, sources)}")
+    settings = named(load_params(workspace).sources, source, "source")
     with exclusive(workspace):
-        lost = vanished(workspace, source, holdings(workspace, source, sources[source]))
+        lost = vanished(workspace, source, holdings(workspace, source, settings))
         if not lost.files:
             print(f"No file of '{source}' has vanished. Next: dvc repro")
             return

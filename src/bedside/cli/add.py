@@ -5,9 +5,9 @@ import typer
 
 from bedside.cli import source_options as options
 from bedside.cli.inspect import show
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
-from bedside.files import write_text
+from bedside.core.errors import BedsideError, suggest
+from bedside.core.files import write_text
+from bedside.core.workspace import Workspace
 
 
 def command(
@@ -37,13 +37,13 @@ def command(
 
     The files are never changed or copied, and their path is kept in private/.
     """
-    from bedside.config.base import NAME_PATTERN
-    from bedside.config.params import load_params
-    from bedside.config.source import Source
-    from bedside.privacy.git_exclude import hide_from_git
+    from bedside.core.git_exclude import hide_from_git
+    from bedside.core.settings import NAME_PATTERN
+    from bedside.pipeline.adding import params_text, starter_entries
+    from bedside.pipeline.params import load_params
+    from bedside.sources.identity.people import Answer, people_to_set, sharing_ids, tidy_names, update_exclusions
     from bedside.sources.origin import record_path
-    from bedside.sources.people import Answer, people_to_set, sharing_ids, tidy_names, update_exclusions
-    from bedside.sources.starter import params_text, starter_entries
+    from bedside.sources.settings import Source
     from bedside.sources.survey import survey
 
     workspace = Workspace.find()
@@ -81,7 +81,7 @@ def command(
         raise BedsideError(f"Nothing usable is at {path}. `bedside inspect PATH --rejected` names the files.")
     sources = {**params.sources, name: known or Source.model_validate({"kind": found.kind, **settings})}
     answer = Answer(same_people, different_people, same_people_as)
-    names = tidy_names(entry.subject for entry in (*found.kept, *found.rejected))
+    names = tidy_names(entry.subject for entry in (*found.kept, *found.left_out))
     overlap = sharing_ids(workspace, sources, name, found.path, names)
     people = people_to_set(workspace, sources, name, overlap, answer, is_new=not known)
     entries = {} if known else starter_entries(name, found, settings)

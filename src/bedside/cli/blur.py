@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from bedside.config.anonymize import Anonymize
-from bedside.config.locate import Locate
+import bedside
+from bedside.anonymize.settings import Anonymize
+from bedside.cli import source_options as options
 
 _DEFAULT = Anonymize()
 
@@ -24,18 +25,24 @@ def command(
         bool,
         typer.Option("--thorough", help="Look for profiles even beside a face that is turned to the camera. Slow."),
     ] = False,
+    subject_pattern: options.SubjectPattern = None,
+    unrelated_tables: options.Unrelated = None,
 ) -> None:
     """Blur photos: lightly on the patient's features, strongly on everything else. A photo with no face is rejected."""
-    from bedside.privacy.folder_blur import blur_folder
-    from bedside.privacy.git_exclude import hide_if_in_workspace
-
-    locate = Locate(profiles="always" if thorough else "fallback")
-    kind = "face-crops" if face_crops else "photos"
-    outcomes = blur_folder(source, out, key, kind, locate, Anonymize(size=size, strength=strength))
-    hide_if_in_workspace(out, key)
-    total = sum(count for (written, _), count in outcomes.items() if written)
-    print(f"Blurred {total} of {outcomes.total()} files into {out}. The key is {key}; keep it private.")
-    for (written, reason), count in outcomes.most_common():
-        if reason:
-            print(f"  {count} {'blurred strongly all over' if written else 'rejected'}: {reason}")
+    done = bedside.blur(
+        source,
+        out,
+        key,
+        size=size,
+        strength=strength,
+        face_crops=face_crops,
+        thorough=thorough,
+        subject_pattern=subject_pattern,
+        unrelated_tables=unrelated_tables or (),
+    )
+    total = done.written + sum(done.rejected.values())
+    print(f"Blurred {done.written} of {total} files into {out}. The key is {key}; keep it private.")
+    for outcome, reasons in {"rejected": done.rejected, "blurred strongly all over": done.all_over}.items():
+        for reason, count in reasons.items():
+            print(f"  {count} {outcome}: {reason}")
     print("Blur is not anonymity: these are still personal data.")

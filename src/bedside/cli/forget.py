@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 
 
 def command(
@@ -16,16 +16,16 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
 ) -> None:
     """Exclude a person from future runs, delete what was derived from them, and mark the models trained on them."""
-    from bedside.config.params import load_params
-    from bedside.config.workspace import Workspace
-    from bedside.privacy.dvc_cache import held
-    from bedside.privacy.forgetting import Forgetting
-    from bedside.running.locking import exclusive
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline.params import load_params
+    from bedside.privacy.forget.dvc_cache import held
+    from bedside.privacy.forget.forgetting import Forgetting
 
     workspace = Workspace.find()
     params = load_params(workspace)
+    datasets_of = {name: experiment.dataset for name, experiment in params.experiments.items()}
     with exclusive(workspace), held(workspace) as cache:
-        forgetting = Forgetting(workspace, params, cache, subject)
+        forgetting = Forgetting(workspace, params.sources, datasets_of, cache, subject)
         print("This will:", *forgetting.steps(), sep="\n  ")
         print("It cannot reach:", *forgetting.out_of_reach(), sep="\n  ")
         if dry_run:

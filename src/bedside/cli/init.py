@@ -9,7 +9,7 @@ def command(
     study: Annotated[str, typer.Option(help="A ready params.yaml, such as demo, london, pmd or fer2013.")] = "demo",
 ) -> None:
     """Make a workspace. For your own data alone, take the study `empty`."""
-    from bedside.studies.catalog import create_workspace
+    from bedside.pipeline.studies.catalog import create_workspace
 
     create_workspace(folder, study)
     step = "`bedside add NAME PATH`, then " if study == "empty" else ""

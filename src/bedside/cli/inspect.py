@@ -1,11 +1,13 @@
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+import bedside
 from bedside.cli import source_options as options
 
 if TYPE_CHECKING:
+    from bedside.sources.settings import Kind
     from bedside.sources.survey import Survey
 
 
@@ -21,18 +23,16 @@ def command(
     unrelated_tables: options.Unrelated = None,
 ) -> None:
     """Say what a data source holds. Nothing is written."""
-    from bedside.sources.survey import survey
-
-    settings = options.settings_from(
-        grid,
+    found = bedside.inspect(
+        path,
         format=layout,
-        kind=kind,
+        kind=cast("Kind | None", kind),
         subject_pattern=subject_pattern,
+        grid=options.parse_grid(grid) if grid else None,
         encoding=encoding,
-        unrelated_tables=unrelated_tables,
+        unrelated_tables=unrelated_tables or (),
     )
-    found = survey(path, settings)
-    files = [{"file": entry.file, "part": entry.part, "reason": entry.reason} for entry in found.rejected if rejected]
+    files = [{"file": entry.file, "part": entry.part, "reason": entry.reason} for entry in found.left_out if rejected]
     if as_json:
         print(json.dumps(found.counts() | ({"rejected_files": files} if rejected else {}), indent=2))
         return
@@ -43,11 +43,9 @@ def command(
 
 
 def show(found: "Survey") -> None:
-    counts = found.counts()
-    print(f"{counts['samples']:,} usable samples of {counts['subjects']:,} subjects ({found.format}, {found.kind})")
-    for title in ("labels", "rejected"):
-        if counts[title]:
-            print(f"{title.capitalize()}:")
-            print("\n".join(f"{count:9,}  {name}" for name, count in counts[title].items()))
+    print(f"{found.samples:,} usable samples of {found.subjects:,} subjects ({found.format}, {found.kind})")
+    for title, counts in {"Labels": found.labels, "Rejected": found.rejected}.items():
+        if counts:
+            print(f"{title}:", *(f"{count:9,}  {name}" for name, count in counts.items()), sep="\n")
     for note in found.notes():
         print(note)

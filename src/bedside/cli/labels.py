@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bedside.config.params import load_params
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
+from bedside.core.errors import BedsideError, named
+from bedside.core.workspace import Workspace
 from bedside.sources.vocabulary import tidy
 
 
@@ -23,25 +22,24 @@ def command(
     model: Annotated[bool, typer.Option("--model", help="On import: a model proposed these labels.")] = False,
 ) -> None:
     """Export a source's unlabelled pictures for labelling, or import their labels."""
+    from bedside.pipeline.params import load_params
     from bedside.sources.labelling.round_trip import export_tasks, import_labels
 
     workspace = Workspace.find()
-    sources = load_params(workspace).sources
-    if source not in sources:
-        raise BedsideError(f"Unknown source '{source}'. {suggest(source, sources)}")
+    settings = named(load_params(workspace).sources, source, "source")
     if action is Action.IMPORT:
         if not file.is_file():
             raise BedsideError(f"There is no file {file}. Check the path.")
-        imported = import_labels(workspace, source, sources[source], file, model)
+        imported = import_labels(workspace, source, settings, file, model)
         for (origin, label), count in sorted(imported.labels.items()):
             print(f"{count:7,}  {label} ({origin})")
         for cause, count in sorted(imported.skipped.items()):
             print(f"{count:7,}  skipped: {cause}")
         print("Next: dvc repro")
         return
-    _check_target(workspace, file, sources[source].public)
+    _check_target(workspace, file, settings.public)
     choices = [name for word in classes.split(",") if (name := tidy(word))]
-    exported = export_tasks(workspace, source, sources[source], file, choices)
+    exported = export_tasks(workspace, source, settings, file, choices)
     print(f"Listed {exported.pictures:,} pictures of {exported.folder} in {file}.")
     if file.suffix.lower() == ".csv":
         print(f"Fill in its label column, then: bedside labels import {source} {file}")

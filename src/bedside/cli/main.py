@@ -4,12 +4,12 @@ from importlib import import_module
 
 import typer
 
-from bedside.failures import explained
+from bedside.core.failures import explained
 
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
     "init", "inspect", "add", "accept", "labels", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "reset", "predict", "quantize", "rollback",
+    "blur", "release", "forget", "reset", "predict", "quantize", "rollback", "pack", "upgrade",
 )  # fmt: skip
 
 app = typer.Typer(

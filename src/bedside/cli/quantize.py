@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bedside.errors import BedsideError, suggest
+from bedside.core.errors import BedsideError
 
 
 def command(
@@ -14,20 +14,18 @@ def command(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the copy.")],
 ) -> None:
     """Copy an export with its network in int8, if that loses under a point of validation accuracy."""
-    from bedside.config.params import planned_params
-    from bedside.config.workspace import Workspace
-    from bedside.export.quantizing import quantize
-    from bedside.plan.freshness import fresh_stages
-    from bedside.running.locking import exclusive
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline.freshness import fresh_stages
+    from bedside.pipeline.params import planned_params
+    from bedside.training.quantizing import quantize
 
     logging.getLogger().setLevel(logging.ERROR)  # The quantizer warns of each tensor that it leaves alone.
     workspace = Workspace.find()
     with exclusive(workspace):
         params = planned_params(workspace)
-        if experiment not in params.experiments:
-            raise BedsideError(f"Unknown experiment '{experiment}'. {suggest(experiment, params.experiments)}")
+        stored = params.experiment(workspace, experiment)
         # The data must be what the model was fitted on, or it might be validated on people it has seen.
         if f"export@{experiment}" not in fresh_stages(workspace, params):
             raise BedsideError(f"The export of {experiment} is missing or out of date. Run `dvc repro` first.")
-        trial = quantize(workspace, params, experiment, out)
+        trial = quantize(stored, out)
     print(f"Wrote {out}. Its accuracy is {trial}. Run it with `bedside predict {out} PATH`.")

@@ -12,18 +12,16 @@ def command(
     key: Annotated[Path, typer.Option(help="A new CSV file, outside OUT, that links them to the originals.")],
 ) -> None:
     """Export a dataset's pictures, if they withstand the attacks and consent or licence allows it."""
-    from bedside.config.params import load_params, planned_params
-    from bedside.config.workspace import Workspace
-    from bedside.privacy.release import bring_up_to_date, check_outside_sources, check_request, release
-    from bedside.running.locking import exclusive
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline.params import load_params, planned_params
+    from bedside.privacy.release.releasing import bring_up_to_date, check_request, release
 
     workspace = Workspace.find()
-    params = load_params(workspace)
-    check_request(params, dataset, out, key)
-    check_outside_sources(workspace, params, dataset, out, key)
+    check_request(load_params(workspace).dataset(workspace, dataset), out, key)
     with exclusive(workspace):
         bring_up_to_date(workspace, dataset)
-        outcomes = release(workspace, planned_params(workspace), dataset, out, key)
+        params = planned_params(workspace)
+        outcomes = release(params.dataset(workspace, dataset), params.datasets[dataset].audit, out, key)
     print(f"Released {outcomes.pop(None)} pictures to {out}; DATASHEET.md there has the measured risk.")
     for reason, count in outcomes.most_common():
         print(f"  {count} left out: {reason}")

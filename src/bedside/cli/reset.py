@@ -12,16 +12,15 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
 ) -> None:
     """Start afresh after private/secret is lost: delete what can no longer be linked to people, and make a new one."""
-    from bedside.config.params import load_params
-    from bedside.config.workspace import Workspace
-    from bedside.privacy.dvc_cache import held
-    from bedside.privacy.fresh_start import LOSSES, FreshStart
-    from bedside.running.locking import exclusive
+    from bedside.core.workspace import Workspace, exclusive
+    from bedside.pipeline.params import load_params
+    from bedside.privacy.forget.dvc_cache import held
+    from bedside.privacy.forget.reset import LOSSES, FreshStart
 
     workspace = Workspace.find()
     params = load_params(workspace)
     with exclusive(workspace), held(workspace) as cache:
-        start = FreshStart(workspace, params, cache)
+        start = FreshStart(workspace, params.sources, params.datasets, cache)
         print("This will:", *start.steps(), sep="\n  ")
         print("Unless you restore private/ instead:", *LOSSES, sep="\n  ")
         if dry_run:

@@ -9,11 +9,11 @@ def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the Prefect server, if one is started.")] = 4200,
 ) -> None:
     """Serve scheduled runs until interrupted."""
-    from bedside.config.environment import keep_state_in
-    from bedside.config.params import load_params
-    from bedside.config.workspace import Workspace
-    from bedside.running.processes import end_group, start_module, treat_termination_as_interrupt
-    from bedside.running.servers import prefect_server
+    from bedside.core.environment import keep_state_in
+    from bedside.core.processes import end_group, start_module, treat_termination_as_interrupt
+    from bedside.core.workspace import Workspace
+    from bedside.pipeline.params import load_params
+    from bedside.pipeline.running.servers import prefect_server
 
     workspace = Workspace.find()
     load_params(workspace)

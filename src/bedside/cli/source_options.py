@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 
 DataPath = Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")]
 Format = Annotated[str | None, typer.Option("--format", help="The layout, when it is not recognised.")]

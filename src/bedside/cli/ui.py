@@ -11,10 +11,10 @@ def command(
     import signal
     from contextlib import nullcontext
 
-    from bedside.config.environment import keep_state_in
-    from bedside.config.workspace import Workspace
-    from bedside.running.processes import treat_termination_as_interrupt
-    from bedside.running.servers import mlflow_server, prefect_server
+    from bedside.core.environment import keep_state_in
+    from bedside.core.processes import treat_termination_as_interrupt
+    from bedside.core.workspace import Workspace
+    from bedside.pipeline.running.servers import mlflow_server, prefect_server
     from bedside.tracking.runs import VIEW_TAG, runs_page
     from bedside.tracking.store import artifacts_uri, local_uri, open_store, server_uri
 

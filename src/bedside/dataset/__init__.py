@@ -1,1 +1,1 @@
-"""Manifests, shards, splits, augmentation and quality."""
+"""Labels, splits, augmentation, quality and the contract."""

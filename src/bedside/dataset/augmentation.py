@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from bedside.config.dataset import Augment, Dataset
-from bedside.dataset import manifest, shards
-from bedside.dataset.example import Example, load_example
-from bedside.dataset.partitions import place_copies
-from bedside.parallel import map_in_order
-from bedside.privacy.scene import MIRRORED_ORDER
+from bedside.core import manifest, shards
+from bedside.core.parallel import map_in_order
+from bedside.dataset.samples import load_picture
+from bedside.dataset.settings import Augment, Dataset
+from bedside.dataset.split.partitions import place_copies
+from bedside.faces.picture import Picture
+from bedside.faces.scene import MIRRORED_ORDER, Scene
 
 # Where torch is installed albumentations imports it, for a transform that is not used here: 3 s and 600 MB.
 sys.modules.setdefault("albumentations.pytorch", None)  # type: ignore[arg-type]
@@ -29,15 +29,15 @@ if sys.modules["albumentations.pytorch"] is None:
 _PART_ROWS = 1024
 
 
-def augment(example: Example, settings: Augment, seed: int) -> Example:
+def augment(picture: Picture, settings: Augment, seed: int) -> Picture:
     """One random copy. Its box is None if the face has left the picture."""
-    height, width = example.pixels.shape[:2]
+    height, width = picture.pixels.shape[:2]
     flipped = bool(np.random.default_rng([seed, 1]).uniform() < settings.flip)
     transform = _transform(settings, flipped)
     transform.set_random_seed(seed)
-    box, landmarks = example.box_xyxy, example.landmarks_xy
+    box, landmarks = picture.box_xyxy, picture.landmarks_xy
     moved = transform(
-        image=example.pixels,
+        image=picture.pixels,
         bboxes=np.empty((0, 4), np.float32) if box is None else box[None],
         keypoints=np.empty((0, 2), np.float32) if landmarks is None else landmarks,
     )
@@ -45,7 +45,7 @@ def augment(example: Example, settings: Augment, seed: int) -> Example:
         box = np.asarray(moved["bboxes"][0], np.float32) if len(moved["bboxes"]) else None
     if landmarks is not None:
         landmarks = np.asarray(moved["keypoints"], np.float32)[MIRRORED_ORDER if flipped else slice(None)]
-    return Example(moved["image"], box, landmarks)
+    return Picture(moved["image"], Scene(box, landmarks))
 
 
 def copy_parts(
@@ -58,7 +58,7 @@ def copy_parts(
     places = place_copies(pd.DataFrame({"sample": names, "label": labels}), dataset.split).drop(columns="label")
     work = partial(_copies_of, dataset_folder, settings)
     made = map_in_order(work, manifest.each_row(parents), "augmenting", batch=4, total=len(parents))
-    rows = (row | writer.add(row["sample"], encoded) for copies in made for row, encoded in copies)
+    rows = ({**row, **writer.add(row["sample"], encoded)} for copies in made for row, encoded in copies)
     while part := list(islice(rows, _PART_ROWS)):
         yield manifest.from_rows(part).assign(**places.iloc[: len(part)].reset_index(drop=True))
         places = places.iloc[len(part) :]
@@ -68,9 +68,9 @@ def _copy_name(sample: str, number: int) -> str:
     return f"{sample}-{number}"
 
 
-def _copies_of(dataset_folder: Path, settings: Augment, row: dict[str, Any]) -> list[tuple[dict[str, Any], bytes]]:
+def _copies_of(dataset_folder: Path, settings: Augment, row: manifest.Row) -> list[shards.Member]:
     """The manifest rows and encoded images of one original's copies."""
-    original = load_example(dataset_folder, row)
+    original = load_picture(dataset_folder, row)
     if row["kind"] == "posture-photos":  # A mirrored posture is another class.
         settings = settings.model_copy(update={"flip": 0.0})
     copies = []
@@ -85,7 +85,7 @@ def _copies_of(dataset_folder: Path, settings: Augment, row: dict[str, Any]) -> 
             "other_boxes": None,
             "reason": "face cut off" if copy.box_xyxy is None and original.box_xyxy is not None else None,
         }
-        copies.append((row | changes, shards.encode(copy.pixels)))
+        copies.append(shards.Member({**row, **changes}, shards.encode(copy.pixels)))
     return copies
 
 

@@ -10,13 +10,17 @@ import pandas as pd
 from great_expectations import expectations as expect
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from bedside.config.dataset import Dataset
+from bedside.core.errors import BedsideError
+from bedside.core.manifest import kept
 from bedside.dataset.filtering import offered
-from bedside.dataset.frame_quality import frame_expectations
-from bedside.dataset.manifest import kept
-from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
-from bedside.dataset.split import sides_of
-from bedside.errors import BedsideError
+from bedside.dataset.settings import Dataset
+from bedside.dataset.split.assignment import sides_of
+from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
+from bedside.sources.files.frame_quality import (
+    MAX_PITS,
+    MIN_CONTACT,
+    MIN_CONTRAST,
+)
 
 _REBUILD = "Rebuild the dataset with `dvc repro --force`."
 
@@ -64,6 +68,21 @@ def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, 
     if broken:
         raise BedsideError(f"The dataset '{name}' breaks its contract.\n" + "\n".join(broken))
     return results
+
+
+def frame_expectations() -> list[tuple[str, Any]]:
+    """The contract for kept frames, over the columns of `frame_measures` with `width` and `height`."""
+    from great_expectations import expectations as expect
+
+    between, distinct = expect.ExpectColumnValuesToBeBetween, expect.ExpectColumnUniqueValueCountToBeBetween
+    return [
+        ("all frames have the same number of rows", distinct(column="height", max_value=1)),
+        ("all frames have the same number of columns", distinct(column="width", max_value=1)),
+        ("every frame carries a load", between(column="load", min_value=0, strict_min=True)),
+        ("every frame has a body on it", between(column="contact", min_value=MIN_CONTACT)),
+        ("no frame reads the same everywhere", between(column="contrast", min_value=MIN_CONTRAST)),
+        ("no frame is start-up noise", between(column="pits", max_value=MAX_PITS)),
+    ]
 
 
 def _clauses(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:

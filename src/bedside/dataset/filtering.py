@@ -9,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from bedside.config.dataset import Filter
-from bedside.config.source import FACE_KINDS
-from bedside.dataset import manifest, quality
-from bedside.dataset.attributes import reportable_groups
-from bedside.dataset.example import load_example
-from bedside.dataset.frame_quality import EMPTY, frame_measures
-from bedside.parallel import map_in_order
+from bedside.core import manifest
+from bedside.core.manifest import reportable_groups
+from bedside.core.parallel import map_in_order
+from bedside.dataset import quality
+from bedside.dataset.samples import load_picture
+from bedside.dataset.settings import Filter
+from bedside.sources.files.frame_quality import EMPTY, frame_measures
+from bedside.sources.settings import FACE_KINDS
 from bedside.sources.vocabulary import SET_ASIDE
 
 _DECODED_SIDE = 160
@@ -62,12 +63,12 @@ def _judged(dataset_folder: Path, settings: Filter, part: pd.DataFrame) -> pd.Da
     return part.assign(quality=judged["quality"], reason=part["reason"].fillna(judged["reason"]))
 
 
-def _judge(dataset_folder: Path, settings: Filter, row: dict[str, Any]) -> tuple[str, str | None]:
-    example = load_example(dataset_folder, row, _DECODED_SIDE)
+def _judge(dataset_folder: Path, settings: Filter, row: manifest.Row) -> tuple[str, str | None]:
+    picture = load_picture(dataset_folder, row, _DECODED_SIDE)
     if row["kind"] == "frames":  # Their readers have already rejected the unusable ones.
-        return json.dumps(frame_measures(example.pixels)), None
-    sigma = 0 if pd.isna(row["blur_sigma"]) else row["blur_sigma"] * example.pixels.shape[1] / row["width"]
-    measures = quality.measure(example, sigma, trusted=row["trusted"] is True)
+        return json.dumps(frame_measures(picture.pixels)), None
+    sigma = 0 if pd.isna(row["blur_sigma"]) else row["blur_sigma"] * picture.pixels.shape[1] / row["width"]
+    measures = quality.measure(picture, sigma, trusted=row["trusted"] is True)
     if row["kind"] not in FACE_KINDS:  # A body under white sheets is neither overexposed nor blurred.
         settings = settings.model_copy(update={"max_clipped": 1.0, "min_sharpness": 0.0})
     return json.dumps(measures), quality.reason_to_reject(measures, settings) if settings.enabled else None

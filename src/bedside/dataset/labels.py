@@ -6,10 +6,18 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from bedside.config.labels import SEVEN_TO_THREE, Labels
-from bedside.dataset.manifest import kept, reject
-from bedside.errors import BedsideError, suggest
-from bedside.sources.vocabulary import LABEL_DROPPED, MODEL_LABELLED, UNLABELLED, is_known_class, meaning, tidy
+from bedside.core.errors import BedsideError, suggest
+from bedside.core.manifest import kept, reject
+from bedside.dataset.settings import Labels
+from bedside.sources.vocabulary import (
+    LABEL_DROPPED,
+    MODEL_LABELLED,
+    SEVEN_TO_THREE,
+    UNLABELLED,
+    is_known_class,
+    meaning,
+    tidy,
+)
 
 
 def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:

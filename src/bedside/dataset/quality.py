@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from bedside.config.dataset import Filter
-from bedside.dataset.example import Example
+from bedside.dataset.settings import Filter
+from bedside.faces.picture import Picture
 
 _PATCH_SIDE = 64
 _FIRST_FEATURE_LANDMARK = 17
@@ -14,13 +14,13 @@ _FIRST_FEATURE_LANDMARK = 17
 _USUAL_PROPORTION = 1.1
 
 
-def measure(example: Example, blur_sigma: float = 0, *, trusted: bool = True) -> dict[str, float]:
-    """`blur_sigma` is the blur that was asked for on the features, in the example's pixels."""
-    height, width = example.pixels.shape[:2]
-    box = np.array([0, 0, width, height]) if example.box_xyxy is None else example.box_xyxy
+def measure(picture: Picture, blur_sigma: float = 0, *, trusted: bool = True) -> dict[str, float]:
+    """`blur_sigma` is the blur that was asked for on the features, in the picture's pixels."""
+    height, width = picture.pixels.shape[:2]
+    box = np.array([0, 0, width, height]) if picture.box_xyxy is None else picture.box_xyxy
     left, top = np.floor(box[:2]).astype(int).clip(0, [width - 1, height - 1])
     right, bottom = np.ceil(box[2:]).astype(int).clip([left + 1, top + 1], [width, height])
-    face = cv2.resize(example.pixels[top:bottom, left:right], (_PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    face = cv2.resize(picture.pixels[top:bottom, left:right], (_PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA)
     planes = np.array(cv2.split(face)) / 255  # Reducing over the first axis is quicker than over the last.
     grey = planes.mean(axis=0).astype(np.float32)
     measures = {
@@ -30,10 +30,10 @@ def measure(example: Example, blur_sigma: float = 0, *, trusted: bool = True) ->
         "contrast": grey.std() / max(grey.mean(), 0.01),
         "sharpness": _sharpness(grey, blur_sigma * _PATCH_SIDE / math.sqrt((right - left) * (bottom - top))),
     }
-    if example.landmarks_xy is not None and trusted:
-        features = example.landmarks_xy[_FIRST_FEATURE_LANDMARK:]
+    if picture.landmarks_xy is not None and trusted:
+        features = picture.landmarks_xy[_FIRST_FEATURE_LANDMARK:]
         measures["visible"] = ((features >= 0) & (features < [width, height])).all(axis=1).mean()
-        measures["distortion"] = _distortion(example.landmarks_xy)
+        measures["distortion"] = _distortion(picture.landmarks_xy)
     return {name: round(float(value), 4) for name, value in measures.items()}
 
 

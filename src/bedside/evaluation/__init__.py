@@ -1,1 +1,1 @@
-"""Metrics, open-set scores, intervals and plots."""
+"""Metrics, comparisons and plots."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bedside.evaluation.intervals import Resampling
+from bedside.core.intervals import Resampling
 
 CALIBRATION_BINS = 10
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bedside.evaluation.intervals import Resampling
+from bedside.core.intervals import Resampling
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)

@@ -13,9 +13,9 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.example import Example
 from bedside.evaluation.plots import save
+from bedside.faces.picture import Picture
+from bedside.models.experiment import Experiment
 from bedside.training.prediction import load_network
 
 # Both methods take the deepest layer, but with small inputs that has too few positions to show anything.
@@ -46,16 +46,16 @@ class Explanation:
 
 
 def draw_heat_maps(
-    target: Path, folder: Path, experiment: Experiment, classes: list[str], examples: list[Example], labels: list[str]
+    target: Path, folder: Path, experiment: Experiment, classes: list[str], samples: list[Picture], labels: list[str]
 ) -> None:
-    """A column for each example, and a row for each method. A network with no convolution has none."""
-    figure = Figure(figsize=(1.7 * len(examples) + 0.3, 3.8), layout="constrained")
-    columns = figure.subplots(len(METHODS), len(examples), squeeze=False).T
+    """A column for each picture, and a row for each method. A network with no convolution has none."""
+    figure = Figure(figsize=(1.7 * len(samples) + 0.3, 3.8), layout="constrained")
+    columns = figure.subplots(len(METHODS), len(samples), squeeze=False).T
     network: Any = load_network(folder, experiment, classes)
     if not any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
         return
-    for column, example, label in zip(columns, examples, labels, strict=True):
-        found = explain(network, experiment, example)
+    for column, picture, label in zip(columns, samples, labels, strict=True):
+        found = explain(network, experiment, picture)
         column[0].set_title(f"is {label}\npredicted {classes[found.predicted]}", fontsize=8)
         for axes, heat in zip(column, found.heat.values(), strict=True):
             axes.imshow(found.picture, cmap="gray")
@@ -66,10 +66,10 @@ def draw_heat_maps(
     save(figure, target)
 
 
-def explain(network: Any, experiment: Experiment, example: Example) -> Explanation:
+def explain(network: Any, experiment: Experiment, picture: Picture) -> Explanation:
     """What speaks for the class that the network predicts."""
     family = experiment.family
-    inputs, options, shown = family.module("inputs"), experiment.options, family.input_of(example, experiment)
+    inputs, options, shown = family.module("inputs"), experiment.options, family.input_of(picture, experiment)
     if family.is_detector:
         predicted, branches = _trace(partial(_detector_logits, network), shown, [network.yolo.model[:-1]])
     else:
@@ -78,13 +78,13 @@ def explain(network: Any, experiment: Experiment, example: Example) -> Explanati
     for name, method in METHODS.items():
         maps = [method(*branch).numpy() for branch in branches]
         if hasattr(inputs, "on_face"):
-            picture, values = inputs.on_face(example, options, maps)
+            backdrop, values = inputs.on_face(picture, options, maps)
         else:
             # Some inputs are RGB pictures, and some have their channels first.
-            picture = shown if shown.shape[2] == 3 else shown.mean(axis=0)
-            values = cv2.resize(maps[0], picture.shape[1::-1])
+            backdrop = shown if shown.shape[2] == 3 else shown.mean(axis=0)
+            values = cv2.resize(maps[0], backdrop.shape[1::-1])
         heat[name] = values / (values.max() or 1)
-    return Explanation(picture, predicted, heat)
+    return Explanation(backdrop, predicted, heat)
 
 
 def _detector_logits(network: Any, batch: Tensor) -> Tensor:

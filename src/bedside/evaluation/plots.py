@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from bedside.core.intervals import Estimate
+from bedside.core.tables import write_csv
 from bedside.evaluation.outcomes import CHOSEN
-from bedside.spreadsheet import write_csv
 from bedside.training.record import Fit
 
 
@@ -22,8 +23,10 @@ def save(figure: Figure, target: Any) -> None:
         figure.savefig(target, format="png", dpi=110, bbox_inches="tight", metadata={"Software": None})
 
 
-def error_bars(figure: dict[str, Any]) -> list[list[float]] | None:
-    return None if figure["low"] is None else [[figure["value"] - figure["low"]], [figure["high"] - figure["value"]]]
+def error_bars(figure: Estimate) -> list[list[float]] | None:
+    if figure.low is None or figure.high is None:
+        return None
+    return [[figure.value - figure.low], [figure.high - figure.value]]
 
 
 def confusion_counts(table: pd.DataFrame, classes: list[str]) -> pd.DataFrame:

@@ -1,14 +1,17 @@
 """An experiment's results as they are stored: a summary for git, and bootstrap draws for paired comparisons."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from bedside.config.experiment import Experiment
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, refuse_newer, suggest
-from bedside.files import read_json
+from pydantic import BaseModel
+
+from bedside.core.errors import BedsideError, refuse_newer, suggest
+from bedside.core.files import read_json
+from bedside.core.intervals import Estimate
+from bedside.evaluation.settings import Ablation, ExperimentEntry
+from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 1
 DETAILS_FILE = "details.json"
@@ -16,78 +19,122 @@ COLUMNS = ("experiment", "dataset", "model", "protocol", "seed", "view", "metric
 
 
 @dataclass(frozen=True)
-class Result:
-    name: str
-    summary: dict[str, Any]
-    """The DVC metrics file: `protocol`, `simulated`, `parameters`, `size_mb`, and figures by view and metric."""
-    details: dict[str, Any]
-    """`fingerprint`, `test_data`, the views' `sizes`, `confusion`, and main's `draws` and `groups_by_metric`."""
-    plots: Path
+class EvaluatedExperiment(StoredExperiment):
+    """With the params that say how it is scored and compared."""
+
+    settings: ExperimentEntry
+    ablation: Ablation | None = None
+    """The one that it is a variant of."""
 
     @property
-    def main(self) -> dict[str, dict[str, float | None]]:
-        return dict(self.summary["views"]["main"])
+    def is_variant(self) -> bool:
+        return self.settings.ablation is not None and not self.settings.ablation.baseline
+
+
+class Summary(BaseModel):
+    """The DVC metrics file."""
+
+    protocol: str
+    folds: int
+    people_identified: bool
+    simulated: bool
+    parameters: int
+    size_mb: float
+    views: dict[str, dict[str, Estimate]]
+    """By view, and then by metric."""
+
+
+class Size(BaseModel):
+    samples: int
+    groups: int
+
+
+class Details(BaseModel):
+    version: int = FORMAT_VERSION
+    fingerprint: str
+    """Of the training."""
+    test_data: str
+    """A digest. Results can be compared only where it is the same."""
+    sizes: dict[str, Size]
+    """By view."""
+    groups_by_metric: dict[str, int] = {}
+    confusion: dict[str, dict[str, int]]
+    draws: dict[str, list[float | None]]
+    """Of the main view's metrics."""
+
+
+@dataclass(frozen=True)
+class Result:
+    experiment: EvaluatedExperiment
+    summary: Summary
+    details: Details
+
+    @classmethod
+    def read(cls, experiment: EvaluatedExperiment) -> Self:
+        details = read_json(experiment.folder("evaluate") / DETAILS_FILE)
+        refuse_newer(details["version"], FORMAT_VERSION, f"The evaluation of {experiment.name}")
+        return cls(experiment, read_summary(experiment), Details.model_validate(details))
+
+    @property
+    def name(self) -> str:
+        return self.experiment.name
+
+    @property
+    def plots(self) -> Path:
+        return self.experiment.workspace.plots(self.name)
+
+    @property
+    def main(self) -> dict[str, Estimate]:
+        return self.summary.views["main"]
 
     @property
     def caveat(self) -> str:
         """The protocol, in the words that go beside every figure."""
-        protocol = self.summary["protocol"]
-        words = ["LEAKY" if protocol == "leaky" else protocol]
-        words += [f"{self.summary['folds']} folds"] if self.summary["folds"] > 1 else []
-        words += [] if self.summary["people_identified"] else ["no subject ids, so a person may be on both sides"]
-        return ", ".join(words + ["simulated"] * self.summary["simulated"])
+        summary = self.summary
+        words = ["LEAKY" if summary.protocol == "leaky" else summary.protocol]
+        words += [f"{summary.folds} folds"] if summary.folds > 1 else []
+        words += [] if summary.people_identified else ["no subject ids, so a person may be on both sides"]
+        return ", ".join(words + ["simulated"] * summary.simulated)
 
 
-def read_results(workspace: Workspace, params: Params, stage: str, fresh: set[str]) -> dict[str, Result]:
+def read_summary(experiment: StoredExperiment) -> Summary:
+    return Summary.model_validate(read_json(experiment.workspace.summary("evaluate", experiment.name)))
+
+
+def read_results(experiments: Iterable[EvaluatedExperiment], stage: str, fresh: set[str]) -> dict[str, Result]:
     """Of the experiments whose `stage` is among the fresh ones. Baselines come first."""
-    results = {}
-    for name in sorted(params.experiments, key=lambda key: _is_variant(params.experiments[key])):
-        if f"{stage}@{name}" in fresh:
-            details = read_json(workspace.experiment(name, "evaluate") / DETAILS_FILE)
-            refuse_newer(details["version"], FORMAT_VERSION, f"The evaluation of {name}")
-            results[name] = Result(name, read_json(workspace.summary("evaluate", name)), details, workspace.plots(name))
-    return results
+    ordered = sorted(experiments, key=lambda experiment: experiment.is_variant)
+    return {one.name: Result.read(one) for one in ordered if f"{stage}@{one.name}" in fresh}
 
 
-def result_rows(params: Params, results: dict[str, Result]) -> list[dict[str, Any]]:
+def result_rows(results: Iterable[Result]) -> list[dict[str, str | float | None]]:
     """The rows of reports/results.csv."""
     rows = []
-    for name, result in results.items():
-        experiment, summary = params.experiments[name], result.summary
-        about = experiment.model_dump(include={"dataset", "model", "seed"})
-        about |= {"experiment": name, "protocol": summary["protocol"]}
-        views = summary["views"] | {
-            "main": result.main | {key: {"value": summary[key]} for key in ("parameters", "size_mb")}
-        }
+    for result in results:
+        summary = result.summary
+        about = result.experiment.settings.model_dump(include={"dataset", "model", "seed"})
+        about |= {"experiment": result.name, "protocol": summary.protocol}
+        costs = {"parameters": Estimate(summary.parameters), "size_mb": Estimate(summary.size_mb)}
         rows += [
-            about | {"view": view, "metric": metric} | figure
-            for view, figures in views.items()
+            about | {"view": view, "metric": metric} | asdict(figure)
+            for view, figures in (summary.views | {"main": result.main | costs}).items()
             for metric, figure in figures.items()
         ]
     return rows
 
 
-def with_interval(figure: dict[str, Any], sign: str = "") -> str:
-    if figure["low"] is None:
-        return f"{figure['value']:{sign}.3f}"
-    return f"{figure['value']:{sign}.3f} ({figure['low']:{sign}.3f} to {figure['high']:{sign}.3f})"
-
-
-def chosen_results(params: Params, results: dict[str, Result], names: list[str]) -> list[Result]:
+def chosen_results(
+    experiments: Iterable[EvaluatedExperiment], results: Mapping[str, Result], names: list[str]
+) -> list[Result]:
     """The results of the named experiments and ablations, in that order."""
-    chosen: list[str] = []
-    for name in names:
-        members = [key for key, entry in params.experiments.items() if entry.ablation and entry.ablation.name == name]
-        members.sort(key=lambda key: _is_variant(params.experiments[key]))
-        if name not in params.experiments and not members:
-            raise BedsideError(
-                f"Unknown experiment '{name}'. {suggest(name, [*params.experiments, *params.ablations])}"
-            )
-        chosen += [name] if name in params.experiments else members
+    members: dict[str, list[str]] = {}
+    for experiment in (ordered := sorted(experiments, key=lambda experiment: experiment.is_variant)):
+        if origin := experiment.settings.ablation:
+            members.setdefault(origin.name, []).append(experiment.name)
+    members |= {experiment.name: [experiment.name] for experiment in ordered}
+    if unknown := [name for name in names if name not in members]:
+        raise BedsideError(f"Unknown experiment '{unknown[0]}'. {suggest(unknown[0], members)}")
+    chosen = [member for name in names for member in members[name]]
     if missing := [name for name in chosen if name not in results]:
         raise BedsideError(f"{missing[0]} has no up-to-date result. Run `dvc repro`.")
     return [results[name] for name in dict.fromkeys(chosen)]
-
-
-def _is_variant(experiment: Experiment) -> bool:
-    return experiment.ablation is not None and not experiment.ablation.baseline

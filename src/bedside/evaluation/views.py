@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bedside.dataset.attributes import reportable_groups
-from bedside.errors import BedsideError, suggest
+from bedside.core.errors import BedsideError, suggest
+from bedside.core.intervals import Estimate, Resampling
+from bedside.core.manifest import reportable_groups
 from bedside.evaluation import classification, detection
-from bedside.evaluation.intervals import Estimate, Resampling, estimate_share
+from bedside.evaluation.metrics import METRICS, RestsOn, metric_named
 from bedside.evaluation.outcomes import CHOSEN, MISS, novelty_by_scorer
 
 
@@ -23,7 +24,7 @@ class View:
     def estimates(self) -> dict[str, Estimate]:
         found = {metric: draws for metric, draws in self.draws.items() if not np.isnan(draws[0])}
         return {
-            metric: estimate_share(draws, self.groups_by_metric.get(metric, self.groups))
+            metric: metric_named(metric).estimate(draws, self.groups_by_metric.get(metric, self.groups))
             for metric, draws in found.items()
         }
 
@@ -69,12 +70,13 @@ def _groups_by_metric(table: pd.DataFrame, classes: list[str]) -> dict[str, int]
     by_class = table[is_known].groupby("truth")["group"].nunique()
     # A mean over classes is as uncertain as one figure about this many people.
     averaged = min(known, round(len(by_class) ** 2 / (1 / by_class).sum()))
-    return (
-        {f"recall/{classes[index]}": int(count) for index, count in by_class.items()}
-        | dict.fromkeys(("precision", "recall", "f1", "mAP50", "mAP50-95"), averaged)
-        | dict.fromkeys(("known_accuracy", "calibration_error"), known)
-        | dict.fromkeys(("auroc", "aupr", "fpr95"), min(known, unknown))
-    )
+    people = {
+        RestsOn.KNOWN_CLASSES: known,
+        RestsOn.EACH_CLASS: averaged,
+        RestsOn.KNOWN_AND_UNKNOWN: min(known, unknown),
+    }
+    recalls = {f"recall/{classes[index]}": int(count) for index, count in by_class.items()}
+    return recalls | {name: people[metric.rests_on] for name, metric in METRICS.items() if metric.rests_on in people}
 
 
 def _accuracy(table: pd.DataFrame, right: pd.Series) -> View:
@@ -107,7 +109,7 @@ def _on_known_classes(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _open_set(table: pd.DataFrame, novelty: np.ndarray) -> dict[str, np.ndarray]:
-    from bedside.evaluation.open_set.metrics import open_set_metrics
+    from bedside.models.open_set.metrics import open_set_metrics
 
     is_unknown = (table["truth"] < 0).to_numpy()
     if is_unknown.all() or not is_unknown.any():

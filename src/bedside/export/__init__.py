@@ -1,1 +1,1 @@
-"""A trained model as an ONNX bundle, and predictions from one. Only `conversion` needs torch."""
+"""An export at work: its bundle, its predictions, and packing it. No torch, DVC, MLflow or Prefect."""

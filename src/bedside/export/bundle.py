@@ -4,16 +4,18 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from bedside.config.anonymize import Anonymize
-from bedside.config.base import Section
-from bedside.config.experiment import Experiment
-from bedside.config.locate import Locate
-from bedside.config.source import Kind
-from bedside.errors import BedsideError, refuse_newer
-from bedside.files import file_digest, read_json, write_json
+from bedside.anonymize.settings import Anonymize
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import file_digest, read_json, write_json
+from bedside.core.settings import Section
+from bedside.faces.settings import Locate
+from bedside.models.experiment import Experiment
+from bedside.sources.settings import Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLE_FILE, NETWORK_FILE, CARD_FILE = "bundle.json", "model.onnx", "MODEL_CARD.md"
+WEIGHTS_FOLDER = "weights"
+"""Where a packed export keeps the weights that find faces."""
 
 
 class Bundle(Section):
@@ -41,7 +43,9 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
 def read_bundle(folder: Path) -> Bundle:
     try:
         stored = read_json(folder / BUNDLE_FILE)
-        refuse_newer(stored.pop("version"), FORMAT_VERSION, str(folder))
+        refuse_newer(version := stored.pop("version"), FORMAT_VERSION, str(folder))
+        if version == 1:  # It also held the params of evaluation.
+            del stored["experiment"]["evaluate"], stored["experiment"]["ablation"]
         present = {path.name: path for path in folder.iterdir()}
         for name, checksum in stored.pop("sha256").items():
             if name != CARD_FILE and (name not in present or file_digest(present[name]) != checksum):

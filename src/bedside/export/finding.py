@@ -1,10 +1,15 @@
-"""From what a user calls a model to its export folder."""
+"""From what a user calls a model to its export folder, and to the surrogate basis that it needs."""
 
+import hashlib
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
-from bedside.export.bundle import BUNDLE_FILE, NETWORK_FILE
+from bedside.anonymize.settings import BASIS_FILE
+from bedside.core.errors import BedsideError, suggest
+from bedside.core.workspace import Workspace
+from bedside.export.bundle import BUNDLE_FILE, NETWORK_FILE, Bundle
 
 
 def find_export(model: str | Path) -> Path:
@@ -21,12 +26,48 @@ def find_export(model: str | Path) -> Path:
             "to use an experiment's name or NAME@champion."
         ) from None
     if "@" in name:
-        from bedside.tracking.registry import resolve
-
-        return resolve(workspace, name)
+        return _from_registry(workspace, name)
     pattern = workspace.experiment("*", "export").relative_to(workspace.root) / BUNDLE_FILE
     exports = {found.parents[1].name: found.parent for found in workspace.root.glob(str(pattern))}
     if name not in exports:
         hint = suggest(name, exports) if exports else "Run `dvc repro` to export the experiments."
         raise BedsideError(f"'{name}' is neither an export folder nor an exported experiment. {hint}")
     return exports[name]
+
+
+def basis_md5(path: Path) -> str | None:
+    """MD5, because DVC's cache names files by it."""
+    return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() if path.is_file() else None
+
+
+def find_basis(bundle: Bundle, given: Path | None) -> Path | None:
+    """The given file, or else the workspace's present basis or an earlier one in its DVC cache."""
+    if (md5 := bundle.basis_md5) is None:
+        return None
+    places = [given] if given else _in_workspace(bundle.experiment.dataset, md5)
+    if found := next((path for path in places if basis_md5(path) == md5), None):
+        return found
+    raise BedsideError(
+        f"'{bundle.name}' needs the surrogate basis that it was trained with, and would misread faces drawn with any "
+        f"other. Give --basis the file data/datasets/{bundle.experiment.dataset}/anonymize/{BASIS_FILE} of that run."
+    )
+
+
+def _from_registry(workspace: Workspace, reference: str) -> Path:
+    command = [sys.executable, "-m", "bedside.tracking.fetch", reference]
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True, check=False)
+    if done.returncode:
+        _, found, message = done.stderr.partition("Error: ")
+        is_ours = found and "Traceback" not in done.stderr
+        raise BedsideError(
+            message.strip() if is_ours else f"{reference} needs MLflow. Give the export's folder instead."
+        )
+    return Path(done.stdout.splitlines()[-1])
+
+
+def _in_workspace(dataset: str, md5: str) -> list[Path]:
+    with suppress(BedsideError):
+        workspace = Workspace.find()
+        cached = workspace.root / ".dvc" / "cache" / "files" / "md5" / md5[:2] / md5[2:]
+        return [workspace.dataset(dataset, "anonymize") / BASIS_FILE, cached]
+    return []

@@ -1,28 +1,27 @@
-"""Predictions from an export, without torch.
+"""Predictions from an export, without torch."""
 
-from bedside.export.predictor import Predictor
-for row in Predictor("data/experiments/safe-yolo/export").predict("photos"):
-    print(row["source"], row["label"], row["score"])
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from bedside.config.source import Source
-from bedside.dataset.example import Example
-from bedside.errors import BedsideError
-from bedside.export.basis import find_basis
-from bedside.export.bundle import NETWORK_FILE, read_bundle
+from bedside.anonymize.anonymizer import Anonymizer
+from bedside.anonymize.methods import anonymizer_for, prepare
+from bedside.core.errors import BedsideError, Rejected
+from bedside.core.settings import checked
+from bedside.core.workspace import Workspace
+from bedside.export.bundle import NETWORK_FILE, WEIGHTS_FOLDER, read_bundle
 from bedside.export.face_crop import as_face_crop
-from bedside.export.finding import find_export
+from bedside.export.finding import find_basis, find_export
+from bedside.export.inputs import inputs_in
 from bedside.export.runtime import INPUT, network_input, open_session
-from bedside.export.samples import samples_in
-from bedside.privacy.anonymizer import prepare
-from bedside.privacy.locating import DECODE_SIDE
+from bedside.faces import weights
+from bedside.faces.locating import DECODE_SIDE
+from bedside.faces.picture import Picture
+from bedside.models.open_set.detector import NoveltyDetector
+from bedside.sources.settings import Source
 
 UNKNOWN = "unknown"
 
@@ -38,33 +37,54 @@ class Prediction:
 
 
 class Predictor:
+    """A trained model, ready to label new data.
+
+    for row in Predictor("ward@champion").predict("photos"):
+        print(row["source"], row["label"], row["score"])
+    """
+
     def __init__(self, model: str | Path, basis: str | Path | None = None) -> None:
         """`model` is an export folder or, inside a workspace, an experiment's name or `NAME@champion`.
 
         `basis` is for a model of surrogate faces, outside the workspace that trained it.
         """
         self._given_basis = Path(basis) if basis else None
-        folder = find_export(model)
+        self._folder = folder = find_export(model)
         self.bundle = read_bundle(folder)
         self._session = open_session(folder / NETWORK_FILE)
-        self._novelty = None
-        if self.bundle.open_set:
-            from bedside.evaluation.open_set.detector import NoveltyDetector
+        self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
+        weights.also_look_in(folder / WEIGHTS_FOLDER)
 
-            self._novelty = NoveltyDetector.load(folder)
+    def predict(
+        self,
+        path: str | Path,
+        *,
+        frames_per_second: float = 1,
+        grid: Sequence[int] | None = None,
+        encoding: str = "utf-8",
+        subject_pattern: str | None = None,
+        unrelated_tables: Sequence[str] = (),
+    ) -> list[dict[str, str | float | None]]:
+        """A row for each photo and each frame under `path`, those that cannot or may not be used included.
 
-    def predict(self, path: str | Path, **reading: Any) -> list[dict[str, Any]]:
-        """A row for each photo and each frame under `path`, those that cannot be used included.
-
-        `reading` takes a source's `frames_per_second`, `grid` and `encoding`.
+        The keywords mean what they do for a source in params.yaml. `grid` defaults to the training mat's.
         """
-        source = Source.model_validate({"kind": self.bundle.kind, "grid": self.bundle.grid} | reading)
+        source = checked(
+            Source,
+            kind=self.bundle.kind,
+            frames_per_second=frames_per_second,
+            grid=grid or self.bundle.grid,
+            encoding=encoding,
+            subject_pattern=subject_pattern,
+            unrelated_tables=unrelated_tables,
+        )
+        workspace = Workspace.around(Path.cwd()) or Workspace.around(self._folder)
         rows = []
-        for sample in samples_in(Path(path), source, max(DECODE_SIDE, self.bundle.anonymize.size)):
-            pixels = sample.pixels
-            found = Prediction(reason=pixels) if isinstance(pixels, str) else self.predict_pixels(pixels)
-            row = {"source": sample.file, "label": found.label, "score": found.score}
-            row |= {"frame": sample.frame, "reason": found.reason}
+        for file, frame, pixels in inputs_in(
+            Path(path), source, max(DECODE_SIDE, self.bundle.anonymize.size), workspace
+        ):
+            found = Prediction(reason=str(pixels)) if isinstance(pixels, Rejected) else self.predict_pixels(pixels)
+            row = {"source": file, "label": found.label, "score": found.score, "frame": frame, "reason": found.reason}
             rows.append(row | {f"score_{name}": found.scores.get(name) for name in self.bundle.classes})
         return rows
 
@@ -72,16 +92,16 @@ class Predictor:
         """From upright, untouched RGB bytes, or a mat frame. They get the anonymization that training had."""
         bundle = self.bundle
         _check_layout(pixels, bundle.kind)
-        picture = as_face_crop(pixels, bundle.locate) if bundle.kind == "face-crops" else pixels
-        if isinstance(picture, str):
-            return Prediction(reason=picture)
-        example = prepare(picture, bundle.kind, bundle.locate, bundle.anonymize, self._basis)
-        return Prediction(reason=example) if isinstance(example, str) else self.predict_example(example)
+        try:
+            shown = as_face_crop(pixels, bundle.locate) if bundle.kind == "face-crops" else pixels
+            return self.predict_picture(prepare(shown, bundle.kind, bundle.locate, self._anonymizer))
+        except Rejected as rejection:
+            return Prediction(reason=str(rejection))
 
-    def predict_example(self, example: Example) -> Prediction:
-        """From a sample that is already anonymized."""
+    def predict_picture(self, picture: Picture) -> Prediction:
+        """From a picture that is already anonymized."""
         experiment, classes = self.bundle.experiment, self.bundle.classes
-        outputs = self._session.run(None, {INPUT: network_input(example, experiment)})
+        outputs = self._session.run(None, {INPUT: network_input(picture, experiment)})
         scores = experiment.family.scores(outputs[0])[0]
         if not scores.any():
             return Prediction(reason="the model found nothing")
@@ -90,8 +110,8 @@ class Predictor:
         return Prediction(UNKNOWN if is_unknown else classes[scores.argmax()], max(by_class.values()), by_class)
 
     @cached_property
-    def _basis(self) -> Path | None:
-        return find_basis(self.bundle, self._given_basis)
+    def _anonymizer(self) -> Anonymizer:
+        return anonymizer_for(self.bundle.anonymize, self.bundle.kind, find_basis(self.bundle, self._given_basis))
 
 
 def _check_layout(pixels: np.ndarray, kind: str) -> None:

@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.example import Example
-from bedside.parallel import cores
+from bedside.core.parallel import cores
+from bedside.faces.picture import Picture
+from bedside.models.experiment import Experiment
 
 INPUT = "input"
 
 
-def network_input(example: Example, experiment: Experiment) -> np.ndarray:
+def network_input(picture: Picture, experiment: Experiment) -> np.ndarray:
     """A batch of one, prepared by the code that prepared the training data."""
-    return experiment.family.input_of(example, experiment)[None]
+    return experiment.family.input_of(picture, experiment)[None]
 
 
 def open_session(path: Path) -> onnxruntime.InferenceSession:

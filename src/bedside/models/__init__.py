@@ -1,1 +1,1 @@
-"""One folder per paper, and the registry of names."""
+"""One folder a model, the registry of their names, and the open-set scorers."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:
     import numpy as np
 
-    from bedside.config.experiment import Experiment
-    from bedside.dataset.example import Example
+    from bedside.faces.picture import Picture
+    from bedside.models.experiment import Experiment
     from bedside.models.network import Network
 
 PARTS = ("settings", "inputs", "network")
@@ -38,13 +38,13 @@ class Family:
         """Untrained."""
         return self.module("network").build(experiment, classes)
 
-    def input_of(self, example: "Example", experiment: "Experiment") -> "np.ndarray":
+    def input_of(self, picture: "Picture", experiment: "Experiment") -> "np.ndarray":
         """What the network is shown, in training and in prediction alike."""
-        return self.module("inputs").prepare(example, experiment.options)
+        return self.module("inputs").prepare(picture, experiment.options)
 
-    def training_arrays(self, example: "Example", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
+    def training_arrays(self, picture: "Picture", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
         """The input, and whatever the loss needs besides the class."""
-        return (self.input_of(example, experiment),)
+        return (self.input_of(picture, experiment),)
 
     def scores(self, output: "np.ndarray") -> "np.ndarray":
         """Samples × classes, from the network's first output."""
@@ -59,15 +59,15 @@ class DetectorFamily(Family):
     is_detector = True
     outputs = ("candidates",)
 
-    def window(self, example: "Example", experiment: "Experiment") -> Any:
-        return self.module("inputs").prepare(example, experiment.options, experiment.train.image_size)  # type: ignore[attr-defined]
+    def window(self, picture: "Picture", experiment: "Experiment") -> Any:
+        return self.module("inputs").prepare(picture, experiment.options, experiment.train.image_size)  # type: ignore[attr-defined]
 
-    def input_of(self, example: "Example", experiment: "Experiment") -> "np.ndarray":
-        return self.window(example, experiment).pixels
+    def input_of(self, picture: "Picture", experiment: "Experiment") -> "np.ndarray":
+        return self.window(picture, experiment).pixels
 
-    def training_arrays(self, example: "Example", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
-        window = self.window(example, experiment)
-        return window.pixels, window.as_shares(example.box_xyxy)
+    def training_arrays(self, picture: "Picture", experiment: "Experiment") -> "tuple[np.ndarray, ...]":
+        window = self.window(picture, experiment)
+        return window.pixels, window.as_shares(picture.box_xyxy)
 
     def scores(self, output: "np.ndarray") -> "np.ndarray":
         from bedside.models.scores import best_confidences

@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 
 HUB_OWNER = "timm/"
 WEIGHTS_FILE = "model.safetensors"
 
 
-def local_weights(name: str) -> Path | None:
-    """`name` is a file or a folder with `model.safetensors`, as given or under BEDSIDE_MODELS."""
-    places = [Path(name).expanduser()]
+def local_weights(name: str, start: Path = Path()) -> Path | None:
+    """`name` is a file or a folder with `model.safetensors`, from `start` or under BEDSIDE_MODELS."""
+    places = [start / Path(name).expanduser()]
     if shelf := os.environ.get("BEDSIDE_MODELS"):
         places += [Path(shelf, name), Path(shelf, Path(name).name)]
     return next((file for place in places for file in (place, place / WEIGHTS_FILE) if file.is_file()), None)

@@ -1,1 +1,1 @@
-"""Finding faces, anonymizing them, and measuring what that achieves."""
+"""Measuring what anonymized pictures give away, releasing them, and forgetting a person."""

@@ -1,4 +1,4 @@
-"""Comparison tables as text. Names stay text in every format."""
+"""Results as text: comparison tables, in which names stay text, and the summary that ends a run."""
 
 import re
 from dataclasses import asdict
@@ -8,11 +8,16 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from bedside.core.tables import as_text, csv_text, pipe_table
 from bedside.evaluation.comparison import Table
-from bedside.markdown import as_text, pipe_table
-from bedside.spreadsheet import csv_text
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+
+_WHERE = """
+The report:      reports/index.html
+Every figure:    reports/results.csv
+Runs and models: bedside ui
+"""
 
 
 def terminal(tables: list[Table]) -> str:
@@ -64,3 +69,8 @@ def csv(tables: list[Table]) -> str:
 
 
 FORMATS = {"terminal": terminal, "markdown": markdown, "csv": csv, "latex": latex}
+
+
+def summary_text(tables: list[Table], decisions: list[str], missing: list[str]) -> str:
+    notes = decisions + [f"{name} has no up-to-date result." for name in missing]
+    return terminal(tables) + "".join(f"\n{line}" for line in notes) + "\n" + _WHERE

@@ -1,58 +1,81 @@
 """reports/index.html: one page that needs no other file and makes no request."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
+from pydantic import JsonValue
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
+from bedside.core.files import read_json
+from bedside.core.intervals import Estimate
+from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.comparison import Table
-from bedside.evaluation.results import Result, with_interval
-from bedside.files import read_json
+from bedside.evaluation.results import Result
+from bedside.evaluation.risk import Risk
 from bedside.report.charts import cost_chart, inline, privacy_against_accuracy
 
 
+@dataclass(frozen=True)
+class _Dataset:
+    """A stage that is not up to date has no summary."""
+
+    simulated: bool
+    method: str
+    split: JsonValue
+    filter: JsonValue
+    audit: Risk | None
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    result: Result
+    figures: dict[str, str]
+    of_people: dict[str, str]
+
+
 def render(
-    workspace: Workspace,
-    params: Params,
+    datasets: list[StoredDataset],
     fresh: set[str],
     results: dict[str, Result],
+    missing: list[str],
     tables: list[Table],
     decisions: list[str],
     latencies_ms: dict[str, float],
 ) -> str:
     by_test = defaultdict(list)
     for result in results.values():
-        by_test[result.details["test_data"]].append(result)
-    datasets = {name: _dataset(workspace, params, name, fresh) for name in params.datasets}
+        by_test[result.details.test_data].append(result)
+    data = {dataset.name: _dataset(dataset, fresh) for dataset in datasets}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["interval"] = with_interval
+    environment.filters["interval"] = Estimate.text
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(
         tables=tables,
         decisions=decisions,
-        missing=[name for name in params.experiments if name not in results],
+        missing=missing,
         costs=[cost_chart(group, latencies_ms) for group in by_test.values() if len(group) > 1],
-        datasets=datasets,
-        privacy=privacy_against_accuracy({name: entry["audit"] for name, entry in datasets.items() if entry["audit"]}),
-        experiments=[_experiment(workspace, params, result) for result in results.values()],
+        datasets=data,
+        privacy=privacy_against_accuracy({name: one.audit for name, one in data.items() if one.audit}),
+        experiments=[_experiment(result) for result in results.values()],
     )
 
 
-def _dataset(workspace: Workspace, params: Params, name: str, fresh: set[str]) -> dict[str, Any]:
-    paths = {stage: workspace.summary(stage, name) for stage in ("split", "audit", "filter")}
-    summaries = {stage: read_json(path) if f"{stage}@{name}" in fresh else None for stage, path in paths.items()}
-    return summaries | {"simulated": params.is_simulated(name), "method": params.datasets[name].anonymize.method}
+def _dataset(dataset: StoredDataset, fresh: set[str]) -> _Dataset:
+    def read(stage: str, reader: Callable[[Path], Any]) -> Any:
+        return reader(dataset.summary(stage)) if f"{stage}@{dataset.name}" in fresh else None
+
+    summaries = read("split", read_json), read("filter", read_json), read("audit", Risk.read)
+    return _Dataset(dataset.is_simulated, dataset.settings.anonymize.method, *summaries)
 
 
-def _experiment(workspace: Workspace, params: Params, result: Result) -> dict[str, Any]:
-    experiment = params.experiments[result.name]
+def _experiment(result: Result) -> _Experiment:
     # The evaluate stage's own folder holds the figures that show people or single samples.
-    of_people = _figures(workspace.experiment(result.name, "evaluate")) if params.is_public(experiment.dataset) else {}
-    return {"result": result, "settings": experiment, "figures": _figures(result.plots), "of_people": of_people}
+    of_people = _figures(result.experiment.folder("evaluate")) if result.experiment.dataset.is_public else {}
+    return _Experiment(result, _figures(result.plots), of_people)
 
 
 def _figures(folder: Path) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""One reader per data layout, and the downloader."""
+"""From a user's files to manifest rows, and back to the untouched originals."""

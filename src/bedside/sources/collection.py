@@ -8,28 +8,28 @@ from typing import Any
 
 from filelock import FileLock
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.sources import links
-from bedside.sources.exclusions import Recogniser
-from bedside.sources.ids import Ids, has_fixed_key, ids_for
-from bedside.sources.keyed_state import KeyedState
-from bedside.sources.labelling.store import GivenLabels
-from bedside.sources.listing import layout_of, list_entries
-from bedside.sources.origin import HARVEST_MODULE, open_tree, verify_published_sums
-from bedside.sources.people import (
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity import links
+from bedside.sources.identity.exclusions import Recogniser, known_source
+from bedside.sources.identity.ids import Ids, has_fixed_key, ids_for
+from bedside.sources.identity.keyed_state import KeyedState
+from bedside.sources.identity.people import (
     current_exclusions,
-    known_source,
     refuse_namesakes,
     refuse_overlap,
     tidy_names,
     update_exclusions,
 )
-from bedside.sources.registry import load_reader
-from bedside.sources.scan import Found, scan
-from bedside.sources.secret import ForeignSecretError, is_noted, note_in_use
-from bedside.sources.tree import Tree
+from bedside.sources.identity.secret import ForeignSecretError, is_noted, note_in_use
+from bedside.sources.labelling.store import GivenLabels
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.layouts.registry import load_reader
+from bedside.sources.listing import layout_of, list_entries
+from bedside.sources.origin import HARVEST_MODULE, open_tree, verify_published_sums
+from bedside.sources.scan import scan
+from bedside.sources.settings import Source
 from bedside.sources.vanished import Holdings, refuse_vanished
 from bedside.sources.vocabulary import HUMAN_LABELLED, tidy
 
@@ -57,7 +57,7 @@ def store_links(workspace: Workspace, name: str, sources: Mapping[str, Source], 
         links.write(workspace, name, rows)
 
 
-def gather(workspace: Workspace, name: str, source: Source) -> list[Found]:
+def gather(workspace: Workspace, name: str, source: Source) -> list[Entry]:
     """All that the source holds but for what has been forgotten."""
     now = holdings(workspace, name, source)
     _require_samples(name, now.source.format, now.found)
@@ -87,13 +87,13 @@ def _without_forgotten(workspace: Workspace, name: str, source: Source, tree: Tr
     found, copies = [], defaultdict(list)
     for one in scan(tree, source, entries):
         if forgotten.has_content(one.sha256):
-            copies[tidy(one.entry.subject) or ""].append(one.sha256)
+            copies[tidy(one.subject) or ""].append(one.sha256)
         else:
             found.append(one)
     gone |= forgotten.among(copies)
-    namesakes = (by_id - gone) & tidy_names(one.entry.subject for one in found if not one.entry.reason)
+    namesakes = (by_id - gone) & tidy_names(one.subject for one in found if not one.reason)
     if gone := gone | by_id:
-        found = [one for one in found if tidy(one.entry.subject) not in gone]
+        found = [one for one in found if tidy(one.subject) not in gone]
         left_out = sum(tidy(entry.subject) in gone for entry in listed)
         print(f"{name}: {left_out} file(s) left out, because their subject id is that of someone forgotten.")
     return Holdings(tree, source, found, {entry.file for entry in entries if not entry.reason}, namesakes)
@@ -108,8 +108,8 @@ def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
         note_in_use(workspace)
 
 
-def _require_samples(name: str, layout: str, found: list[Found]) -> None:
-    reasons = Counter(one.entry.reason for one in found)
+def _require_samples(name: str, layout: str, found: list[Entry]) -> None:
+    reasons = Counter(one.reason for one in found)
     if not reasons[None]:
         causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files of that layout"
         raise BedsideError(
@@ -118,8 +118,7 @@ def _require_samples(name: str, layout: str, found: list[Found]) -> None:
         )
 
 
-def _row(name: str, source: Source, found: Found, ids: Ids) -> dict[str, Any]:
-    entry = found.entry
+def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:
     origin = entry.label_origin or ("simulated" if source.phantom else HUMAN_LABELLED)
     return {
         "sample": ids.sample(name, entry.file, entry.part),
@@ -134,15 +133,16 @@ def _row(name: str, source: Source, found: Found, ids: Ids) -> dict[str, Any]:
         "consent": entry.consent or source.consent,
         "attributes": json.dumps(dict(entry.attributes), sort_keys=True, ensure_ascii=False),
         "official_split": entry.official_split,
-        "content_hash": found.sha256 and ids.content(found.sha256),
-        "near_hash": found.near_hash,
+        "content_hash": entry.sha256 and ids.content(entry.sha256),
+        "near_hash": entry.near_hash,
         "reason": entry.reason,
-        "width": found.width,
-        "height": found.height,
+        "width": entry.width,
+        "height": entry.height,
         "box": None if entry.reason else entry.box,
         "other_boxes": None if entry.reason else [edge for box in entry.other_boxes for edge in box] or None,
         "subject_name": entry.subject,
-        "sha256": found.sha256,
+        "sha256": entry.sha256,
+        "checksum": entry.checksum,
         "file": entry.file,
         "container": entry.container,
         "part": entry.part,

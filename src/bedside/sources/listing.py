@@ -4,27 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bedside.config.source import Source
-from bedside.errors import BedsideError
-from bedside.sources.columns import NO_HEADER
-from bedside.sources.consent import narrower, stated_refusal
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.consent.register import Register, UnclearConsent, apply_register, read_register
+from bedside.sources.consent.rules import narrower, stated_refusal
+from bedside.sources.files.table import index_tables
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity.subjects import subject_in
 from bedside.sources.layouts import sheet
-from bedside.sources.limits import Unreadable
-from bedside.sources.reader import Entry
-from bedside.sources.register import UnclearConsent, apply_register, read_register
-from bedside.sources.registry import detect, load_reader
-from bedside.sources.subjects import subject_in
-from bedside.sources.table import index_tables
-from bedside.sources.tree import Tree
+from bedside.sources.layouts.columns import NO_HEADER
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.layouts.registry import detect, load_reader
+from bedside.sources.settings import Source
 from bedside.sources.vocabulary import NO_CONSENT, tidy
 
+PATTERN_MISSES = "subject_pattern does not match"
 _PHANTOM_SUBJECT = r"([^/]+)_\d+\.\w+$"
 
 
 def layout_of(tree: Tree, source: Source) -> str:
     try:
         return detect(tree) if source.format == "auto" else source.format
-    except Unreadable as error:
+    except Rejected as error:
         raise _unusable_index(error) from None
 
 
@@ -34,7 +34,7 @@ def list_entries(tree: Tree, source: Source) -> list[Entry]:
     layout = layout_of(tree, source)
     try:
         entries = _once_each(_named(entry, pattern) for entry in load_reader(layout).entries(tree, source))
-    except Unreadable as error:
+    except Rejected as error:
         raise _unusable_index(error) from None
     if reason := stated_refusal(source.consent):
         return [replace(entry, reason=reason) for entry in entries]
@@ -49,6 +49,12 @@ def list_entries(tree: Tree, source: Source) -> list[Entry]:
             "and point it at that table or its folder.",
         )
     return apply_register(entries, register, source, closed=False)
+
+
+def register_of(tree: Tree, source: Source) -> Register:
+    """What the source's tables say of consent, whatever its layout."""
+    tables = sheet.tables(tree) if source.format in ("auto", "sheet") else []
+    return read_register(tree, source, {entry.file for entry in sheet.entries(tree, source)} if tables else (), tables)
 
 
 def with_consent(tree: Tree, source: Source, entries: Iterable[Entry]) -> list[Entry]:
@@ -81,7 +87,7 @@ def _named(entry: Entry, pattern: str | None) -> Entry:
     if entry.file != (printable := entry.file.encode(errors="backslashreplace").decode()):
         return Entry(printable, reason="file name is not UTF-8")
     subject = (entry.subject or "").strip() or (subject_in(entry.file, pattern) if pattern else None)
-    reason = entry.reason or ("subject_pattern does not match" if pattern and not subject else None)
+    reason = entry.reason or (PATTERN_MISSES if pattern and not subject else None)
     return replace(entry, label=tidy(entry.label), subject=subject, reason=reason)
 
 
@@ -102,5 +108,5 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
     return [unique[key] for key in sorted(unique)]
 
 
-def _unusable_index(error: Unreadable) -> BedsideError:
+def _unusable_index(error: Rejected) -> BedsideError:
     return BedsideError(f"A file of the source's labels cannot be used: {error}. Check its text and JSON files.")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, refuse_newer
-from bedside.files import digest, read_json, whole, whole_folder, write_json
-from bedside.plan.code import code_fingerprint
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import digest, read_json, whole, whole_folder, write_json
+from bedside.core.fingerprints import code_fingerprint
+from bedside.core.workspace import Workspace
 from bedside.sources.catalog import CATALOG
-from bedside.sources.tree import Tree
+from bedside.sources.files.tree import Tree
+from bedside.sources.settings import Source
 
 DATA_VARIABLE = "BEDSIDE_DATA"
 FORMAT_VERSION = 1
@@ -78,7 +78,7 @@ def stored_path(workspace: Workspace, path: Path) -> str:
 
 
 def phantom_module(source: Source) -> str:
-    return "bedside.sources.phantom_mats" if source.kind == "frames" else "bedside.sources.phantom_faces"
+    return "bedside.sources.phantoms.mats" if source.kind == "frames" else "bedside.sources.phantoms.faces"
 
 
 def verify_published_sums(tree: Tree) -> None:
@@ -108,7 +108,7 @@ def _downloaded(workspace: Workspace, data: str) -> Path:
     target = workspace.state / "downloads" / f"{data}.zip"
     if target.exists():
         return target
-    from bedside.sources.download import fetch
+    from bedside.core.download import fetch
 
     with whole(target) as draft:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as merged:

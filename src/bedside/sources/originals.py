@@ -1,30 +1,104 @@
 """Untouched samples, read from their sources on demand and never copied."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.sources import links
-from bedside.sources.handle import Handle
+import numpy as np
+
+from bedside.core.errors import BedsideError, Rejected
+from bedside.core.files import digest
+from bedside.core.fingerprints import code_fingerprint
+from bedside.core.workspace import Workspace
+from bedside.faces.geometry import Letterbox
+from bedside.faces.picture import Picture
+from bedside.faces.scene import Scene
+from bedside.sources.files.containers import open_parts
+from bedside.sources.files.images import decode
+from bedside.sources.files.tree import Tree
 from bedside.sources.origin import open_tree
+from bedside.sources.settings import Source
+
+if TYPE_CHECKING:  # A small computer that only predicts has no Parquet.
+    from bedside.core.manifest import Row
+    from bedside.sources.identity.links import Link
 
 
-class Originals:
-    def __init__(self, workspace: Workspace, params: Params, source_names: Iterable[str]) -> None:
-        self._handles: dict[str, tuple[str, Handle]] = {}
-        for name in source_names:
-            source = params.sources[name]
-            tree = open_tree(workspace, name, source)
-            for link in links.read(workspace, name):
-                self._handles[link["sample"]] = (
-                    name,
-                    Handle(tree, source, link["file"], link["container"], link["part"]),
-                )
+@dataclass(frozen=True)
+class Original:
+    """The way back from a manifest row to its pixels. It can be sent to a worker."""
 
-    def handle(self, sample: str) -> Handle:
-        return self._handles[sample][1]
+    row: "Row"
+    """With geometry still in the pixels of the original."""
+    link: "Link"
+    tree: Tree
+    source: Source
 
-    def order(self, sample: str) -> tuple[str, str, int]:
-        """A sort key under which each file is opened once and read from start to end."""
-        name, handle = self._handles[sample]
-        return name, handle.file, handle.part or 0
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.row["width"], self.row["height"]
+
+    @property
+    def scene(self) -> Scene:
+        return Scene.from_row(self.row)
+
+    @property
+    def owner(self) -> str:
+        """The person, or the nearest thing to one that is known."""
+        return self.row["subject"] or self.row["group"] or self.row["sample"]
+
+    def load(self, min_side: int | None = None) -> np.ndarray:
+        """Upright RGB bytes, or a mat frame. `min_side` is as for `images.decode`.
+
+        Anything but the bytes that were collected stops the run: they would be stored under another sample's hash.
+        """
+        try:
+            if self.link["container"] is None:
+                return decode(self._checked(self.tree.read(self.link["file"])), min_side)
+            part = open_parts(self.tree, self.link["file"], self.link["container"], self.source)[self.link["part"] or 0]
+            if isinstance(part, Rejected):
+                raise part
+            self._checked(part.tobytes())
+        except (Rejected, IndexError) as error:
+            raise BedsideError(
+                f"A file of source '{self.row['source']}' has changed or gone since it was collected, so nothing was "
+                "stored from it. When its files are at rest, run `dvc repro`. If this stays, first run "
+                f"`dvc repro --force collect@{self.row['source']}`."
+            ) from error
+        return part
+
+    def load_for(self, side: int) -> np.ndarray:
+        """Decoded no larger than is needed to fill a square of this side."""
+        return self.load(min(Letterbox(self.size_wh, side).inner_wh))
+
+    def untouched(self, side: int) -> Picture:
+        """As it would be stored without anonymization."""
+        if self.row["kind"] == "frames":
+            return Picture(self.load(), self.scene)
+        letterbox = Letterbox(self.size_wh, side)
+        return Picture(letterbox.fit(self.load_for(side)), letterbox.place(self.scene))
+
+    def _checked(self, data: bytes) -> bytes:
+        if hashlib.sha256(data).hexdigest() != self.link["checksum"]:
+            raise Rejected("file has changed")
+        return data
+
+
+def originals_of(workspace: Workspace, sources: Mapping[str, Source], rows: Iterable["Row"]) -> list[Original]:
+    from bedside.sources.identity import links
+
+    trees = {name: open_tree(workspace, name, source) for name, source in sources.items()}
+    linked = {link["sample"]: link for name in sources for link in links.read(workspace, name)}
+    return [Original(row, linked[row["sample"]], trees[row["source"]], sources[row["source"]]) for row in rows]
+
+
+def in_reading_order(originals: Iterable[Original]) -> list[Original]:
+    """Each file is then opened once, and read from start to end."""
+    return sorted(originals, key=lambda one: (one.row["source"], one.link["file"], one.link["part"] or 0))
+
+
+def memo_keys(originals: Sequence[Original], module: str, settings: object) -> list[str]:
+    """Each one's content hash, then a digest of its geometry, the settings, and the code behind `module`."""
+    shared = digest([settings, code_fingerprint([module])])
+    return [f"{one.row['content_hash']}:{digest([shared, one.scene.columns()])}" for one in originals]

@@ -1,22 +1,25 @@
-"""What a path holds, found without a workspace and without writing anything."""
+"""What a path holds, found without writing anything."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bedside.config.params import validate
-from bedside.config.source import FACE_KINDS, Kind, Source
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.settings import checked
+from bedside.core.workspace import Workspace
+from bedside.sources.admission import Admission
+from bedside.sources.consent.register import naming_files
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity.subjects import likely_pattern
 from bedside.sources.layouts import mat
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.layouts.registry import load_reader
 from bedside.sources.listing import layout_of, list_entries
-from bedside.sources.reader import Entry
-from bedside.sources.register import UnclearConsent
-from bedside.sources.registry import load_reader
-from bedside.sources.scan import Found, scan
-from bedside.sources.subjects import likely_pattern
-from bedside.sources.tree import Tree
+from bedside.sources.scan import scan
+from bedside.sources.settings import FACE_KINDS, Kind, Source
 from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, is_known_class, tidy, words_of
 
 # Squares this small have been cut out around a face already.
@@ -25,19 +28,33 @@ _CROP_SIDE = 112
 
 @dataclass(frozen=True)
 class Survey:
+    """What a path holds. `format` is its layout."""
+
     path: Path
     format: str
     kind: Kind
-    kept: list[Entry]
-    rejected: list[Entry]
+    kept: list[Entry] = field(repr=False)
+    left_out: list[Entry] = field(repr=False)
+    """Each with its `file`, `part` and `reason`."""
 
     @property
-    def subjects(self) -> set[str]:
-        return {name for entry in self.kept if (name := tidy(entry.subject))}
+    def samples(self) -> int:
+        """Those that can be used."""
+        return len(self.kept)
 
     @property
-    def labels(self) -> Counter[str]:
-        return Counter(entry.label for entry in self.kept if entry.label)
+    def subjects(self) -> int:
+        return len(self._names)
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """The samples of each class."""
+        return dict(sorted(Counter(entry.label for entry in self.kept if entry.label).items()))
+
+    @property
+    def rejected(self) -> dict[str, int]:
+        """The samples that were left out, by reason."""
+        return dict(sorted(Counter(entry.reason or "" for entry in self.left_out).items()))
 
     @property
     def is_anonymous_benchmark(self) -> bool:
@@ -45,28 +62,22 @@ class Survey:
         is_fer_folders = all(re.search(r"/(Training|PublicTest|PrivateTest)_\d+\.jpg$", one.file) for one in self.kept)
         return self.format in ("raf-db", "affectnet", "fer2013") or is_fer_folders
 
-    def counts(self) -> dict[str, Any]:
-        return {
-            "format": self.format,
-            "kind": self.kind,
-            "samples": len(self.kept),
-            "subjects": len(self.subjects),
-            "labels": dict(sorted(self.labels.items())),
-            "rejected": dict(sorted(Counter(entry.reason or "" for entry in self.rejected).items())),
-        }
+    def counts(self) -> dict[str, object]:
+        """What `bedside inspect --json` prints."""
+        return {key: getattr(self, key) for key in ("format", "kind", "samples", "subjects", "labels", "rejected")}
 
     def paths(self) -> list[Path]:
         """What was pointed at and, for a table, the files that it lists and the folders that they will be joined in."""
         path = self.path.resolve()
         if self.format != "sheet" or not path.is_file():
             return [path]
-        files = [path, *((path.parent / one.file).resolve() for one in (*self.kept, *self.rejected))]
+        files = [path, *((path.parent / one.file).resolve() for one in (*self.kept, *self.left_out))]
         return [*dict.fromkeys(file.parent for file in files), *files]
 
     def notes(self) -> list[str]:
         """What would surprise someone who only read the counts."""
         notes = []
-        if unlabelled := len(self.kept) - self.labels.total():
+        if unlabelled := self.samples - sum(self.labels.values()):
             notes.append(
                 f"{unlabelled:,} samples have no label, so they stay out of training. Labels come from class folders, "
                 "a table with `path` and `label` columns, or `bedside labels`."
@@ -86,18 +97,48 @@ class Survey:
             guess = likely_pattern(nameless, set(self.labels))
             advice = f" --subject-pattern '{guess[0]}' would find {guess[1]:,} people." if guess else ""
             notes.append(f"{len(nameless):,} samples have no subject id.{advice}")
-        if len({re.sub(r"(?<!\d)0+(?=\d)", "", name) for name in self.subjects}) < len(self.subjects):
+        if len({re.sub(r"(?<!\d)0+(?=\d)", "", name) for name in self._names}) < self.subjects:
             notes.append(
                 "Some subject ids differ only in leading zeros, like 7 and 007. They count as different people."
             )
         return notes
+
+    @property
+    def _names(self) -> set[str]:
+        return {name for entry in self.kept if (name := tidy(entry.subject))}
 
     def _has_doubtful_class(self) -> bool:
         shown = Counter(label for label, subject in {(one.label, tidy(one.subject)) for one in self.kept} if subject)
         return any(shown[label] < 2 and not is_known_class(label) for label in self.labels)
 
 
-def survey(path: Path, settings: dict[str, Any]) -> Survey:
+def inspect(
+    path: str | Path,
+    *,
+    format: str | None = None,
+    kind: Kind | None = None,
+    subject_pattern: str | None = None,
+    grid: Sequence[int] | None = None,
+    encoding: str | None = None,
+    unrelated_tables: Sequence[str] = (),
+) -> Survey:
+    """Say what a folder, zip file, table or single file holds. Nothing is written.
+
+    The keywords mean what they do for a source in params.yaml; the format and the kind are worked out unless given.
+    Inside a workspace, its sources' consent and the people that it has forgotten count too.
+    """
+    given: dict[str, object] = {
+        "format": format,
+        "kind": kind,
+        "subject_pattern": subject_pattern,
+        "grid": grid,
+        "encoding": encoding,
+    }
+    given |= {"unrelated_tables": unrelated_tables}
+    return survey(Path(path), {key: value for key, value in given.items() if value}, Workspace.around(Path.cwd()))
+
+
+def survey(path: Path, settings: dict[str, Any], workspace: Workspace | None = None) -> Survey:
     """`settings` are keys of a source in params.yaml. The format and kind are worked out unless given."""
     if not path.exists():
         raise BedsideError(f"There is nothing at {path}. Check the path.")
@@ -105,37 +146,26 @@ def survey(path: Path, settings: dict[str, Any]) -> Survey:
         # A detection set is often pointed at by its description.
         folder = path.resolve().parent
         path = folder.parent if folder.name == "annotations" else folder
-    source = _checked(settings)
+    source = checked(Source, **settings)
     tree = Tree(path, source.encoding)
     layout = layout_of(tree, source)
     usual = "frames" if source.grid else load_reader(layout).KIND
-    source = _checked({"kind": usual, **settings, "format": layout})
-    try:
+    source = checked(Source, **{"kind": usual, **settings, "format": layout})
+    with naming_files():
         entries = list_entries(tree, source)
-    except UnclearConsent as error:
-        raise BedsideError(
-            f"{error.file}: {error.problem} If it has nothing to do with consent, give --unrelated-table with its "
-            "name, or list it under the source's `unrelated_tables`. That goes to git, so write * for a person's name."
-        ) from None
     only_recordings = all(one.file.lower().endswith(mat.SUFFIXES) for one in entries)
     if source.kind != "frames" and layout == "sheet" and only_recordings:
-        return survey(path, settings | {"kind": "frames"})
-    found = list(scan(tree, source, entries))
-    kept = [one for one in found if not one.entry.reason]
+        return survey(path, settings | {"kind": "frames"}, workspace)
+    admission = Admission(tree, workspace)
+    found = list(map(admission.screened, scan(tree, source, list(map(admission.screened, entries)))))
+    kept = [one for one in found if not one.reason]
     kind = source.kind if "kind" in settings or usual == "frames" else _kind_of(kept, usual)
-    return Survey(path, layout, kind, [one.entry for one in kept], [one.entry for one in found if one.entry.reason])
+    return Survey(path, layout, kind, kept, [one for one in found if one.reason])
 
 
-def _checked(settings: dict[str, Any]) -> Source:
-    try:
-        return validate({"sources": {"x": settings}, "datasets": {}, "experiments": {}}).sources["x"]
-    except BedsideError as error:
-        raise BedsideError(str(error).partition("sources.x.")[2]) from None
-
-
-def _kind_of(kept: list[Found], usual: Kind) -> Kind:
+def _kind_of(kept: list[Entry], usual: Kind) -> Kind:
     """Never `posture-photos`: they are stored unblurred, so only the user may choose that kind."""
-    if any(one.entry.box for one in kept):
+    if any(one.box for one in kept):
         return "photos"
     small = sum(one.width == one.height and (one.width or 0) <= _CROP_SIDE for one in kept)
     return "face-crops" if small > 0.9 * len(kept) else usual

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.sources import links
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity import links
+from bedside.sources.layouts.reader import Entry
 from bedside.sources.listing import list_entries
-from bedside.sources.scan import Found
-from bedside.sources.tree import Tree
+from bedside.sources.settings import Source
 from bedside.sources.vocabulary import NO_CONSENT, SET_ASIDE, tidy
 
 LARGE_SHARE = 0.2
@@ -25,7 +25,7 @@ class Holdings:
     tree: Tree
     source: Source
     """With its format worked out."""
-    found: list[Found]
+    found: list[Entry]
     """Without the forgotten."""
     opened: set[str]
     """The files that were opened, rather than rejected by the listing."""
@@ -92,7 +92,7 @@ def accept(workspace: Workspace, name: str, lost: Vanished) -> None:
 
 
 def _out_of_reach(owners: dict[str, str | None], now: Holdings) -> list[str]:
-    entries = [one.entry for one in now.found]
+    entries = now.found
     accounted = {entry.file for entry in entries if not entry.reason or entry.reason in SET_ASIDE}
     unreadable = now.opened & {entry.file for entry in entries}
     return [file for file in sorted(owners.keys() - accounted) if file in unreadable or now.tree.size(file) is None]
@@ -109,6 +109,6 @@ def _still_consented(gone: list[str], now: Holdings) -> list[str]:
 
 def _not_replaced(gone: list[str], owners: dict[str, str | None], now: Holdings) -> list[str]:
     """A converted photo has a new name and new bytes, and leaves its person with as many files as before."""
-    usable = {one.entry.file: tidy(one.entry.subject) for one in now.found if not one.entry.reason}
+    usable = {one.file: tidy(one.subject) for one in now.found if not one.reason}
     missing = Counter(owners.values()) - Counter(usable.values())
     return [file for file in gone if owners[file] is None or missing[owners[file]]]

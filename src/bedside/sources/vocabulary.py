@@ -64,6 +64,18 @@ _CLASS_WORDS = frozenset(
     wince wincing with without worried yawn yawning yes 疼痛 无痛 平静 仰卧 俯卧 侧卧 左侧卧 右侧卧""".split()  # noqa: SIM905
 )
 
+# Surprise can be pleasant or not, so it has no class.
+SEVEN_TO_THREE: dict[str, str | None] = {
+    "happiness": "positive",
+    "neutral": "neutral",
+    "anger": "negative",
+    "contempt": "negative",
+    "disgust": "negative",
+    "fear": "negative",
+    "sadness": "negative",
+    "surprise": None,
+}
+
 
 def tidy(text: str | None) -> str | None:
     """One spelling for what differs only in case, spacing, Unicode form or a full stop. Blank text gives None."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from mlflow.entities import ViewType
 
-from bedside.config.workspace import Workspace
+from bedside.core.workspace import Workspace
 from bedside.tracking.registry import CHAMPION, FORGOTTEN_TAG, all_versions
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, runs_with
 from bedside.tracking.store import open_store, server_uri

@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
+from bedside.core.workspace import Workspace
+from bedside.evaluation.results import EvaluatedExperiment
 from bedside.tracking.runs import find_or_create_run, log_epoch, log_metrics
 from bedside.tracking.store import open_store
 
 
 @contextmanager
 def live_run(
-    workspace: Workspace, params: Params, name: str, fingerprint: str
+    experiment: EvaluatedExperiment, fingerprint: str
 ) -> Iterator[Callable[[str, int, dict[str, float]], None]]:
     """Yield what to call after each epoch. It pickles, so that a cluster's worker can call it."""
-    with open_store(workspace) as client:
-        run_id = find_or_create_run(workspace, client, params, name, fingerprint).info.run_id
+    with open_store(experiment.workspace) as client:
+        run_id = find_or_create_run(client, experiment, fingerprint).info.run_id
         client.update_run(run_id, "RUNNING")
     started = time.monotonic()
     try:
-        yield partial(_on_epoch, workspace, name, run_id)
+        yield partial(_on_epoch, experiment.workspace, experiment.name, run_id)
     except BaseException as error:
         client.set_terminated(run_id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
         raise

@@ -1,7 +1,8 @@
 """Registering new models, and deciding on validation data whether one replaces the champion."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +11,18 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
-from bedside.errors import BedsideError
-from bedside.evaluation.intervals import Resampling, estimate_difference
-from bedside.evaluation.results import with_interval
+from bedside.core.errors import BedsideError
+from bedside.core.intervals import Resampling, estimate_difference
+from bedside.core.parallel import progress
+from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
+from bedside.dataset.stored import StoredDataset
 from bedside.export.predictor import UNKNOWN, Predictor
-from bedside.parallel import progress
-from bedside.sources.originals import Originals
+from bedside.sources.originals import in_reading_order, originals_of
 from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.trainees import fitted_on
-from bedside.training.record import Record
+from bedside.training.stored import StoredExperiment
 
 DECISION_TAG = "bedside.decision"
 RULES_TAG, RULES_VERSION = "bedside.decision_rules", "2"
@@ -46,34 +44,36 @@ class Decision:
         return f"{'promoted' if self.wins else 'not promoted'}: {self.reason}"
 
 
-def model_name(params: Params, name: str) -> str:
+Entrant = tuple[StoredExperiment, ModelVersion]
+
+
+def model_name(experiment: StoredExperiment) -> str:
     """A dataset's experiments compete. An open-set model knows other classes, so it competes only with its own past."""
-    experiment = params.experiments[name]
-    return f"{experiment.dataset}.{name}" if experiment.open_set else experiment.dataset
+    dataset = experiment.dataset.name
+    return f"{dataset}.{experiment.name}" if experiment.settings.open_set else dataset
 
 
-def promote(workspace: Workspace, client: MlflowClient, params: Params, runs: dict[str, Run]) -> list[str]:
+def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) -> list[str]:
     """Register the runs that are new, and return a line for each decision that stands."""
     versions = {version.run_id: version for version in registry.all_versions(client)}
     rivals, lines = defaultdict(list), []
-    for name, run in runs.items():
-        if params.datasets[params.experiments[name].dataset].split.protocol == "leaky":
-            lines.append(f"{name}: never promoted, since its protocol is leaky")
+    for experiment, run in runs:
+        if experiment.dataset.settings.split.protocol == "leaky":
+            lines.append(f"{experiment.name}: never promoted, since its protocol is leaky")
             continue
         if run.info.run_id not in versions:
-            versions[run.info.run_id] = _register(client, model_name(params, name), name, run)
-        rivals[model_name(params, name)].append((name, versions[run.info.run_id]))
+            versions[run.info.run_id] = _register(client, model_name(experiment), experiment.name, run)
+        rivals[model_name(experiment)].append((experiment, versions[run.info.run_id]))
 
     for model, entries in rivals.items():
-        _hold_contest(workspace, client, params, model, entries)
+        _hold_contest(client, model, entries)
         holder = registry.champion(client, model)
         title = f"version {holder.version} ({holder.tags.get(EXPERIMENT_TAG)})" if holder else "vacant"
         lines.append(f"{model}@champion is {title}")
-        for name, version in entries:
+        for experiment, version in entries:
             tags = client.get_model_version(model, version.version).tags
-            lines.append(
-                f"  version {version.version} ({name}): {tags.get(DECISION_TAG, 'learned from a forgotten person')}"
-            )
+            decision = tags.get(DECISION_TAG, "learned from a forgotten person")
+            lines.append(f"  version {version.version} ({experiment.name}): {decision}")
     return lines
 
 
@@ -82,7 +82,7 @@ def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series
     resampling = Resampling(groups)
     gain = estimate_difference(resampling.mean(candidate.astype(float) - holder), resampling.groups)
     compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
-    found = f"validation accuracy {with_interval(asdict(gain), '+')} against the champion on {compared}"
+    found = f"validation accuracy {gain.text('+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
         return Decision(True, f"{found}; the gain is proved")
     if people < PLENTY_OF_PEOPLE:
@@ -91,19 +91,17 @@ def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series
     return Decision(False, f"{found}; with {people} validation people a gain must be proved")
 
 
-def _hold_contest(
-    workspace: Workspace, client: MlflowClient, params: Params, model: str, entries: list[tuple[str, ModelVersion]]
-) -> None:
+def _hold_contest(client: MlflowClient, model: str, entries: list[Entrant]) -> None:
     """Only the best newcomer challenges: of many challengers, one would win by luck."""
     holder = registry.champion(client, model)
-    waiting = [(name, v) for name, v in entries if _is_undecided(v) and not (holder and holder.run_id == v.run_id)]
+    waiting = [(one, v) for one, v in entries if _is_undecided(v) and not (holder and holder.run_id == v.run_id)]
     challenger = None
-    for name, version in sorted(waiting, key=lambda entry: -_validation_accuracy(workspace, entry[0])):
+    for experiment, version in sorted(waiting, key=lambda entry: -_validation_accuracy(entry[0])):
         if challenger:
             decision = Decision(False, f"{challenger} is at least as good on validation")
         else:
-            decision = _challenge(workspace, params, name, holder)
-            challenger = name if decision.beats_constant else None
+            decision = _challenge(experiment, holder)
+            challenger = experiment.name if decision.beats_constant else None
         if decision.wins:
             registry.crown(client, model, version.version)
         client.set_model_version_tag(model, version.version, DECISION_TAG, str(decision))
@@ -125,17 +123,17 @@ def _register(client: MlflowClient, model: str, name: str, run: Run) -> ModelVer
     return client.create_model_version(model, source, run.info.run_id, tags | {EXPERIMENT_TAG: name})
 
 
-def _validation_accuracy(workspace: Workspace, name: str) -> float:
-    fit = (record := Record.read(workspace.experiment(name, "train"))).fits[record.exported]
+def _validation_accuracy(experiment: StoredExperiment) -> float:
+    fit = (record := experiment.record()).fits[record.exported]
     return fit.history[fit.best_epoch - 1]["val_accuracy"]
 
 
-def _challenge(workspace: Workspace, params: Params, name: str, holder: ModelVersion | None) -> Decision:
-    rows, dataset = _validation_rows(workspace, params, name), params.experiments[name].dataset
+def _challenge(experiment: StoredExperiment, holder: ModelVersion | None) -> Decision:
+    rows, dataset = _validation_rows(experiment), experiment.dataset
     if rows["label"].nunique() < 2:
         reason = f"validation has under two classes, so no model can beat a constant answer. Add people. {_BY_HAND}"
         return Decision(False, reason, beats_constant=False)
-    ours = _right(workspace, params, dataset, rows, workspace.experiment(name, "export"))
+    ours = _right(dataset, rows, experiment.folder("export"))
     constant = rows["label"].value_counts().max()
     found = f"validation accuracy {ours.mean():.3f} against {constant / len(rows):.3f} for always the commonest class"
     if ours.sum() <= constant:
@@ -144,12 +142,12 @@ def _challenge(workspace: Workspace, params: Params, name: str, holder: ModelVer
         return Decision(True, f"{found}; there was no champion")
     try:
         with registry.fetched(holder) as export:
-            theirs = _right(workspace, params, dataset, rows, export)
+            theirs = _right(dataset, rows, export)
     except BedsideError as error:
         return Decision(False, f"the champion cannot be run here ({error}) {_BY_HAND}")
     if theirs.sum() <= constant:
         return Decision(True, f"{found}; the champion, at {theirs.mean():.3f}, does not beat that")
-    return _duel(rows, ours, theirs, fitted_on(workspace, holder.tags.get(FINGERPRINT_TAG, "")))
+    return _duel(rows, ours, theirs, fitted_on(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, "")))
 
 
 def _duel(rows: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, learned: set[str] | None) -> Decision:
@@ -163,11 +161,11 @@ def _duel(rows: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, learned: set
     return Decision(decision.wins, f"{decision.reason}; the champion may have learned from these people")
 
 
-def _validation_rows(workspace: Workspace, params: Params, name: str) -> pd.DataFrame:
-    dataset = params.experiments[name].dataset
-    table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
-    rows = next(partitions(table, params.datasets[dataset].split)).val
-    classes, open_set = Record.read(workspace.experiment(name, "train")).classes, params.experiments[name].open_set
+def _validation_rows(experiment: StoredExperiment) -> pd.DataFrame:
+    dataset = experiment.dataset
+    table = dataset.manifest("filter", [*PARTITION_COLUMNS, "source", "subject", "content_hash"])
+    rows = next(partitions(table, dataset.settings.split)).val
+    classes, open_set = experiment.record().classes, experiment.settings.open_set
     rows = rows.assign(
         label=rows["label"].replace(dict.fromkeys(open_set.validation_unknown if open_set else [], UNKNOWN))
     )
@@ -175,11 +173,11 @@ def _validation_rows(workspace: Workspace, params: Params, name: str) -> pd.Data
     return rows.sort_values("sample").head(MAX_VALIDATION_SAMPLES)  # Ids are hashes, so this is a random sample.
 
 
-def _right(workspace: Workspace, params: Params, dataset: str, rows: pd.DataFrame, export: Path) -> np.ndarray:
+def _right(dataset: StoredDataset, rows: pd.DataFrame, export: Path) -> np.ndarray:
     """From the originals, as `bedside predict` runs: two models may have been trained on different anonymizations."""
-    predictor, originals = Predictor(export), Originals(workspace, params, params.datasets[dataset].sources)
-    samples = sorted(rows["sample"], key=originals.order)
-    found = {s: predictor.predict_pixels(originals.handle(s).load()) for s in progress(samples, "validating")}
+    originals = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows.to_dict("records")))
+    predictor = Predictor(export)
+    found = {one.row["sample"]: predictor.predict_pixels(one.load()) for one in progress(originals, "validating")}
     # With no unknown sample to refuse, counting refusals would crown the model that refuses least.
     counts_refusals = rows["label"].eq(UNKNOWN).any()
     said = {

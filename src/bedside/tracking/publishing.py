@@ -10,32 +10,30 @@ import mlflow.pyfunc
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.dataset.examples import Examples
+from bedside.core import manifest
+from bedside.core.files import digest, file_digest
+from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Result
+from bedside.evaluation.risk import Risk
 from bedside.export.predictor import Predictor
-from bedside.files import digest, file_digest, read_json
 from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
-from bedside.training.record import Record
 
 MODEL_PATH = "model"
 _PUBLISHED_TAG = "bedside.published"
 _AUDITS = "privacy-audits"
 
 
-def publish(workspace: Workspace, client: MlflowClient, params: Params, result: Result, fresh: set[str]) -> Run:
+def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     """Only aggregate figures and the export are logged: never a picture of a person, nor a row about one."""
-    name, dataset = result.name, params.experiments[result.name].dataset
-    run = find_or_create_run(workspace, client, params, name, result.details["fingerprint"])
-    run_id, export = run.info.run_id, workspace.experiment(name, "export")
-    audit = _audit_figures(workspace, dataset) if f"audit@{dataset}" in fresh else {}
-    contents = digest([result.summary, audit, [file_digest(path) for path in sorted(export.iterdir())]])
+    experiment, summary = result.experiment, result.summary.model_dump()
+    run = find_or_create_run(client, experiment, result.details.fingerprint)
+    run_id, export = run.info.run_id, experiment.folder("export")
+    audit = _audit_figures(experiment.dataset) if f"audit@{experiment.dataset.name}" in fresh else {}
+    contents = digest([summary, audit, [file_digest(path) for path in sorted(export.iterdir())]])
     if run.data.tags.get(_PUBLISHED_TAG) == contents:
         return run
-    for fit_name, fit in Record.read(workspace.experiment(name, "train")).fits.items():
+    for fit_name, fit in experiment.record().fits.items():
         key = "train_loss" if fit_name == "model" else f"{fit_name}/train_loss"
         logged = {metric.step for metric in client.get_metric_history(run_id, key)}
         for epoch, values in enumerate(fit.history, 1):
@@ -44,10 +42,10 @@ def publish(workspace: Workspace, client: MlflowClient, params: Params, result: 
     # Under its own name, the recall of a class called `low` would overwrite the interval of `recall`.
     views = {
         view: {metric.replace("recall/", "class_recall/"): figure for metric, figure in figures.items()}
-        for view, figures in result.summary["views"].items()
+        for view, figures in summary["views"].items()
     }
-    costs = {key: result.summary[key] for key in ("parameters", "size_mb")}
-    costs["latency_ms"] = _latency_ms(workspace, dataset, export)
+    costs = {key: summary[key] for key in ("parameters", "size_mb")}
+    costs["latency_ms"] = _latency_ms(experiment.dataset, export)
     log_metrics(client, run_id, _metrics(views.pop("main") | views | {"audit": audit}) | costs)
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
@@ -61,23 +59,28 @@ def publish(workspace: Workspace, client: MlflowClient, params: Params, result: 
     return client.get_run(run_id)
 
 
-def publish_audit(workspace: Workspace, client: MlflowClient, params: Params, dataset: str) -> None:
+def publish_audit(client: MlflowClient, dataset: StoredDataset) -> None:
     """A run of its own, since a dataset may have no experiment."""
-    if not (figures := _audit_figures(workspace, dataset)):
+    if not (figures := _audit_figures(dataset)):
         return
-    settings = params.datasets[dataset].anonymize.model_dump(mode="json")
-    fingerprint, home = digest([dataset, settings, figures])[:32], experiment_id(workspace, client, _AUDITS)
+    settings = dataset.settings.anonymize.model_dump(mode="json")
+    fingerprint, home = (
+        digest([dataset.name, settings, figures])[:32],
+        experiment_id(dataset.workspace, client, _AUDITS),
+    )
     if not runs_with(client, [home], fingerprint):
-        run_id = client.create_run(home, tags={FINGERPRINT_TAG: fingerprint}, run_name=dataset).info.run_id
+        run_id = client.create_run(home, tags={FINGERPRINT_TAG: fingerprint}, run_name=dataset.name).info.run_id
         for key, value in flatten(settings).items():
             client.log_param(run_id, key, value)
         log_metrics(client, run_id, _metrics(figures))
         client.set_terminated(run_id)
 
 
-def _audit_figures(workspace: Workspace, dataset: str) -> dict[str, Any]:
-    audit = read_json(workspace.summary("audit", dataset))
-    return dict(audit.get("attacks", {})) | {key: audit[key] for key in ("chance", "expression") if key in audit}
+def _audit_figures(dataset: StoredDataset) -> dict[str, Any]:
+    figures = Risk.read(dataset.summary("audit")).model_dump(
+        include={"attacks", "chance", "expression"}, exclude_defaults=True
+    )
+    return dict(figures.pop("attacks", {})) | figures
 
 
 def _metrics(figures: dict[str, Any]) -> dict[str, Any]:
@@ -88,9 +91,9 @@ def _metrics(figures: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _latency_ms(workspace: Workspace, dataset: str, export: Path) -> float:
+def _latency_ms(dataset: StoredDataset, export: Path) -> float:
     """Of the exported network on one prepared sample. A rough guide: other work may share the machine."""
-    parts = manifest.read_parts(workspace.dataset(dataset, "filter"), manifest.ROWS_PER_GROUP)
+    parts = manifest.read_parts(dataset.folder("filter"), manifest.ROWS_PER_GROUP)
     rows = next(usable for usable in map(manifest.kept, parts) if len(usable))
-    example, predictor = Examples(workspace.dataset_folder(dataset), rows.head(1)).load(0), Predictor(export)
-    return 1000 * statistics.median(timeit.repeat(lambda: predictor.predict_example(example), number=1, repeat=9))
+    picture, predictor = dataset.samples(rows.head(1)).load(0), Predictor(export)
+    return 1000 * statistics.median(timeit.repeat(lambda: predictor.predict_picture(picture), number=1, repeat=9))

@@ -11,9 +11,9 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError, suggest
-from bedside.files import whole
+from bedside.core.errors import BedsideError, suggest
+from bedside.core.files import whole
+from bedside.core.workspace import Workspace
 from bedside.tracking.store import open_store
 
 CHAMPION = "champion"

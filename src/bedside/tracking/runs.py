@@ -11,22 +11,17 @@ from dulwich.repo import Repo
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.files import digest
+from bedside.core.files import digest
+from bedside.core.workspace import Workspace
+from bedside.dataset.settings import Dataset
+from bedside.evaluation.results import EvaluatedExperiment
+from bedside.evaluation.settings import Ablation
 from bedside.tracking.store import experiment_id
 from bedside.tracking.trainees import note_trainees
-from bedside.training.record import dataset_fingerprint
 
 FINGERPRINT_TAG = "bedside.fingerprint"
 EXPERIMENT_TAG = "bedside.experiment"
 VIEW_TAG = "mlflow.sharedViewState.bedside"
-
-
-def experiment_name(params: Params, name: str) -> str:
-    """An ablation is one MLflow experiment; other runs are gathered by dataset."""
-    experiment = params.experiments[name]
-    return experiment.ablation.name if experiment.ablation else experiment.dataset
 
 
 def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[Run]:
@@ -34,28 +29,28 @@ def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[
     return list(client.search_runs(homes, f"tags.`{FINGERPRINT_TAG}` = '{fingerprint}'"))
 
 
-def find_or_create_run(workspace: Workspace, client: MlflowClient, params: Params, name: str, fingerprint: str) -> Run:
-    experiment = params.experiments[name]
-    note_trainees(workspace, params, experiment.dataset, fingerprint)
-    home = experiment_id(workspace, client, experiment_name(params, name))
+def find_or_create_run(client: MlflowClient, experiment: EvaluatedExperiment, fingerprint: str) -> Run:
+    """An ablation is one MLflow experiment; other runs are gathered by dataset."""
+    dataset, origin = experiment.dataset, experiment.settings.ablation
+    note_trainees(dataset, fingerprint)
+    home = experiment_id(experiment.workspace, client, origin.name if origin else dataset.name)
     if found := runs_with(client, [home], fingerprint):
         return found[0]
-    client.set_experiment_tag(home, VIEW_TAG, _table_view(params, name))
-    dataset, origin = params.datasets[experiment.dataset], experiment.ablation
+    client.set_experiment_tag(home, VIEW_TAG, _table_view(experiment.ablation))
     tags = {
         FINGERPRINT_TAG: fingerprint,
-        EXPERIMENT_TAG: name,
-        "dataset_fingerprint": dataset_fingerprint(workspace, experiment.dataset),
-        "mlflow.source.git.commit": _commit(workspace),
-        "protocol": dataset.split.protocol,
-        "simulated": str(params.is_simulated(experiment.dataset)).lower(),
+        EXPERIMENT_TAG: experiment.name,
+        "dataset_fingerprint": experiment.data_fingerprint(),
+        "mlflow.source.git.commit": _commit(experiment.workspace),
+        "protocol": dataset.settings.split.protocol,
+        "simulated": str(dataset.is_simulated).lower(),
     }
-    title = f"{origin.variant} (seed {experiment.seed})" if origin else name
-    title += " LEAKY" * (dataset.split.protocol == "leaky")
+    title = f"{origin.variant} (seed {experiment.settings.seed})" if origin else experiment.name
+    title += " LEAKY" * (dataset.settings.split.protocol == "leaky")
     run = client.create_run(home, tags={key: value for key, value in tags.items() if value}, run_name=title)
-    settings = experiment.model_dump(mode="json", exclude={"ablation", "evaluate"})
-    settings["data"] = dataset.model_dump(mode="json", exclude={"ablation", "audit"})
-    settings["variant"] = origin and origin.variant
+    settings = experiment.settings.for_training()
+    settings["data"] = dataset.settings.model_dump(mode="json", include=set(Dataset.model_fields))
+    settings["variant"] = origin.variant if origin else None
     values = [Param(key, str(value)[:6000]) for key, value in flatten(settings).items() if value is not None]
     client.log_batch(run.info.run_id, params=values)
     return run
@@ -91,10 +86,8 @@ def runs_page(server: str, home: str) -> str:
     return f"{server}/#/experiments/{home}/runs?workflowType=machine_learning&viewStateShareKey=bedside"
 
 
-def _table_view(params: Params, name: str) -> str:
+def _table_view(ablation: Ablation | None) -> str:
     """MLflow's table opens with no metric or param. This one has the headline figures and an ablation's switches."""
-    origin = params.experiments[name].ablation
-    ablation = params.ablations[origin.name] if origin else None
     switches = [key for changes in (ablation.vary, *ablation.variants.values()) for key in changes] if ablation else []
     shown = dict.fromkeys([re.sub(r"^dataset\.", "data.", key) for key in switches] or ["model"])
     metrics = ("accuracy", "accuracy_low", "accuracy_high", "f1", "mAP50", "auroc", "parameters", "latency_ms")

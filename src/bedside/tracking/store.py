@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from bedside.config.workspace import Workspace
-from bedside.files import write_text
+from bedside.core.files import write_text
+from bedside.core.workspace import Workspace
 
 # MLflow stores artifact locations as absolute addresses.
 _LOCATIONS = {

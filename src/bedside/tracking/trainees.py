@@ -6,25 +6,24 @@ from typing import Any
 
 import pandas as pd
 
-from bedside.config.params import Params
-from bedside.config.workspace import Workspace
-from bedside.dataset import manifest
-from bedside.dataset.partitions import PARTITION_COLUMNS, partitions
-from bedside.errors import refuse_newer
-from bedside.files import read_json, write_json
+from bedside.core.errors import refuse_newer
+from bedside.core.files import read_json, write_json
+from bedside.core.workspace import Workspace
+from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
+from bedside.dataset.stored import StoredDataset
 
 FORMAT_VERSION = 1
 
 
-def note_trainees(workspace: Workspace, params: Params, dataset: str, fingerprint: str) -> None:
+def note_trainees(dataset: StoredDataset, fingerprint: str) -> None:
     """`fitted` is what the exported model learned from. `used` adds validation and the other folds."""
-    if _path(workspace, fingerprint).is_file():
+    if (path := _path(dataset.workspace, fingerprint)).is_file():
         return
-    table = manifest.read(workspace.dataset(dataset, "filter"), [*PARTITION_COLUMNS, "subject", "content_hash"])
-    parts = list(partitions(table, params.datasets[dataset].split))
+    table = dataset.manifest("filter", [*PARTITION_COLUMNS, "subject", "content_hash"])
+    parts = list(partitions(table, dataset.settings.split))
     used = pd.concat([side[["subject", "content_hash"]] for part in parts for side in (part.train, part.val)])
     note = {"version": FORMAT_VERSION, "fitted": _keys(parts[0].train), "used": _keys(used)}
-    write_json(_path(workspace, fingerprint), note)
+    write_json(path, note)
 
 
 def fitted_on(workspace: Workspace, fingerprint: str) -> set[str] | None:

@@ -1,1 +1,1 @@
-"""The shared classifier loop and the Ultralytics adapter."""
+"""One loop for every model, and conversion to ONNX and int8."""

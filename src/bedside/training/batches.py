@@ -14,10 +14,10 @@ import pandas as pd
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.examples import Examples
-from bedside.files import whole
-from bedside.parallel import cores, progress
+from bedside.core.files import whole
+from bedside.core.parallel import cores, progress
+from bedside.dataset.samples import Samples
+from bedside.models.experiment import Experiment
 
 CACHE_BYTES = 2**34
 MAX_READERS = 8
@@ -28,18 +28,18 @@ Batch = tuple[torch.Tensor, ...]
 
 
 class Inputs(Dataset[Batch]):
-    """Examples as a network takes them, a batch at a time.
+    """Samples as a network takes them, a batch at a time.
 
     Each is prepared once, into the file `cache`, which a resumed fit finds again. Those that would take it past
     CACHE_BYTES, or past half the free disk, are prepared whenever they are drawn.
     """
 
-    def __init__(self, examples: Examples, experiment: Experiment, classes: list[str], cache: Path) -> None:
-        self._examples, self._experiment, self._cache = examples, experiment, cache
-        self._targets = examples.targets(classes)
+    def __init__(self, samples: Samples, experiment: Experiment, classes: list[str], cache: Path) -> None:
+        self._samples, self._experiment, self._cache = samples, experiment, cache
+        self._targets = samples.targets(classes)
         self._layout = np.dtype([("", part.dtype, part.shape) for part in self._arrays(0)])
-        self.rows = examples.rows[["clip", "group", "parent"]].assign(target=self._targets)
-        """Those in use, indexed by their position among the examples."""
+        self.rows = samples.rows[["clip", "group", "parent"]].assign(target=self._targets)
+        """Those in use, indexed by their position among the samples."""
         if not cache.exists():
             with whole(cache) as draft:
                 self._write(draft)
@@ -77,7 +77,7 @@ class Inputs(Dataset[Batch]):
         """So many, of nearly equal size. Workers read ahead whenever the device would otherwise wait."""
         on_gpu = device.type == "cuda"
         # A CPU reading from the cache has nothing to wait for, and a Dask worker may not start processes.
-        would_wait = on_gpu or self._cached < len(self._examples)
+        would_wait = on_gpu or self._cached < len(self._samples)
         readers = min(cores(), MAX_READERS) if would_wait and not multiprocessing.current_process().daemon else 0
         if readers:
             cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork.
@@ -94,11 +94,11 @@ class Inputs(Dataset[Batch]):
         return other
 
     def _arrays(self, position: int) -> tuple[np.ndarray, ...]:
-        return self._experiment.family.training_arrays(self._examples.load(position), self._experiment)
+        return self._experiment.family.training_arrays(self._samples.load(position), self._experiment)
 
     def _write(self, path: Path) -> None:
         room = min(CACHE_BYTES, shutil.disk_usage(path.parent).free // 2)
-        count = min(len(self._examples), max(1, room // self._layout.itemsize))
+        count = min(len(self._samples), max(1, room // self._layout.itemsize))
         # Written, not mapped: a full disk is then an error to report, where a map would die of SIGBUS.
         with path.open("wb") as file, ThreadPoolExecutor(cores()) as threads:
             for start in progress(range(0, count, _CHUNK), "preparing batches"):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import safetensors.torch
 import torch
 
-from bedside.files import whole
+from bedside.core.files import whole
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 

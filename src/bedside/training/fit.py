@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from bedside.errors import BedsideError
-from bedside.evaluation.open_set.detector import Decision, Observed, fit_detector
+from bedside.core.errors import BedsideError
 from bedside.models.classifier import Classifier
+from bedside.models.open_set.detector import Decision, Observed, fit_detector
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
 from bedside.training.hardware import choose_device, describe, on_device

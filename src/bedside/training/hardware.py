@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import torch
 
-from bedside.config.training import Training
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.parallel import cores
 from bedside.models.network import Network
-from bedside.parallel import cores
+from bedside.models.settings import Training
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4

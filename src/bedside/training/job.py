@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.examples import Examples
+from bedside.dataset.samples import Samples
+from bedside.models.experiment import Experiment
 from bedside.training.record import Measures
 
 
@@ -15,8 +15,8 @@ class Job:
 
     experiment: Experiment
     classes: list[str]
-    train: Examples
-    val: Examples
+    train: Samples
+    val: Samples
     """Originals only. Classes in `open_set.validation_unknown` are here and not in `classes`."""
     checkpoints: Path
     """Survives a kill, and is only ever shared with a fit of the same params, data and code."""

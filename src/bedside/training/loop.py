@@ -6,9 +6,9 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.parallel import progress
 from bedside.models.network import Network
-from bedside.parallel import progress
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import load_checkpoint, save_checkpoint
 from bedside.training.hardware import use_bf16, without_tf32

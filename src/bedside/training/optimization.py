@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch.optim.lr_scheduler import LambdaLR
 
-from bedside.config.training import Training
 from bedside.models.network import Network
+from bedside.models.settings import Training
 
 BATCH_NORM_MOMENTUM = 0.1
 _MAX_AVERAGE_DECAY = 0.9999

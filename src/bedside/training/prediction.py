@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from bedside.config.experiment import Experiment
-from bedside.dataset.example import Example
-from bedside.evaluation.open_set.detector import NoveltyDetector
+from bedside.faces.picture import Picture
+from bedside.models.experiment import Experiment
 from bedside.models.family import DetectorFamily
 from bedside.models.network import Network
+from bedside.models.open_set.detector import NoveltyDetector
 from bedside.training.checkpoint import with_weights
 from bedside.training.hardware import choose_device, on_device, without_tf32
 
@@ -23,7 +23,7 @@ class Predictions:
     scores: np.ndarray
     """Samples × classes. A detector's row holds each class's best confidence, and zeros where it found nothing."""
     detections: list[np.ndarray] | None = None
-    """Per sample, rows of x1 y1 x2 y2 confidence class, in the example's pixels."""
+    """Per sample, rows of x1 y1 x2 y2 confidence class, in the picture's pixels."""
     novelty: dict[str, np.ndarray] = field(default_factory=dict)
     """Per open-set scorer; higher is stranger."""
     unknown: np.ndarray | None = None
@@ -36,12 +36,12 @@ def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Ne
     return with_weights(experiment.family.build(experiment, classes), folder)
 
 
-def predict(folder: Path, experiment: Experiment, classes: list[str], examples: Iterable[Example]) -> Predictions:
-    family, batches = experiment.family, _batched(examples, experiment.train.batch_size)
+def predict(folder: Path, experiment: Experiment, classes: list[str], samples: Iterable[Picture]) -> Predictions:
+    family, batches = experiment.family, _batched(samples, experiment.train.batch_size)
     network = on_device(load_network(folder, experiment, classes), choose_device(experiment.train))
     if isinstance(family, DetectorFamily):
         return _detect(
-            network, ([family.window(example, experiment) for example in batch] for batch in batches), family
+            network, ([family.window(picture, experiment) for picture in batch] for batch in batches), family
         )
     outputs = [infer(network, np.stack([family.input_of(each, experiment) for each in batch])) for batch in batches]
     logits, features = map(np.concatenate, zip(*outputs, strict=True))
@@ -68,10 +68,10 @@ def _detect(network: Any, batches: Iterable[list[Any]], family: DetectorFamily) 
         for rows, window in zip(
             map(np.asarray, network.detections(torch.from_numpy(candidates))), windows, strict=True
         ):
-            detections.append(np.c_[window.in_example(rows[:, :4] / len(window.pixels)), rows[:, 4:]])
+            detections.append(np.c_[window.in_picture(rows[:, :4] / len(window.pixels)), rows[:, 4:]])
     return Predictions(np.concatenate(scores), detections)
 
 
-def _batched(examples: Iterable[Example], size: int) -> Iterator[list[Example]]:
-    remaining = iter(examples)
+def _batched(samples: Iterable[Picture], size: int) -> Iterator[list[Picture]]:
+    remaining = iter(samples)
     return iter(lambda: list(islice(remaining, size)), [])

@@ -5,10 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue
 
-from bedside.config.workspace import Workspace
-from bedside.errors import refuse_newer
-from bedside.evaluation.open_set.detector import Decision
-from bedside.files import digest, read_json, write_json
+from bedside.core.errors import refuse_newer
+from bedside.core.files import read_json, write_json
+from bedside.models.open_set.detector import Decision
 
 FORMAT_VERSION = 1
 FILE_NAME = "record.json"
@@ -52,13 +51,3 @@ class Record(BaseModel):
 
     def write(self, folder: Path) -> None:
         write_json(folder / FILE_NAME, self.model_dump())
-
-
-def dataset_fingerprint(workspace: Workspace, dataset: str) -> str:
-    return str(read_json(workspace.summary("filter", dataset))["fingerprint"])
-
-
-def run_fingerprint(workspace: Workspace, name: str, dataset: str) -> str:
-    """Of the params, data and code that the current plan trains this experiment with."""
-    stamp = read_json(workspace.plan / "train" / f"{name}.json")
-    return digest([name, stamp, dataset_fingerprint(workspace, dataset)])[:32]

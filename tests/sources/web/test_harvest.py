@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 import trustme
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.web import harvest
 from bedside.sources.web.frozen import Frozen

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bedside.privacy.gate import may_share
+from bedside.privacy.release.gate import may_share
+from bedside.sources.consent.licences import licence_code
 from bedside.sources.web.addresses import Refused, checked_addresses
 from bedside.sources.web.client import opts_out, retry_after
-from bedside.sources.web.licences import licence_code
 
 PUBLIC = "93.184.215.14"
 

@@ -1,16 +1,22 @@
-"""Which regions of the face each branch sees."""
+"""Which regions of the face each branch sees, and how much each counts for an expression."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from bedside.config.base import Section
+from bedside.core.settings import Section
+from bedside.sources.vocabulary import SEVEN_TO_THREE, meaning
 
 Expression = Literal["anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise"]
 Regions = Annotated[list[Annotated[int, Field(ge=1, le=43)]], Field(min_length=1)]
 # Three rounds of unpadded convolution and pooling leave one pixel of 22, and four leave one of 46.
 Side = Annotated[int, Field(ge=22, le=512)]
 SMALLEST_SIDE_FOR_FIVE_CONVOLUTIONS = 46
+
+
+_EYE_AREAS = [[1, 2, 8, 9, 40, 42], [5, 6, 12, 13, 41, 43]]
+_NOSE, _MOUTH = [10, 11, 17, 18], [37]
 
 
 class Group(Section):
@@ -37,9 +43,6 @@ def _table(*rows: tuple[list[list[int]], tuple[int, int], int, int, str]) -> lis
     ]
 
 
-_EYE_AREAS = [[1, 2, 8, 9, 40, 42], [5, 6, 12, 13, 41, 43]]
-_NOSE, _MOUTH = [10, 11, 17, 18], [37]
-
 GROUP_SETS = {
     # The paper's text gives the last group 758 outputs, but they must sum to 4,096; its authors' code has 307.
     "action-units": _table(
@@ -64,3 +67,15 @@ GROUP_SETS = {
         ([_MOUTH], (80, 130), 5, 2048, ""),
     ),
 }
+
+
+def expression_weights(label: str, groups: list[Group], bias: float) -> list[float]:
+    """1 + (area / total area) × exp(−count − bias) for the label's groups, and 1 for the others.
+
+    `negative` and `positive` take the groups of all their expressions. Any other label, such as neutral, has none.
+    """
+    name = meaning(label)
+    expressions = {name} | {expression for expression, broad in SEVEN_TO_THREE.items() if broad == name}
+    areas = [math.prod(group.crop_hw) if expressions & set(group.expressions) else 0 for group in groups]
+    count = sum(area > 0 for area in areas)
+    return [1 + area / sum(areas) * math.exp(-count - bias) if area else 1.0 for area in areas]

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from bedside.dataset.example import Example
-from bedside.models.alignment import aligned_face
+from bedside.faces.alignment import aligned_face
+from bedside.faces.picture import Picture
 from bedside.models.eau_cnn.regions import corners_xy
 from bedside.models.eau_cnn.settings import Options
 
@@ -13,9 +13,9 @@ FACE_SIDE = 320
 _PULL = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
-def prepare(example: Example, options: Options) -> np.ndarray:
+def prepare(picture: Picture, options: Options) -> np.ndarray:
     """The groups' grey crops as one sheet of bytes: from top to bottom, each against the left edge."""
-    face = aligned_face(example, round(FACE_SIDE * options.crop_scale))
+    face = aligned_face(picture, round(FACE_SIDE * options.crop_scale))
     grey = cv2.cvtColor(face.pixels, cv2.COLOR_RGB2GRAY)
     sizes = options.crop_sizes_hw
     sheet = np.zeros((sum(height for height, _ in sizes), max(width for _, width in sizes)), np.uint8)
@@ -30,9 +30,9 @@ def prepare(example: Example, options: Options) -> np.ndarray:
     return sheet
 
 
-def on_face(example: Example, options: Options, maps: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def on_face(picture: Picture, options: Options, maps: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The aligned face, and each group's map laid where its crop came from. Where crops overlap, the higher shows."""
-    face = aligned_face(example, FACE_SIDE)
+    face = aligned_face(picture, FACE_SIDE)
     joined = np.zeros((FACE_SIDE, FACE_SIDE), np.float32)
     for group, values in zip(options.group_list, maps, strict=True):
         parts = np.array_split(cv2.resize(values, group.crop_hw[::-1]), len(group.parts), axis=1)
@@ -41,7 +41,7 @@ def on_face(example: Example, options: Options, maps: list[np.ndarray]) -> tuple
     return face.pixels, joined
 
 
-def _placement(face: Example, regions: list[int], crop: np.ndarray) -> np.ndarray:
+def _placement(face: Picture, regions: list[int], crop: np.ndarray) -> np.ndarray:
     """The matrix from a crop's pixels to the regions' bounding rectangle. Without landmarks, to the whole face."""
     side = len(face.pixels)
     whole = np.array([[0, 0], [side, side]])

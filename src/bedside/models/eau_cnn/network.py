@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
-from bedside.models.eau_cnn.expression_weights import expression_weights
-from bedside.models.eau_cnn.groups import Group
+from bedside.models.eau_cnn.groups import Group, expression_weights
 from bedside.models.eau_cnn.settings import Options
+from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 
 # By the number of convolutions. The fifth is a 1×1 back to 64.

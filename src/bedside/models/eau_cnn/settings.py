@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
-from bedside.config import training
-from bedside.config.base import Section
-from bedside.errors import suggest
+from bedside.core.errors import suggest
+from bedside.core.settings import Section
+from bedside.models import settings
 from bedside.models.eau_cnn.groups import GROUP_SETS, Group
 
 
@@ -41,7 +41,7 @@ class Options(Section):
         return [(round(height * self.crop_scale), round(width * self.crop_scale)) for height, width in sizes]
 
 
-class Training(training.Training):
+class Training(settings.Training):
     """The optimizer of the authors' code."""
 
     optimizer: Literal["sgd", "adam", "adamw"] = "adam"

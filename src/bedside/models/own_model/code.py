@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from bedside.config.experiment import Experiment
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.files import file_digest
+from bedside.core.errors import BedsideError
+from bedside.core.files import file_digest
+from bedside.core.fingerprints import file_fingerprint
+from bedside.core.workspace import Workspace
+from bedside.models.experiment import Experiment
 from bedside.models.own_model.settings import Options
-from bedside.plan.code import file_fingerprint
 
 
 def own_file(workspace: Workspace, file: str) -> Path:

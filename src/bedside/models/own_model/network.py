@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bedside.config.experiment import Experiment
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
 from bedside.models.classifier import Classifier
+from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.network import Optimization
 from bedside.models.own_model.code import own_file

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
-from bedside.config.base import Section
-from bedside.config.training import Training
+from bedside.core.settings import Section
+from bedside.models.settings import Training
 
 __all__ = ["Options", "Training"]
 

@@ -3,17 +3,17 @@
 import cv2
 import numpy as np
 
-from bedside.dataset.example import Example
+from bedside.faces.picture import Picture
 from bedside.models.posture_cnn.settings import FRAME_SIZE, PHOTO_SIZE, Options
 
 # A crease in the mat can read fifty times the mean.
 _CEILING = 12
 
 
-def prepare(example: Example, options: Options) -> np.ndarray:
-    if example.pixels.ndim == 3:
-        return photo_channels(example.pixels, options.size or PHOTO_SIZE)
-    return frame_channels(example.pixels, options.size or FRAME_SIZE, options.scaling)
+def prepare(picture: Picture, options: Options) -> np.ndarray:
+    if picture.pixels.ndim == 3:
+        return photo_channels(picture.pixels, options.size or PHOTO_SIZE)
+    return frame_channels(picture.pixels, options.size or FRAME_SIZE, options.scaling)
 
 
 def photo_channels(pixels: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:

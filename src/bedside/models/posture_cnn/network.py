@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
+from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter, cut_out
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.settings import REGIONS, Options

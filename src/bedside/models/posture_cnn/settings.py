@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from bedside.config import training
-from bedside.config.base import Section, Share
+from bedside.core.settings import Section, Share
+from bedside.models import settings
 
 FRAME_SIZE, PHOTO_SIZE = (64, 32), (96, 96)
 REGIONS = (4, 2)
@@ -43,7 +43,7 @@ class Options(Section):
         return self
 
 
-class Training(training.Training):
+class Training(settings.Training):
     epochs: PositiveInt = 30
     batch_size: int = Field(48, ge=2)
     learning_rate: PositiveFloat = 6e-3

@@ -10,7 +10,7 @@ from torch import nn
 from ultralytics.nn.modules import C2PSA, C3k2
 from ultralytics.utils.torch_utils import initialize_weights
 
-from bedside.config.experiment import Experiment
+from bedside.models.experiment import Experiment
 from bedside.models.safe_yolo.caa import CAA
 from bedside.models.safe_yolo.eucb import EUCB
 from bedside.models.safe_yolo.mqa import MobileMQA

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.models.pretrained import timm_weights
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.settings import Options

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bedside.config.experiment import Experiment
 from bedside.models.classifier import Classifier
+from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise

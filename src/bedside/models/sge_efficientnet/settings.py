@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from bedside.config import training
-from bedside.config.base import Section, Share
+from bedside.core.settings import Section, Share
+from bedside.models import settings
 
 
 class Options(Section):
@@ -47,7 +47,7 @@ class Options(Section):
         return self
 
 
-class Training(training.Training):
+class Training(settings.Training):
     """The paper's settings for RAF-DB."""
 
     epochs: PositiveInt = 60

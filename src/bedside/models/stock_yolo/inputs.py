@@ -1,11 +1,11 @@
-"""From an example to a detector's input. No torch."""
+"""From a picture to a detector's input. No torch."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from bedside.dataset.example import Example
+from bedside.faces.picture import Picture
 from bedside.models.stock_yolo.settings import Options
 
 # Blur leaves much less detail in hue than in brightness, and lips differ from teeth mostly in hue.
@@ -16,28 +16,28 @@ DARK_LEVEL, LEAST_CONTRAST = 8, 0.01
 
 @dataclass(frozen=True)
 class Window:
-    """The square of an example that a detector is shown."""
+    """The square of a picture that a detector is shown."""
 
     pixels: np.ndarray
     corner_xy: np.ndarray
     side: int
-    """Corner and side are in the example's pixels."""
+    """Corner and side are in the picture's pixels."""
 
     def as_shares(self, boxes_xyxy: np.ndarray) -> np.ndarray:
         return ((boxes_xyxy - np.tile(self.corner_xy, 2)) / self.side).astype(np.float32)
 
-    def in_example(self, shares_xyxy: np.ndarray) -> np.ndarray:
+    def in_picture(self, shares_xyxy: np.ndarray) -> np.ndarray:
         return (shares_xyxy.clip(0, 1) * self.side + np.tile(self.corner_xy, 2)).astype(np.float32)
 
 
-def prepare(example: Example, options: Options, size: int) -> Window:
+def prepare(picture: Picture, options: Options, size: int) -> Window:
     """Its pixels are size × size × RGB bytes."""
-    corner_xy, side = np.zeros(2, int), max(example.pixels.shape[:2])
-    if options.face_window and example.box_xyxy is not None:
-        start, end = example.box_xyxy.reshape(2, 2)
+    corner_xy, side = np.zeros(2, int), max(picture.pixels.shape[:2])
+    if options.face_window and picture.box_xyxy is not None:
+        start, end = picture.box_xyxy.reshape(2, 2)
         side = max(1, round(options.face_window * float((end - start).max())))
         corner_xy = np.round((start + end - side) / 2).astype(int)
-    square = _cut(example.pixels, corner_xy, side)
+    square = _cut(picture.pixels, corner_xy, side)
     method = cv2.INTER_AREA if size < side else cv2.INTER_LINEAR
     # Rounding to bytes before the high-pass would lose most of what it looks for.
     pixels = cv2.resize(square.astype(np.float32) if options.high_pass else square, (size, size), interpolation=method)

@@ -19,7 +19,7 @@ from ultralytics.utils.metrics import bbox_iou
 from ultralytics.utils.nms import non_max_suppression
 from ultralytics.utils.ops import xywh2xyxy, xyxy2xywh
 
-from bedside.config.experiment import Experiment
+from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.network import Network, Optimization
 from bedside.models.scores import MIN_CONFIDENCE

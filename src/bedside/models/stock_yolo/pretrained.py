@@ -7,7 +7,7 @@ from pathlib import Path
 from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 from ultralytics.utils.torch_utils import intersect_dicts
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.models.pretrained import local_weights
 
 LEAST_SHARE = 0.6

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from bedside.config import training
-from bedside.config.base import Section, Share
+from bedside.core.settings import Section, Share
+from bedside.models import settings
 
 
 class Options(Section):
@@ -21,7 +21,7 @@ class Options(Section):
     grey levels on top of skin tone and lighting, which a network trained from scratch is slow to notice."""
 
 
-class Training(training.Training):
+class Training(settings.Training):
     """The SAFE-YOLO paper's settings, and Ultralytics' defaults where it gives none."""
 
     image_size: int = Field(640, ge=32, le=2048, multiple_of=32)

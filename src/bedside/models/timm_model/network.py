@@ -7,8 +7,8 @@ import timm
 from safetensors import SafetensorError
 from torch import Tensor
 
-from bedside.config.experiment import Experiment
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
+from bedside.models.experiment import Experiment
 from bedside.models.network import Optimization
 from bedside.models.own_model.network import Wrapped
 from bedside.models.pretrained import HUB_OWNER, timm_weights

@@ -1,8 +1,8 @@
 """Params of a timm classifier."""
 
-from bedside.config.training import Training
 from bedside.models.own_model import settings
 from bedside.models.own_model.settings import Side
+from bedside.models.settings import Training
 
 __all__ = ["Options", "Training"]
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError
 from bedside.sources.labelling.store import Verdict
 from bedside.sources.vocabulary import HUMAN_LABELLED, MODEL_LABELLED
 

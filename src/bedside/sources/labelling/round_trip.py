@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.files import write_json, write_text
-from bedside.sources import table
+from bedside.core.errors import BedsideError
+from bedside.core.files import write_json, write_text
+from bedside.core.tables import write_csv
+from bedside.core.workspace import Workspace
 from bedside.sources.collection import gather
-from bedside.sources.columns import COLUMNS, has_column, is_model_labelled, value_of
-from bedside.sources.finder import Finder
+from bedside.sources.files import table
+from bedside.sources.files.finder import Finder
+from bedside.sources.files.tree import Tree
 from bedside.sources.labelling import label_studio
 from bedside.sources.labelling.store import GivenLabels, Verdict, has_human_label
+from bedside.sources.layouts.columns import COLUMNS, has_column, is_model_labelled, value_of
+from bedside.sources.layouts.reader import Entry
 from bedside.sources.origin import open_tree
-from bedside.sources.scan import Found
-from bedside.sources.tree import Tree
+from bedside.sources.settings import Source
 from bedside.sources.vocabulary import HUMAN_LABELLED, MODEL_LABELLED, tidy
-from bedside.spreadsheet import write_csv
 
 _DEFAULT_CLASSES = ("positive", "neutral", "negative")
 # `source` is what `bedside predict` calls the path.
@@ -43,7 +43,7 @@ def export_tasks(workspace: Workspace, name: str, source: Source, target: Path, 
     """List the pictures that no person has labelled: as Label Studio tasks for a .json target, else as a CSV."""
     given = GivenLabels(workspace, name, source)
     pictures = [given.applied_to(found) for found in _pictures(workspace, name, source).values()]
-    waiting = [found.entry for found in pictures if not has_human_label(found)]
+    waiting = [found for found in pictures if not has_human_label(found)]
     if not waiting:
         raise BedsideError(f"Every picture of '{name}' has a label. To correct some, import a CSV of path and label.")
     tree = open_tree(workspace, name, source)
@@ -52,7 +52,7 @@ def export_tasks(workspace: Workspace, name: str, source: Source, target: Path, 
     elif tree.is_zip:
         raise BedsideError(f"Label Studio cannot see into a zip file. Unpack it, then run `bedside add {name} FOLDER`.")
     else:
-        known = sorted({found.entry.label for found in pictures if found.entry.label})
+        known = sorted({found.label for found in pictures if found.label})
         write_json(
             target, [label_studio.task(one.file, f"{tree.folder.name}/{one.file}", one.label) for one in waiting]
         )
@@ -93,15 +93,15 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
     return outcome
 
 
-def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Found]:
+def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Entry]:
     """The usable samples that are a file each."""
     everything = gather(workspace, name, source)
-    single = [one for one in everything if not (one.entry.reason or one.entry.container or one.entry.other_boxes)]
+    single = [one for one in everything if not (one.reason or one.container or one.other_boxes)]
     if not single:
         raise BedsideError(
             "Only single pictures are labelled this way. Label recordings by class folder or in a table."
         )
-    return {one.entry.file: one for one in single}
+    return {one.file: one for one in single}
 
 
 def _read_table(file: Path, source: Source) -> list[Verdict]:

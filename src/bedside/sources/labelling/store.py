@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from bedside.config.source import Source
-from bedside.config.workspace import Workspace
-from bedside.errors import refuse_newer
-from bedside.files import read_json, write_json
-from bedside.sources.ids import PUBLIC_IDS, either_ids, ids_for
-from bedside.sources.secret import note_in_use
+from bedside.core.errors import refuse_newer
+from bedside.core.files import read_json, write_json
+from bedside.core.workspace import Workspace
+from bedside.sources.identity.ids import PUBLIC_IDS, either_ids, ids_for
+from bedside.sources.identity.secret import note_in_use
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Source
 from bedside.sources.vocabulary import MODEL_LABELLED
-
-if TYPE_CHECKING:
-    from bedside.sources.scan import Found
 
 FORMAT_VERSION = 1
 
@@ -35,15 +32,15 @@ class GivenLabels:
         self._path = workspace.private / "labels" / f"{name}.json"
         self.stored = _read(self._path) if self._path.exists() else {}
 
-    def applied_to(self, found: "Found") -> "Found":
+    def applied_to(self, found: Entry) -> Entry:
         if not (self.stored and found.sha256):
             return found
         given = self.stored.get(self._ids.content(found.sha256), self.stored.get(self._other_ids.content(found.sha256)))
         if not given or (given["origin"] == MODEL_LABELLED and has_human_label(found)):
             return found
-        return replace(found, entry=replace(found.entry, label=given["label"], label_origin=given["origin"]))
+        return replace(found, label=given["label"], label_origin=given["origin"])
 
-    def record(self, found: "Found", verdict: Verdict) -> bool:
+    def record(self, found: Entry, verdict: Verdict) -> bool:
         """False when a model's label would replace a person's."""
         if verdict.origin == MODEL_LABELLED and has_human_label(self.applied_to(found)):
             return False
@@ -57,8 +54,8 @@ class GivenLabels:
         write_json(self._path, {"version": FORMAT_VERSION, "labels": self.stored})
 
 
-def has_human_label(found: "Found") -> bool:
-    return found.entry.label is not None and found.entry.label_origin != MODEL_LABELLED
+def has_human_label(found: Entry) -> bool:
+    return found.label is not None and found.label_origin != MODEL_LABELLED
 
 
 def erase_labels(workspace: Workspace, content_hashes: set[str]) -> None:

@@ -7,13 +7,13 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bedside.config.source import Kind, Source
-from bedside.parallel import progress
-from bedside.sources import table
-from bedside.sources.finder import Finder
-from bedside.sources.limits import Unreadable
-from bedside.sources.reader import Box, Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import Rejected
+from bedside.core.parallel import progress
+from bedside.sources.files import table
+from bedside.sources.files.finder import Finder
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Box, Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import MODEL_LABELLED, NOT_AN_EXPRESSION
 
 KIND: Kind = "face-crops"
@@ -60,7 +60,7 @@ def _number(tree: Tree, file: str) -> str:
 
     try:
         return str(int(np.load(io.BytesIO(tree.read(file)), allow_pickle=False).item()))
-    except (Unreadable, ValueError, EOFError):
+    except (Rejected, ValueError, EOFError):
         return ""
 
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bedside.config.source import Kind, Source
-from bedside.sources.limits import Unreadable
-from bedside.sources.media import named_like, strays
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import Rejected
+from bedside.sources.files.media import named_like, strays
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import UNLABELLED
 
 KIND: Kind = "photos"
@@ -41,5 +41,5 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 def _peak_label(tree: Tree, file: str) -> str | None:
     try:
         return dict(enumerate(_LABELS)).get(int(float(tree.text(file))))
-    except (ValueError, OverflowError, Unreadable):
+    except (ValueError, OverflowError, Rejected):
         return None

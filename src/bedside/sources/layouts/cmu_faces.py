@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bedside.config.source import Kind, Source
-from bedside.sources.media import named_like, strays
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.sources.files.media import named_like, strays
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "photos"
 _PHOTO = r"([^/_]+)_(left|right|straight|up)_(angry|happy|neutral|sad)_(open|sunglasses)(_[24])?\.pgm"

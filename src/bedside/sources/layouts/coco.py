@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError
-from bedside.sources.finder import Finder
+from bedside.core.errors import BedsideError
+from bedside.sources.files.finder import Finder
+from bedside.sources.files.media import split_named, split_of
+from bedside.sources.files.tree import Tree
 from bedside.sources.layouts.detections import one_per_face
-from bedside.sources.media import split_named, split_of
-from bedside.sources.reader import Box, Entry
-from bedside.sources.tree import Tree
+from bedside.sources.layouts.reader import Box, Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "photos"
 _OPENING_BYTES = 65_536

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bedside.sources.reader import Box, Entry
+from bedside.sources.layouts.reader import Box, Entry
 
 DAMAGED = "annotation is damaged"
 

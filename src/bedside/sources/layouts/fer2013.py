@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError
-from bedside.sources import table
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import table
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import NO_MAJORITY, NOT_AN_EXPRESSION
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
             yield Entry(file, label, official_split=split, container=__name__, part=part, reason=reason)
 
 
-def parts(tree: Tree, file: str, source: Source) -> "list[np.ndarray | str]":
+def parts(tree: Tree, file: str, source: Source) -> "list[np.ndarray | Rejected]":
     return [_face(row.cells["pixels"]) for row in table.rows(tree, file, _is_faces_header)]
 
 
@@ -74,11 +74,15 @@ def _majority(row: table.Row) -> tuple[str | None, str | None]:
     return winner, None if winner else NO_MAJORITY
 
 
-def _face(levels: str) -> "np.ndarray | str":
+def _face(levels: str) -> "np.ndarray | Rejected":
     import numpy as np
 
     try:
         grey = np.fromstring(levels, np.int64, sep=" ").reshape(_SIDE, _SIDE, 1)
     except ValueError:
-        return "image is damaged"
-    return grey.astype(np.uint8).repeat(3, axis=2) if 0 <= grey.min() <= grey.max() <= 255 else "image is damaged"
+        return Rejected("image is damaged")
+    return (
+        grey.astype(np.uint8).repeat(3, axis=2)
+        if 0 <= grey.min() <= grey.max() <= 255
+        else Rejected("image is damaged")
+    )

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bedside.config.source import Kind, Source
-from bedside.sources.media import container_of, media_files, split_named, split_of
-from bedside.sources.reader import Entry
-from bedside.sources.subjects import subject_in
-from bedside.sources.tree import Tree
+from bedside.sources.files.media import container_of, media_files, split_named, split_of
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity.subjects import subject_in
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, meaning
 
 KIND: Kind = "photos"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bedside.config.source import Kind, Source
-from bedside.sources import table
-from bedside.sources.media import named_like, strays
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.sources.files import table
+from bedside.sources.files.media import named_like, strays
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import age_band
 
 KIND: Kind = "photos"

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bedside.config.source import Kind, Source
-from bedside.dataset.frame_quality import judge_recording
-from bedside.errors import BedsideError
-from bedside.sources import frames
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import frames
+from bedside.sources.files.frame_quality import judge_recording
+from bedside.sources.files.media import media_files
+from bedside.sources.files.tree import Tree
 from bedside.sources.layouts import folders
-from bedside.sources.limits import Unreadable
-from bedside.sources.media import media_files
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "frames"
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy")
@@ -38,11 +37,11 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     return (replace(entry, container=__name__) for entry in folders.labelled(recordings, source))
 
 
-def parts(tree: Tree, file: str, source: Source) -> list[np.ndarray | str]:
+def parts(tree: Tree, file: str, source: Source) -> list[np.ndarray | Rejected]:
     if _is_npy(file):
         return judge_recording(frames.from_npy(tree.read(file), source.grid))
     if source.grid is None:
-        raise Unreadable("a text recording needs the source's `grid`")
+        raise Rejected("a text recording needs the source's `grid`")
     return judge_recording(frames.from_text(tree.read(file), source.grid, source.encoding))
 
 
@@ -58,5 +57,5 @@ def _holds_numbers(tree: Tree, file: str) -> bool:
     try:
         with tree.open(file) as opened:
             return _is_npy(file) or bool(_ROW_OF_NUMBERS.search(opened.read(200_000).decode(tree.encoding, "replace")))
-    except Unreadable:
+    except Rejected:
         return False

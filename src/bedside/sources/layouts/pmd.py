@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from bedside.config.source import Kind, Source
-from bedside.dataset.frame_quality import judge_recording
-from bedside.errors import BedsideError
-from bedside.sources import frames
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import frames
+from bedside.sources.files.frame_quality import judge_recording
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "frames"
 POSTURES = {
@@ -63,6 +63,6 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     )
 
 
-def parts(tree: Tree, file: str, source: Source) -> list[np.ndarray | str]:
+def parts(tree: Tree, file: str, source: Source) -> list[np.ndarray | Rejected]:
     grid = _SECOND_GRID if re.search(f"{_SECOND}$", file, re.IGNORECASE) else _FIRST_GRID
     return judge_recording(frames.from_text(tree.read(file), grid))

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError
-from bedside.sources.limits import Unreadable
-from bedside.sources.media import named_like, strays
-from bedside.sources.reader import Box, Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files.media import named_like, strays
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Box, Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "face-crops"
 _LABELS = dict(zip("1234567", ("surprise", "fear", "disgust", "happiness", "sadness", "anger", "neutral"), strict=True))
@@ -64,6 +63,6 @@ def _basic(tree: Tree, pattern: str) -> list[re.Match[str]]:
 def _box(tree: Tree, file: str) -> Box | None:
     try:
         left, top, right, bottom = map(float, tree.text(file).split())
-    except (ValueError, Unreadable):
+    except (ValueError, Rejected):
         return None
     return left, top, right, bottom

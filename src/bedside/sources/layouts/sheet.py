@@ -5,16 +5,17 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePosixPath
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError, suggest
-from bedside.sources import consent, table
-from bedside.sources.columns import NO_HEADER, checked_roles, has_column, is_model_labelled, value_of
-from bedside.sources.consent_search import may_be_a_list
-from bedside.sources.finder import Finder, claim_of
+from bedside.core.errors import BedsideError, suggest
+from bedside.sources.consent import rules
+from bedside.sources.consent.search import may_be_a_list
+from bedside.sources.files import table
+from bedside.sources.files.finder import Finder, claim_of
+from bedside.sources.files.media import container_of, media_files, split_named
+from bedside.sources.files.tree import Tree
 from bedside.sources.layouts import folders
-from bedside.sources.media import container_of, media_files, split_named
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.sources.layouts.columns import NO_HEADER, checked_roles, has_column, is_model_labelled, value_of
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 from bedside.sources.vocabulary import MODEL_LABELLED, UNLISTED, age_band, names_a_class, tidy
 
 KIND: Kind = "photos"
@@ -43,7 +44,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 
 def _is_header(names: set[str]) -> bool:
-    return has_column(names, "path") and has_column(names, "label", "subject", *consent.COLUMNS)
+    return has_column(names, "path") and has_column(names, "label", "subject", *rules.COLUMNS)
 
 
 def tables(tree: Tree) -> list[str]:
@@ -62,8 +63,8 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             yield Entry(f"{file}, line {row.line}", reason="row has no path")
             continue
         subject = value_of(cells.get("subject"))
-        if reason := consent.refusal(cells, row.line, today):
-            yield consent.refused_entry(path, subject, reason)
+        if reason := rules.refusal(cells, row.line, today):
+            yield rules.refused_entry(path, subject, reason)
             continue
         yield Entry(
             path,
@@ -73,7 +74,7 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             official_split=_split(cells.get("split"), file, row.line),
             attributes=_attributes(row.cells, asked),
             licence=cells.get("licence"),
-            consent=consent.scope(cells["consent"]) if "consent" in cells else None,
+            consent=rules.scope(cells["consent"]) if "consent" in cells else None,
             label_origin=MODEL_LABELLED if is_model_labelled(cells) else None,
             container=container_of(path, source),
         )

@@ -7,13 +7,12 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files.media import media_files, split_of
+from bedside.sources.files.tree import Tree
 from bedside.sources.layouts.detections import DAMAGED, one_per_face
-from bedside.sources.limits import Unreadable
-from bedside.sources.media import media_files, split_of
-from bedside.sources.reader import Box, Entry
-from bedside.sources.tree import Tree
+from bedside.sources.layouts.reader import Box, Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "photos"
 
@@ -34,7 +33,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
         try:
             lines = [line.split() for line in tree.text(file).splitlines() if line.strip()] if file else []
             faces = [(names.get(words[0].removesuffix(".0")), _box(words[1:], described)) for words in lines]
-        except (ValueError, Unreadable):
+        except (ValueError, Rejected):
             yield Entry(image, reason=DAMAGED)
         else:
             yield from one_per_face(picture, faces)

@@ -11,8 +11,8 @@ from importlib.metadata import version
 import httpx
 from protego import Protego
 
-from bedside.config.web import Web
 from bedside.sources.web.addresses import Refused, Unavailable, checked_addresses, web_address
+from bedside.sources.web.settings import Web
 
 AGENT = "Bedside"
 _ATTEMPTS = 3

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bedside.config.source import Kind, Source
-from bedside.errors import BedsideError, refuse_newer
-from bedside.files import file_digest, write_text
-from bedside.sources.reader import Entry
-from bedside.sources.tree import Tree
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import file_digest, write_text
+from bedside.sources.files.tree import Tree
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "photos"
 FORMAT_VERSION = 1
@@ -100,5 +100,5 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     frozen = Frozen.parse(tree.read(FILE_NAME))
     for result in frozen.wanted:
         copy = frozen.copies.get(result.url, Copy(reason="not downloaded yet"))
-        yield Entry(copy.file or result.url, licence=result.licence, sha256=copy.sha256, reason=copy.reason)
+        yield Entry(copy.file or result.url, licence=result.licence, checksum=copy.sha256, reason=copy.reason)
     yield from (Entry(url, reason=reason) for url, reason in frozen.refused.items())

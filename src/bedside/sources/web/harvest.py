@@ -11,23 +11,21 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
-from bedside.config.source import Source
-from bedside.config.web import Web
-from bedside.config.workspace import Workspace
-from bedside.errors import BedsideError
-from bedside.files import whole
-from bedside.parallel import progress
-from bedside.sources.images import decode
-from bedside.sources.limits import Unreadable
+from bedside.core.errors import BedsideError, Rejected
+from bedside.core.files import whole
+from bedside.core.parallel import progress
+from bedside.core.tables import write_csv
+from bedside.core.workspace import Workspace
+from bedside.sources.consent.licences import licence_code
+from bedside.sources.files.images import decode
 from bedside.sources.origin import web_folder
+from bedside.sources.settings import Source
 from bedside.sources.vocabulary import LICENCE_REFUSED
 from bedside.sources.web.addresses import PRIVATE, Refused, Unavailable, web_address
 from bedside.sources.web.client import Client
 from bedside.sources.web.frozen import Copy, Frozen, Result, Search, damaged_copies
-from bedside.sources.web.licences import licence_code
-from bedside.sources.web.services import SERVICES
-from bedside.sources.web.url_list import read_urls
-from bedside.spreadsheet import write_csv
+from bedside.sources.web.services import SERVICES, read_urls
+from bedside.sources.web.settings import Web
 
 CHANGED = "changed on the web"
 VANISHED = "vanished from the web"
@@ -136,7 +134,7 @@ def _download(client: Client, url: str, earlier: Copy, folder: Path, is_damaged:
     except Unavailable as error:
         # A sound copy outlives a host's bad day.
         return outcome(earlier.reason if earlier.file and not is_damaged else str(error), retry=True)
-    except (Refused, Unreadable) as error:
+    except (Refused, Rejected) as error:
         reason = VANISHED if earlier.file and str(error) == "not found" else str(error)
         # These two can be lifted in params.
         return outcome(reason, retry=reason == PRIVATE or reason.startswith("larger than"))

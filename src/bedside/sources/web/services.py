@@ -1,18 +1,23 @@
-"""Keyword search on Wikimedia Commons and Openverse."""
+"""Where addresses come from: keyword search on Wikimedia Commons and Openverse, or a user's own list."""
 
 import html
 import json
 import re
 from collections.abc import Iterator
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import httpx
 
-from bedside.config.web import Web
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import table
+from bedside.sources.files.tree import Tree
+from bedside.sources.settings import Source
 from bedside.sources.web.addresses import Refused, web_address
 from bedside.sources.web.client import Client
 from bedside.sources.web.frozen import Result
+from bedside.sources.web.settings import Web
 
 # The most files for which MediaWiki scales thumbnails in one request, and one of the widths that Commons keeps ready.
 _COMMONS_PAGE_SIZE = 50
@@ -22,6 +27,8 @@ _COMMONS_MAX_PAGES = 10_000 // _COMMONS_PAGE_SIZE
 _OPENVERSE_PAGE_SIZE = 20
 _OPENVERSE_MAX_PAGES = 12
 _OPENVERSE_SLOWER = 3
+
+_COLUMNS = {"url": ("image_url", "link"), "licence": ("license",), "author": ("creator",), "page": (), "title": ()}
 
 
 def commons(client: Client, web: Web, keyword: str) -> Iterator[Result]:
@@ -81,6 +88,23 @@ def openverse(client: Client, web: Web, keyword: str) -> Iterator[Result]:
 
 
 SERVICES = {"commons": commons, "openverse": openverse}
+
+
+def read_urls(path: Path, source: Source) -> list[Result]:
+    """An address without a licence of its own has the source's."""
+    tree = Tree(path, source.encoding)
+    if not path.is_file():
+        raise BedsideError("web.urls names no file. Give its path from the workspace's folder.")
+    listed = [
+        {role: row.cells[name] for role, name in table.pick_columns(row.cells, _COLUMNS).items() if row.cells[name]}
+        for row in table.rows(tree, path.name, lambda names: not names.isdisjoint(("url", *_COLUMNS["url"])))
+    ]
+    try:
+        lines = [] if listed else [line.strip().strip('"') for line in tree.text(path.name).splitlines()]
+    except Rejected:
+        raise BedsideError("The table in web.urls has no `url` column. Add that header.") from None
+    listed += [{"url": line} for line in lines if line and not line.startswith("#")]
+    return [Result(**{"licence": source.licence, "found_by": "list", **cells}) for cells in listed if "url" in cells]
 
 
 def _ask(client: Client, endpoint: str, query: dict[str, Any]) -> Any:

@@ -1,0 +1,1 @@
+"""Blur, surrogate and none, behind one interface."""

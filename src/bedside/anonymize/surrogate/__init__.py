@@ -1,0 +1,1 @@
+"""The average face, wearing someone's expression."""

@@ -1,1 +1,0 @@
-"""Typed params, the workspace's paths, and the environment that keeps dependencies quiet and local."""

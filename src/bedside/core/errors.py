@@ -1,0 +1,41 @@
+"""Errors that a user can act on."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+REFUSED_EXIT_CODE = 2
+Entry = TypeVar("Entry")
+
+
+class BedsideError(Exception):
+    """A problem with params, data or set-up. The message says what to do next; trying again would not help.
+
+    A stage's messages reach Prefect's log, so they hold no private path, file name or subject name.
+    """
+
+
+class Rejected(Exception):
+    """A file or sample cannot be used. The text is its row's reason, so it is a fixed phrase that names no file."""
+
+
+def refuse_newer(version: int, supported: int, what: str) -> None:
+    """Stop at a file whose format version is above the one that this code reads."""
+    if version > supported:
+        raise BedsideError(f"{what} was written by a newer Bedside. Upgrade to read it.")
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """A sentence that names the valid choice nearest to `name`, then all of them."""
+    choices = sorted(valid)
+    if not choices:
+        return "None is defined."
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0)[0]
+    return f"Did you mean '{nearest}'? Valid: {', '.join(choices)}."
+
+
+def named(entries: Mapping[str, Entry], name: str, what: str) -> Entry:
+    """The entry that a user asks for."""
+    if name not in entries:
+        raise BedsideError(f"Unknown {what} '{name}'. {suggest(name, entries)}")
+    return entries[name]

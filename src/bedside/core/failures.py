@@ -1,0 +1,41 @@
+"""How a command or stage ends when something goes wrong."""
+
+import errno
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bedside.core.errors import REFUSED_EXIT_CODE, BedsideError
+from bedside.core.workspace import Workspace
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn any failure into one message and an exit code. BEDSIDE_DEBUG=1 shows the traceback instead."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    except Exception as error:
+        if os.environ.get("BEDSIDE_DEBUG"):
+            raise
+        refused = isinstance(error, BedsideError)
+        print(f"Error: {error if refused else _describe(error)}", file=sys.stderr)
+        raise SystemExit(REFUSED_EXIT_CODE if refused else 1) from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "the disk is full. Finished results are whole; free some space and run again."
+    # An unforeseen error's text can hold a patient's file name, so it goes to the private folder and not to a log.
+    try:
+        workspace = Workspace.find()
+        log = workspace.private / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.txt"
+        log.parent.mkdir(exist_ok=True)
+        log.write_text(traceback.format_exc(), encoding="utf-8")
+    except (BedsideError, OSError):
+        return f"{error} ({type(error).__name__}). Run again with BEDSIDE_DEBUG=1 for the details."
+    return f"unexpected {type(error).__name__}. See {log.relative_to(workspace.root)} for the details, then run again."

@@ -1,0 +1,210 @@
+"""The table that travels between stages. Every input keeps its row to the end: kept, or rejected with a reason."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import whole
+
+FORMAT_VERSION = 1
+FILE_NAME = "manifest.parquet"
+ROWS_PER_GROUP = 4096
+
+_POINTS = pa.list_(pa.float32())
+SCHEMA = pa.schema(
+    [
+        # collect
+        ("sample", pa.string()),  # opaque id
+        ("source", pa.string()),
+        ("kind", pa.string()),
+        ("public", pa.bool_()),
+        ("subject", pa.string()),  # pseudonym; null when the source names nobody
+        ("clip", pa.string()),  # opaque id of the video or recording that the sample is part of
+        ("label", pa.string()),
+        ("label_origin", pa.string()),
+        ("licence", pa.string()),
+        ("consent", pa.string()),
+        ("attributes", pa.string()),  # JSON object of strings, such as ethnicity
+        ("official_split", pa.string()),  # train, val or test
+        ("content_hash", pa.string()),
+        ("near_hash", pa.string()),  # perceptual; photos only
+        ("reason", pa.string()),  # why the row is rejected; null while it is kept
+        # Geometry, in pixels of the upright original until `anonymize`, then of the stored image
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        ("box", _POINTS),  # the patient's face, xyxy
+        ("landmarks", _POINTS),  # 68 points, x y x y ...
+        ("trusted", pa.bool_()),  # whether the landmarks can be relied on
+        ("other_boxes", _POINTS),  # everyone else's faces, xyxy xyxy ...
+        # split
+        ("group", pa.string()),  # samples linked by subject, clip or duplication
+        ("duplicate", pa.string()),  # shared by exact and near copies of one picture
+        ("split", pa.string()),  # train, val or test; cv under cross-validation
+        ("fold", pa.int32()),
+        # anonymize and augment
+        ("shard", pa.string()),  # path from the dataset's folder
+        ("offset", pa.int64()),
+        ("length", pa.int64()),
+        ("blur_sigma", pa.float32()),  # of the blur on the features, in stored pixels
+        ("parent", pa.string()),  # the original of an augmented copy
+        # filter
+        ("quality", pa.string()),  # JSON object of the measures
+    ]
+)
+_NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+# Figures and names of smaller groups would point at individuals.
+MIN_PEOPLE = 5
+
+
+class Row(TypedDict, total=False):
+    """The columns of `SCHEMA` as Python values. Those of a stage that has not run yet are None."""
+
+    sample: str
+    source: str
+    kind: str
+    public: bool
+    subject: str | None
+    clip: str | None
+    label: str | None
+    label_origin: str | None
+    licence: str
+    consent: str
+    attributes: str
+    official_split: str | None
+    content_hash: str
+    near_hash: str | None
+    reason: str | None
+    width: int
+    height: int
+    box: Sequence[float] | None
+    landmarks: Sequence[float] | None
+    trusted: bool
+    other_boxes: Sequence[float] | None
+    group: str
+    duplicate: str
+    split: str
+    fold: int | None
+    shard: str
+    offset: int
+    length: int
+    blur_sigma: float
+    parent: str | None
+    quality: str
+
+
+def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """A manifest with every column; those that a row leaves out are null."""
+    return _frame(pa.Table.from_pylist(list(rows), schema=SCHEMA))
+
+
+def to_rows(manifest: pd.DataFrame) -> list[Row]:
+    """Plain dicts, with None for null and lists for points."""
+    return _table(manifest).to_pylist()
+
+
+def each_row(manifest: pd.DataFrame) -> Iterator[Row]:
+    """`to_rows`, a few at a time: as Python numbers, a row's landmarks take eight times the room."""
+    for start in range(0, len(manifest), ROWS_PER_GROUP):
+        yield from to_rows(manifest.iloc[start : start + ROWS_PER_GROUP])
+
+
+def kept(manifest: pd.DataFrame) -> pd.DataFrame:
+    return manifest[manifest["reason"].isna()]
+
+
+def reject(manifest: pd.DataFrame, where: Any, reason: str) -> pd.DataFrame:
+    """Reject the rows of a boolean mask. A row keeps the first reason it was given."""
+    return manifest.assign(reason=manifest["reason"].mask(manifest["reason"].isna() & where, reason))
+
+
+def counts(manifest: pd.DataFrame) -> dict[str, Any]:
+    """The aggregate view of a manifest."""
+    usable = kept(manifest)
+    return {
+        "samples": len(usable),
+        "subjects": int(usable["subject"].nunique()),
+        "labels": usable["label"].value_counts().sort_index().to_dict(),
+        "rejected": manifest["reason"].value_counts().sort_index().to_dict(),
+    }
+
+
+def unnamed_counts(manifest: pd.DataFrame) -> dict[str, Any]:
+    """For a source's summary. Until `split` has accepted them, its labels may be folders named after patients."""
+    found = counts(manifest)
+    return found | {"labels": len(found["labels"])}
+
+
+def write(folder: Path, manifest: pd.DataFrame) -> None:
+    write_parts(folder, [manifest])
+
+
+def write_parts(folder: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Write a manifest that need never be in memory as a whole."""
+    schema = SCHEMA.with_metadata({"bedside.manifest": str(FORMAT_VERSION)})
+    with whole(folder / FILE_NAME) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
+        waiting = SCHEMA.empty_table()
+        for part in parts:
+            waiting = pa.concat_tables([waiting, _table(part)])
+            while len(waiting) >= ROWS_PER_GROUP:
+                writer.write_table(waiting[:ROWS_PER_GROUP].combine_chunks())
+                waiting = waiting[ROWS_PER_GROUP:]
+        writer.write_table(waiting.combine_chunks())
+
+
+def read(folder: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    with _open(folder) as file:
+        return _frame(file.read(columns, use_threads=False))
+
+
+def read_parts(folder: Path, rows: int) -> Iterator[pd.DataFrame]:
+    """In order, at most so many rows at a time."""
+    with _open(folder) as file:
+        for group in range(file.num_row_groups):
+            table = file.read_row_group(group, use_threads=False)
+            for start in range(0, len(table), rows):
+                # A slice would take its whole group along to a worker.
+                yield _frame(table.take(np.arange(start, min(start + rows, len(table)))))
+
+
+def row_count(folder: Path) -> int:
+    with _open(folder) as file:
+        return int(file.metadata.num_rows)
+
+
+def reportable_groups(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """A mask for each `attribute=value` that enough people share. Rarer values are pooled, so minorities still show."""
+    attributes = pd.DataFrame([json.loads(text) for text in rows["attributes"].fillna("{}")], index=rows.index)
+    people = rows["subject"].fillna(rows["clip"]).fillna(rows["sample"])
+    groups: dict[str, pd.Series] = {}
+    for name in sorted(attributes):
+        sizes = people.groupby(attributes[name]).nunique()
+        masks = {value: attributes[name] == value for value in sizes.index[sizes >= MIN_PEOPLE]}
+        if masks:
+            masks["(others)"] = attributes[name].isin(sizes.index[sizes < MIN_PEOPLE])
+        groups |= {f"{name}={value}": mask for value, mask in masks.items() if people[mask].nunique() >= MIN_PEOPLE}
+    return groups
+
+
+def _open(folder: Path) -> pq.ParquetFile:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise BedsideError(f"{folder.parent.name}/{folder.name} has not been built. Run `dvc repro` first.")
+    version = int(pq.read_schema(path).metadata[b"bedside.manifest"])
+    refuse_newer(version, FORMAT_VERSION, f"{folder.parent.name}/{folder.name}")
+    return pq.ParquetFile(path)
+
+
+def _table(manifest: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(manifest, schema=SCHEMA, preserve_index=False)
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True)

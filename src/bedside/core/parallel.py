@@ -1,0 +1,131 @@
+"""Ordered work over local processes or a Dask cluster, with progress."""
+
+import math
+import multiprocessing
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar, cast
+
+from tqdm import tqdm
+
+from bedside.core.errors import BedsideError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CLUSTER_VARIABLE = "DASK_SCHEDULER_ADDRESS"
+
+
+def cores() -> int:
+    """BEDSIDE_WORKERS, or the cores that affinity and cgroup limits leave to this process."""
+    asked = os.environ.get("BEDSIDE_WORKERS")
+    if not asked:
+        from joblib import cpu_count
+
+        return cpu_count()
+    if not asked.isdecimal() or int(asked) < 1:
+        raise BedsideError(f"BEDSIDE_WORKERS is '{asked}'. Set it to a whole number from 1 up, or unset it.")
+    return int(asked)
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """A live bar on a terminal, and a line now and then in a log."""
+    seconds = 0.2 if sys.stderr.isatty() else 15
+    yield from tqdm(items, desc=label, total=total, mininterval=seconds, delay=min(seconds, 5), leave=False)
+
+
+def map_in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], label: str, batch: int = 16, total: int | None = None
+) -> Iterator[Result]:
+    """`work` applied to each item. Results stream in the items' order, whatever the number of workers.
+
+    `work` must pickle: a module-level function or a `functools.partial` of one. Neighbouring items go to one worker,
+    so a `functools.cache` on a model or an open file pays off. Give `total` with items that have no length.
+    """
+    count, remaining = len(cast(Sized, items)) if total is None else total, iter(items)
+    batches = iter(lambda: list(islice(remaining, batch)), [])
+    return progress(_results(work, batches, math.ceil(count / batch)), label, count)
+
+
+def run_job(work: Callable[[Item], Result], item: Item) -> Result:
+    """One long job: on the cluster when there is one, otherwise in this process."""
+    if not os.environ.get(CLUSTER_VARIABLE):
+        return work(item)
+    with _cluster() as (executor, _):
+        return executor.submit(_in_folder, Path.cwd(), work, item).result()
+
+
+def _in_folder(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
+    """Params name a user's code and weights from the workspace, which a cluster's worker did not start in."""
+    os.chdir(folder)
+    return work(item)
+
+
+def _results(work: Callable[[Item], Result], batches: Iterator[list[Item]], count: int) -> Iterator[Result]:
+    on_cluster = bool(os.environ.get(CLUSTER_VARIABLE))
+    workers = min(cores(), count)
+    if workers <= 1 and not on_cluster:
+        for items in batches:
+            yield from _apply(work, items)
+        return
+    with _cluster() if on_cluster else _pool(workers) as (executor, slots):
+        # A short queue keeps memory flat however large the dataset is.
+        pending: deque[Future[list[Result]]] = deque()
+        for items in batches:
+            pending.append(executor.submit(_apply, work, items))
+            if len(pending) > 3 * slots:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+
+
+def _apply(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """On one thread, since there is a worker for each core."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        return [work(item) for item in items]
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[tuple[Executor, int]]:
+    import cv2
+
+    cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork, and a child would wait for them for ever.
+    # Forking spares each worker several seconds of imports; it is safe only on Linux.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_end_with_parent)
+    try:
+        yield pool, workers
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    """A worker whose stage was killed would otherwise wait for work for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster() -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BedsideError(f"{CLUSTER_VARIABLE} is set, but Dask is missing. Install the 'cluster' extra.") from None
+    with Client(os.environ[CLUSTER_VARIABLE], set_as_default=False) as client:
+        yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))

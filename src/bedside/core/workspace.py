@@ -1,0 +1,128 @@
+"""Where everything lives in a workspace, and the lock that lets one run use it at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bedside.core.access import protect
+from bedside.core.errors import BedsideError
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Workspace":
+        """The workspace that holds `start` or the current folder, with its personal folders closed to other users."""
+        if (workspace := cls.around(start or Path.cwd())) is None:
+            where = start or "This folder"
+            raise BedsideError(f"{where} is not in a workspace. Change to one, or make one with `bedside init DIR`.")
+        protect(workspace.root)
+        return workspace
+
+    @classmethod
+    def around(cls, path: Path) -> "Workspace | None":
+        """The workspace that holds `path`, if one does. Nothing is written."""
+        folders = (path := path.resolve(), *path.parents)
+        roots = (folder for folder in folders if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file())
+        return next(map(cls, roots), None)
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def private(self) -> Path:
+        """What links ids to people: the secret, source paths, links, ledgers, exclusions and memos."""
+        folder = self.root / "private"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    @property
+    def state(self) -> Path:
+        """The tools' own files: MLflow, Prefect, the plan, downloads, checkpoints."""
+        return self.root / ".bedside"
+
+    @property
+    def plan(self) -> Path:
+        return self.state / "plan"
+
+    @property
+    def mlflow(self) -> Path:
+        return self.state / "mlflow"
+
+    @property
+    def synced(self) -> Path:
+        """An output of `report` inside the MLflow store. Without it, DVC runs that stage again."""
+        return self.mlflow / "synced.json"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def summary_text(self) -> Path:
+        """What the last run printed at its end."""
+        return self.reports / "summary.txt"
+
+    @property
+    def joined(self) -> Path:
+        """A folder for each dataset, with the located rows of all its sources."""
+        return self.root / "data" / "joined"
+
+    def links(self, source: str) -> Path:
+        """The table from a source's sample and subject ids to its files and names."""
+        return self.private / "links" / f"{source}.parquet"
+
+    def ledger(self, dataset: str) -> Path:
+        return self.private / "ledgers" / f"{dataset}.json"
+
+    def checkpoints(self, experiment: str) -> Path:
+        """Resumable training state and scratch copies of training images. Personal data."""
+        return self.state / "checkpoints" / experiment
+
+    def source(self, name: str, stage: str) -> Path:
+        """The output folder of `collect` or `locate`."""
+        return self.root / "data" / "sources" / name / stage
+
+    def dataset_folder(self, name: str) -> Path:
+        """What a manifest's `shard` paths start from."""
+        return self.root / "data" / "datasets" / name
+
+    def dataset(self, name: str, stage: str) -> Path:
+        """The output folder of `split`, `anonymize`, `audit`, `augment` or `filter`."""
+        return self.dataset_folder(name) / stage
+
+    def experiment(self, name: str, stage: str) -> Path:
+        """The output folder of `train`, `evaluate` or `export`."""
+        return self.root / "data" / "experiments" / name / stage
+
+    def plots(self, experiment: str) -> Path:
+        """Aggregate curves and tables, kept in git as DVC plots."""
+        return self.root / "metrics" / "plots" / experiment
+
+    def summary(self, stage: str, name: str) -> Path:
+        """A stage's counts or figures as JSON. Aggregate data, kept in git as a DVC metrics file."""
+        return self.root / "metrics" / stage / f"{name}.json"
+
+
+class BusyError(BedsideError):
+    pass
+
+
+@contextmanager
+def exclusive(workspace: Workspace) -> Iterator[None]:
+    """The system releases the lock if its holder is killed."""
+    lock = FileLock(workspace.state / "run.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BusyError("Another run is using this workspace. Wait for it to end, then try again.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""Putting each person on one side, for good."""

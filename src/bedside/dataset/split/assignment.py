@@ -1,0 +1,132 @@
+"""Splitting a manifest under the grouped, official or leaky protocol."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.dataset.settings import Split
+from bedside.dataset.split import groups
+from bedside.dataset.split.stratify import deal
+from bedside.sources.settings import Source
+
+LINKS_TWO_SPLITS = "links two splits"
+MAX_FOLDS = 100
+
+
+def split_rows(table: pd.DataFrame, settings: Split, known: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The manifest with its groups, splits and folds, and `known` with the new assignments added."""
+    rows = manifest.kept(table)
+    if rows.empty:
+        raise BedsideError(f"No usable sample is left to split. Rejected: {manifest.counts(table)['rejected']}.")
+    copies = groups.near_copies(rows)
+    linked = groups.link(rows, copies, known if settings.protocol == "grouped" else {})
+    if settings.protocol == "grouped":
+        sides = _deal_groups(rows, linked, settings)
+        assigned = _by_link(rows, sides)
+    elif settings.protocol == "official":
+        sides, assigned = _official(rows, copies, settings, known)
+    else:
+        sides = deal(rows["sample"], rows["label"], shares(settings), settings.seed, rows["sample"].map(known))
+        assigned = dict(zip(rows["sample"], sides, strict=True))
+
+    table = table.assign(group=linked["group"], duplicate=groups.duplicate_ids(rows.loc[sides.index], copies))
+    table = table.assign(**side_columns(sides, settings))
+    return manifest.reject(table, table["split"].isna(), LINKS_TWO_SPLITS), {**known, **assigned}
+
+
+def require_subjects(table: pd.DataFrame, sources: Mapping[str, Source]) -> None:
+    rows = manifest.kept(table)
+    for name, count in rows["source"][rows["subject"].isna()].value_counts().items():
+        source = sources[str(name)]
+        if not source.public and not source.one_photo_per_person:
+            raise BedsideError(
+                f"{count} sample(s) of '{name}' have no subject id, so one person could end up in both training and "
+                f"test. Under sources.{name} in params.yaml, give a `subject_pattern` for the file names, or set "
+                "`one_photo_per_person: true` if that is so. A sheet with a subject column works too."
+            )
+
+
+def shares(settings: Split) -> dict[str, float]:
+    if isinstance(settings.folds, int):
+        return {str(fold): 1 / settings.folds for fold in range(settings.folds)}
+    return {"train": 1 - settings.val - settings.test, "test": settings.test, "val": settings.val}
+
+
+def side_columns(sides: pd.Series, settings: Split) -> dict[str, pd.Series]:
+    if settings.folds is None:
+        return {"split": sides}
+    return {"split": pd.Series("cv", index=sides.index, dtype="str"), "fold": sides.astype("Int32")}
+
+
+def sides_of(rows: pd.DataFrame) -> pd.Series:
+    """The split, or under cross-validation the fold."""
+    return rows["split"].mask(rows["split"] == "cv", "fold " + rows["fold"].astype("str"))
+
+
+def describe(table: pd.DataFrame) -> dict[str, Any]:
+    """Counts for each side, and the overlap between sides."""
+    rows = manifest.kept(table)
+    sides = sides_of(rows)
+    tested = rows["split"] == "test"
+    return {
+        "sides": {
+            str(side): {key: value for key, value in manifest.counts(part).items() if key != "rejected"}
+            for side, part in rows.groupby(sides)
+        },
+        "overlap": {
+            "subjects": int((sides.groupby(rows["subject"]).nunique() > 1).sum()),
+            "duplicates": int((sides.groupby(rows["duplicate"]).nunique() > 1).sum()),
+            "test_samples_seen_in_training": int(rows[tested]["duplicate"].isin(rows[~tested]["duplicate"]).sum()),
+        },
+        "duplicates_with_conflicting_labels": int((rows.groupby("duplicate")["label"].nunique() > 1).sum()),
+        "rejected": manifest.counts(table)["rejected"],
+    }
+
+
+def _deal_groups(rows: pd.DataFrame, linked: pd.DataFrame, settings: Split) -> pd.Series:
+    linked = linked.dropna(subset="group")
+    count = linked["group"].nunique()
+    needed = max(settings.folds, 3) if isinstance(settings.folds, int) else 3
+    if count < needed:
+        raise BedsideError(
+            f"The samples form only {count} separate group(s) of people, and this split needs {needed}. "
+            "Samples of one subject, clip or duplicated picture stay together. Add people, or check the subject ids."
+        )
+    if settings.folds != "per-subject":
+        return deal(linked["group"], rows["label"][linked.index], shares(settings), settings.seed, linked["side"])
+    if count > MAX_FOLDS:
+        raise BedsideError(f"`folds: per-subject` would train {count} models; the limit is {MAX_FOLDS}. Give a number.")
+    first_free = max(map(int, linked["side"].dropna()), default=-1) + 1
+    new = sorted(set(linked["group"][linked["side"].isna()]))
+    folds = {group: str(fold) for fold, group in enumerate(new, first_free)}
+    return linked["side"].fillna(linked["group"].map(folds).astype("str"))
+
+
+def _official(
+    rows: pd.DataFrame, copies: Mapping[str, list[str]], settings: Split, known: Mapping[str, str]
+) -> tuple[pd.Series, dict[str, str]]:
+    sides = rows["official_split"].fillna("train")
+    if (sides == "train").all() or not (sides == "train").any():
+        raise BedsideError("These sources have no train and test split of their own. Use `protocol: grouped`.")
+    if not (sides == "test").any():  # AffectNet, for one, is scored on what it calls validation.
+        sides = sides.replace("val", "test")
+    if (sides == "val").any():
+        return sides, {}
+    training = rows[sides == "train"]
+    linked = groups.link(training, copies, known).dropna(subset="group")
+    carving = {"train": 1 - settings.val, "val": settings.val}
+    carved = deal(linked["group"], training["label"][linked.index], carving, settings.seed, linked["side"])
+    return pd.concat([carved, sides[sides == "test"]]), _by_link(rows, carved)
+
+
+def _by_link(rows: pd.DataFrame, sides: pd.Series) -> dict[str, str]:
+    keys = rows.loc[sides.index]
+    return {
+        key: side
+        for column in groups.LINK_COLUMNS
+        for key, side in zip(keys[column], sides, strict=True)
+        if isinstance(key, str)
+    }

@@ -1,0 +1,49 @@
+"""Every metric that is reported: its range, which way is better, and whose samples it rests on."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from bedside.core.intervals import Estimate, estimate_difference, estimate_score
+
+
+class RestsOn(Enum):
+    """An interval counts only these people."""
+
+    EVERYONE = auto()
+    KNOWN_CLASSES = auto()
+    EACH_CLASS = auto()
+    KNOWN_AND_UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Metric:
+    rests_on: RestsOn
+    higher_is_better: bool = True
+    least: float = 0
+    most: float = 1
+
+    def estimate(self, draws: np.ndarray, groups: int) -> Estimate:
+        return estimate_score(draws, groups, self.least, self.most)
+
+    def difference(self, draws: np.ndarray, groups: int) -> Estimate:
+        return estimate_difference(draws, groups, self.most - self.least)
+
+    def is_gain(self, difference: float) -> bool:
+        return (difference > 0) == self.higher_is_better
+
+
+METRICS = {
+    "accuracy": Metric(RestsOn.EVERYONE),
+    "known_accuracy": Metric(RestsOn.KNOWN_CLASSES),
+    "calibration_error": Metric(RestsOn.KNOWN_CLASSES, higher_is_better=False),
+    **dict.fromkeys(("precision", "recall", "f1", "mAP50", "mAP50-95"), Metric(RestsOn.EACH_CLASS)),
+    **dict.fromkeys(("auroc", "aupr"), Metric(RestsOn.KNOWN_AND_UNKNOWN)),
+    "fpr95": Metric(RestsOn.KNOWN_AND_UNKNOWN, higher_is_better=False),
+}
+
+
+def metric_named(name: str) -> Metric:
+    """`recall/CLASS` is a recall."""
+    return METRICS[name.partition("/")[0]]

@@ -1,0 +1,91 @@
+"""The paper's figures: ROC and precision-recall curves, a 2-D embedding and feature maps."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from bedside.dataset.samples import Samples
+from bedside.evaluation.plots import save
+from bedside.models.experiment import Experiment
+from bedside.models.open_set.distances import unit_length
+from bedside.models.open_set.metrics import curve, open_set_metrics
+from bedside.training.prediction import Predictions, load_network
+
+MAX_POINTS = 500
+MAX_CLASSES_SHOWN = 20
+MAPS_SHOWN = 5
+
+
+def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray) -> None:
+    """Aggregate, so it may go anywhere."""
+    if is_unknown.all() or not is_unknown.any():
+        return
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    roc, precision_recall = figure.subplots(1, 2)
+    for scorer, scores in novelty.items():
+        points, figures = curve(scores, is_unknown), open_set_metrics(scores, is_unknown)
+        roc.plot(
+            points.false_positive_rate, points.recall, label=f"{scorer} {figures['auroc']:.2f}, {figures['aupr']:.2f}"
+        )
+        precision_recall.plot(points.recall, points.precision)
+    roc.plot([0, 1], [0, 1], ":", color="grey")
+    precision_recall.axhline(is_unknown.mean(), linestyle=":", color="grey")
+    roc.set(xlabel="known called unknown", ylabel="unknown caught", title="ROC")
+    precision_recall.set(xlabel="unknown caught", ylabel="precision", title="Precision and recall", ylim=(0, 1.03))
+    figure.legend(loc="outside right center", title="AUROC, AUPR", frameon=False)
+    save(figure, folder / "open_set_curves.png")
+
+
+def draw_personal(
+    folder: Path,
+    model_folder: Path,
+    experiment: Experiment,
+    classes: list[str],
+    samples: Samples,
+    predictions: Predictions,
+) -> None:
+    """These show single samples, so they are personal data."""
+    labels = samples.rows["label"].to_numpy(str)
+    if predictions.embeddings is not None and len(labels) > 2:
+        save(_embedding(predictions.embeddings, labels, classes), folder / "embedding.png")
+    network = load_network(model_folder, experiment, classes)
+    if hasattr(network, "feature_maps"):
+        shown = np.unique(labels)[:MAX_CLASSES_SHOWN].tolist()
+        # The middle sample of a class is clear of the start of its recording.
+        middles = [np.flatnonzero(labels == name)[np.sum(labels == name) // 2] for name in shown]
+        inputs = np.stack([experiment.family.input_of(samples.load(index), experiment) for index in middles])
+        with torch.no_grad():
+            maps = network.feature_maps(torch.from_numpy(inputs)).numpy()  # type: ignore[operator]
+        titles = [name if name in classes else f"{name} (unknown)" for name in shown]
+        save(_feature_maps(inputs, maps, titles), folder / "feature_maps.png")
+
+
+def _embedding(features: np.ndarray, labels: np.ndarray, classes: list[str]) -> Figure:
+    shown = np.random.default_rng(0).permutation(len(labels))[:MAX_POINTS]
+    tsne = TSNE(perplexity=min(30, len(shown) / 3), max_iter=400, random_state=0)
+    points, labels = tsne.fit_transform(unit_length(features[shown])), labels[shown]
+    figure = Figure(figsize=(8, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for index, name in enumerate(np.unique(labels).tolist()):
+        marker, title = ("o", name) if name in classes else ("x", f"{name} (unknown)")
+        axes.scatter(*points[labels == name].T, s=18, marker=marker, label=title, color=colormaps["tab20"](index % 20))
+    axes.set(xticks=[], yticks=[], title="Test features (t-SNE)")
+    figure.legend(loc="outside right center", frameon=False, fontsize=8)
+    return figure
+
+
+def _feature_maps(inputs: np.ndarray, maps: np.ndarray, titles: list[str]) -> Figure:
+    """A column for each class: its input, then the channels that vary the most."""
+    channels = np.argsort(-maps.std(axis=(0, 2, 3)))[:MAPS_SHOWN]
+    rows = [inputs.mean(axis=1), *(maps[:, channel] for channel in channels)]
+    figure = Figure(figsize=(1 + 0.6 * len(titles), 1.1 * len(rows)))
+    for number, (axes, row) in enumerate(zip(figure.subplots(len(rows)), rows, strict=True)):
+        height, width = row.shape[1:]
+        axes.imshow(np.hstack(list(row)), cmap="magma", extent=(0, len(titles), height / width, 0))
+        axes.set(xticks=[], yticks=[], ylabel=f"map {channels[number - 1]}" if number else "input")
+    axes.set_xticks(np.arange(len(titles)) + 0.5, titles, rotation=45, ha="right")
+    return figure

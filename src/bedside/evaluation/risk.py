@@ -1,0 +1,53 @@
+"""What an audit measured: how often attackers named people, and how much expression was left. It is aggregate data."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from bedside.core.errors import refuse_newer
+from bedside.core.files import read_json, write_json
+from bedside.core.intervals import Estimate
+
+FORMAT_VERSION = 1
+OTHER_PHOTOS, SAME_PHOTO = "other photos", "the same photo"
+MAX_ABOVE_CHANCE = 0.10
+"""What `bedside release` allows any attack at rank 1."""
+
+
+class Expression(BaseModel):
+    """The accuracy of a linear model on people that it has not seen."""
+
+    photos: int
+    chance: float
+    untouched: Estimate
+    anonymized: Estimate
+    loss: Estimate
+
+
+class Risk(BaseModel):
+    version: int = FORMAT_VERSION
+    applies: bool = True
+    method: str | None = None
+    people: int = 0
+    """Those who were attacked."""
+    photos: int = 0
+    gallery: str | None = None
+    """What the attacker holds: `OTHER_PHOTOS` or `SAME_PHOTO`."""
+    chance: dict[str, float] = {}
+    """By rank, as `rank1` and `rank5`."""
+    attacks: dict[str, dict[str, Estimate]] = {}
+    """The share of people who were named, by attack and then by rank."""
+    expression: Expression | None = None
+    notes: list[str] = []
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = read_json(path)
+        refuse_newer(stored["version"], FORMAT_VERSION, f"The audit {path.name}")
+        return cls.model_validate(stored)
+
+    def write(self, path: Path) -> None:
+        """What was not measured is left out."""
+        always = self.model_dump(include={"version", "applies"})
+        write_json(path, always | self.model_dump(exclude_defaults=True) | {"notes": self.notes})

@@ -1,0 +1,103 @@
+"""dlib's pretrained models: finding them, checking them, and loading each once a process."""
+
+import bz2
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import dlib
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import file_digest, whole
+from bedside.core.workspace import Workspace
+
+FOLDER_VARIABLE = "BEDSIDE_MODELS"
+DOWNLOAD_URL = "https://dlib.net/files"
+LANDMARKS = "shape_predictor_68_face_landmarks.dat"
+CNN_DETECTOR = "mmod_human_face_detector.dat"
+RECOGNIZER = "dlib_face_recognition_resnet_model_v1.dat"
+SHA256 = {
+    LANDMARKS: "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
+    CNN_DETECTOR: "4cb19393e2fbaf2b1609a9319ad5386618c886a6234ec1b971f3e87c85d87fe6",
+    RECOGNIZER: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+}
+
+
+_other_folders: list[Path] = []
+
+
+def also_look_in(folder: Path) -> None:
+    """For the rest of this process."""
+    if folder.is_dir() and folder not in _other_folders:
+        _other_folders.append(folder)
+
+
+def find(name: str) -> Path:
+    """A standard model's file: from BEDSIDE_MODELS, the development package or an earlier download, else fetched."""
+    downloaded = _download_folder() / name
+    for path in (*(folder / name for folder in _local_folders()), downloaded):
+        if path.is_file():
+            if file_digest(path) != SHA256[name]:
+                raise BedsideError(f"{name} is damaged, or is not dlib's. Replace it with {DOWNLOAD_URL}/{name}.bz2.")
+            return path
+    _download(name, downloaded)
+    return downloaded
+
+
+def landmark_file(own_model: str | None) -> Path:
+    if own_model is None:
+        return find(LANDMARKS)
+    found = next((folder / own_model for folder in _local_folders() if (folder / own_model).is_file()), None)
+    if found is None:
+        raise BedsideError(f"locate.landmark_model: no {own_model}. Set {FOLDER_VARIABLE} to the folder that holds it.")
+    return found
+
+
+@cache
+def hog_detector() -> dlib.fhog_object_detector:
+    return dlib.get_frontal_face_detector()
+
+
+@cache
+def recognizer() -> dlib.face_recognition_model_v1:
+    return dlib.face_recognition_model_v1(str(find(RECOGNIZER)))
+
+
+@cache
+def shape_predictor(own_model: str | None) -> dlib.shape_predictor:
+    try:
+        return dlib.shape_predictor(str(landmark_file(own_model)))
+    except RuntimeError:
+        raise BedsideError(f"{own_model} is not a dlib shape predictor. Name a 68-point .dat file.") from None
+
+
+def _local_folders() -> list[Path]:
+    named = [Path(folder)] if (folder := os.environ.get(FOLDER_VARIABLE)) else []
+    # Importing this package fails under current setuptools, so it is only located.
+    package = find_spec("face_recognition_models")
+    return _other_folders + named + ([Path(package.origin).parent / "models"] if package and package.origin else [])
+
+
+def _download_folder() -> Path:
+    try:
+        return Workspace.find().state / "weights"
+    except BedsideError:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bedside", "weights")
+
+
+def _download(name: str, target: Path) -> None:
+    from bedside.core.download import fetch
+
+    with whole(target) as draft:
+        packed = draft.with_suffix(".bz2")
+        try:
+            fetch(f"{DOWNLOAD_URL}/{name}.bz2", packed, None)
+            draft.write_bytes(bz2.decompress(packed.read_bytes()))
+        except (BedsideError, OSError, ValueError) as error:
+            raise BedsideError(
+                f"Could not download dlib's {name}. Fetch {DOWNLOAD_URL}/{name}.bz2 on another machine, unpack it, "
+                f"and set {FOLDER_VARIABLE} to its folder."
+            ) from error
+        if file_digest(draft) != SHA256[name]:
+            raise BedsideError(f"The downloaded {name} has the wrong checksum. Try again, or set {FOLDER_VARIABLE}.")

@@ -1,0 +1,44 @@
+"""Which stages' outputs belong to the current plan. After a failure, DVC leaves the older ones downstream in place."""
+
+import hashlib
+from collections.abc import Collection
+from functools import cache
+
+from ruamel.yaml import YAML
+
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import Params
+
+
+def fresh_stages(workspace: Workspace, params: Params, stale: Collection[str] = ()) -> set[str]:
+    """Going by dvc.lock: those built from today's stamp and inputs, after stages that are fresh too.
+
+    `stale` names stages whose stamps `check` would change if it ran now.
+    """
+    path = workspace.root / "dvc.lock"
+    built = YAML(typ="safe").load(path)["stages"] if path.is_file() else {}
+    made_by = {out["path"]: (name, out["md5"]) for name, stage in built.items() for out in stage.get("outs", ())}
+
+    def is_current(dependency: dict[str, str]) -> bool:
+        file = workspace.root / dependency["path"]
+        if file.is_relative_to(workspace.plan):
+            return (
+                file.is_file()
+                and hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest() == dependency["md5"]
+            )
+        if file.parent == workspace.joined:
+            return all(is_fresh(f"locate@{source}") for source in params.datasets[file.name].sources)
+        maker, md5 = made_by.get(dependency["path"], ("", ""))
+        return md5 == dependency["md5"] and is_fresh(maker)
+
+    @cache
+    def is_fresh(name: str) -> bool:
+        stage = built.get(name)
+        return (
+            stage is not None
+            and name not in stale
+            and all((workspace.root / out["path"]).exists() for out in stage["outs"])
+            and all(map(is_current, stage["deps"]))
+        )
+
+    return {name for name in built if "@" in name and is_fresh(name)}

@@ -1,0 +1,101 @@
+"""One stamp for each DVC stage: everything besides other stages' outputs that its result depends on."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import Any
+
+from bedside.core.files import digest, file_digest, read_json
+from bedside.core.fingerprints import code_fingerprint
+from bedside.core.workspace import Workspace
+from bedside.models.experiment import Experiment
+from bedside.models.own_model.code import own_fingerprint
+from bedside.models.pretrained import local_weights
+from bedside.models.registry import OWN_NAME, TIMM_NAME
+from bedside.pipeline.params import Params
+from bedside.sources.fingerprint import fingerprint, reader_modules
+from bedside.sources.identity.ids import ids_for
+
+Stamps = dict[str, dict[str, Any]]
+# A stage gets this from the params, and so need not import it.
+_STORED = ["bedside.dataset.stored"]
+
+
+def all_stamps(workspace: Workspace, params: Params) -> Stamps:
+    """By `stage/key`."""
+    for source in params.sources.values():  # A lost private/ is named as that, before the paths that went with it.
+        ids_for(workspace, source)
+    values = params.model_dump(mode="json")
+    readers = {name: reader_modules(workspace, name, source) for name, source in params.sources.items()}
+    stamps: Stamps = {}
+
+    def add(stage: str, key: str, depends_on: Any, modules: Iterable[str] = ()) -> None:
+        code = code_fingerprint([f"bedside.stages.{stage}", *modules])
+        stamps[f"{stage}/{key}" if key else stage] = {"params": depends_on, "code": code}
+
+    def readers_of(dataset: str) -> list[str]:
+        return [module for source in params.datasets[dataset].sources for module in readers[source]]
+
+    for name, source in values["sources"].items():
+        found = fingerprint(workspace, name, params.sources[name])
+        add("collect", name, [_without(source, "locate", "one_photo_per_person"), found], readers[name])
+        add(
+            "locate",
+            name,
+            [_only(source, "kind", "locate"), _weights(workspace, source["locate"]["landmark_model"])],
+            readers[name],
+        )
+
+    add("join", "", {name: dataset["sources"] for name, dataset in values["datasets"].items()})
+    for name, dataset in values["datasets"].items():
+        declared = [source.one_photo_per_person for source in params.sources_of(name)]
+        add("split", name, [_only(dataset, "labels", "split"), declared])
+        add("anonymize", name, _only(dataset, "anonymize"), [*readers_of(name), *_STORED])
+        add("audit", name, _only(dataset, "anonymize", "audit"), [*readers_of(name), *_STORED])
+        add("augment", name, _only(dataset, "augment", "split"))
+        add("filter", name, _only(dataset, "filter", "split"))
+
+    for name, experiment in values["experiments"].items():
+        dataset, entry = values["datasets"][experiment["dataset"]], params.experiments[name].family
+        model = entry.modules
+        learning = [_without(experiment, "ablation", "evaluate"), _model_files(workspace, params.experiments[name])]
+        sources = [values["sources"][source] for source in dataset["sources"]]
+        preparation = [_only(dataset, "anonymize", "labels", "split"), [_only(s, "kind", "locate") for s in sources]]
+        add("train", name, [learning, _only(dataset, "split")], model)
+        scoring = [learning, experiment["evaluate"], preparation]
+        add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
+        add("export", name, [learning, preparation], model)
+
+    add("report", "", digest([values, files("bedside.report").joinpath("page.html").read_text(encoding="utf-8")]))
+    return stamps
+
+
+def stale_stamps(workspace: Workspace, params: Params) -> set[str]:
+    """The stages, by DVC's names, whose params, code or files have changed since `check` last ran."""
+    paths = {workspace.plan / f"{name}.json": (name, stamp) for name, stamp in all_stamps(workspace, params).items()}
+    return {
+        name.replace("/", "@")
+        for path, (name, stamp) in paths.items()
+        if not path.is_file() or read_json(path) != stamp
+    }
+
+
+def _model_files(workspace: Workspace, experiment: Experiment) -> list[str | None]:
+    """The user's own code, or the weights on this machine that a model starts from."""
+    if OWN_NAME.fullmatch(experiment.model):
+        return [*own_fingerprint(workspace, experiment)]
+    pretrained = getattr(experiment.options, "pretrained", None)
+    if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) and not isinstance(pretrained, str):
+        pretrained = experiment.model
+    return [repr(experiment.family), _weights(workspace, pretrained or None)]
+
+
+def _weights(workspace: Workspace, name: str | None) -> str | None:
+    return file_digest(file) if name and (file := local_weights(name, workspace.root)) else None
+
+
+def _only(section: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: section[key] for key in keys}
+
+
+def _without(section: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in section.items() if key not in keys}

@@ -1,0 +1,8 @@
+# Start with `bedside add NAME PATH`, which adds a source, a dataset and an experiment here.
+version: 2
+
+sources: {}
+
+datasets: {}
+
+experiments: {}

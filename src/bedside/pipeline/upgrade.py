@@ -1,0 +1,115 @@
+"""Bringing a workspace of an earlier release up to date.
+
+Each step looks at the files themselves and replaces them whole, so an upgrade can be interrupted and repeated. Stored
+outputs and the MLflow store need no step: every release reads the earlier formats.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML, CommentedMap
+
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import write_text
+from bedside.core.settings import read_yaml
+from bedside.core.workspace import Workspace
+from bedside.pipeline.editing import as_text
+from bedside.pipeline.params import FORMAT_VERSION, load_params
+from bedside.pipeline.studies.catalog import IGNORES, pipeline_text
+from bedside.sources.vocabulary import consent_meaning
+
+
+def require_current(workspace: Workspace) -> None:
+    if outdated := _outdated_stages(workspace):
+        raise BedsideError(f"The stage '{outdated[0]}' in dvc.yaml is not this release's. Run `bedside upgrade`.")
+    if sources := _with_free_text_consent(read_yaml(workspace.params_file)):
+        raise BedsideError(
+            f"sources.{sources[0]}.consent is not a known word, such as yes, sharing, no or withdrawn. Write one, or "
+            "if this workspace is from an earlier release, run `bedside upgrade`."
+        )
+
+
+def upgrade(workspace: Workspace) -> Iterator[str]:
+    """A line for each thing that is changed."""
+    yield from _upgrade_params(workspace)
+    yield from _upgrade_pipeline(workspace)
+    yield from _upgrade_ignore_files(workspace)
+    yield from _upgrade_private_files(workspace)
+
+
+def _upgrade_params(workspace: Workspace) -> Iterator[str]:
+    """Format 1 took any text for a source's consent. Nobody can tell what it allows, so those photos now stay out."""
+    document = read_yaml(workspace.params_file, keep_comments=True)
+    if not isinstance(document, CommentedMap) or not isinstance(version := document.get("version", 1), int):
+        return  # Loading it says what is wrong.
+    refuse_newer(version, FORMAT_VERSION, "params.yaml")
+    if version == FORMAT_VERSION:
+        return
+    lines = [f"params.yaml is now at version {FORMAT_VERSION}."]
+    for name in _with_free_text_consent(document):
+        source = document["sources"][name]
+        lines.append(
+            f"sources.{name}.consent was '{source['consent']}', and is now pending. If it was given, write yes."
+        )
+        source["consent"] = "pending"
+    document["version"] = FORMAT_VERSION
+    _replace(workspace, "params.yaml", as_text(document))
+    yield from lines
+
+
+def _with_free_text_consent(params: Any) -> list[str]:
+    """In params of format 1."""
+    if not isinstance(params, dict) or params.get("version", 1) != 1 or not isinstance(params.get("sources"), dict):
+        return []
+    stated = {name: source.get("consent") for name, source in params["sources"].items() if isinstance(source, dict)}
+    return [name for name, word in stated.items() if isinstance(word, str) and consent_meaning(word) is None]
+
+
+def _upgrade_pipeline(workspace: Workspace) -> Iterator[str]:
+    """Stages and sections that the user has added are kept."""
+    if outdated := _outdated_stages(workspace):
+        ours, theirs = YAML().load(pipeline_text()), read_yaml(workspace.root / "dvc.yaml", keep_comments=True) or {}
+        ours["stages"].update(
+            {name: stage for name, stage in theirs.get("stages", {}).items() if name not in ours["stages"]}
+        )
+        ours.update({key: section for key, section in theirs.items() if key not in ours})
+        _replace(workspace, "dvc.yaml", as_text(ours))
+        yield f"dvc.yaml now has this release's {', '.join(outdated)}."
+
+
+def _outdated_stages(workspace: Workspace) -> list[str]:
+    theirs = (read_yaml(workspace.root / "dvc.yaml") or {}).get("stages") or {}
+    return [
+        name for name, stage in YAML(typ="safe").load(pipeline_text())["stages"].items() if theirs.get(name) != stage
+    ]
+
+
+def _upgrade_ignore_files(workspace: Workspace) -> Iterator[str]:
+    """Only where one is missing: a workspace may well ignore the same folders in other words."""
+    for name, text in IGNORES.items():
+        if not (workspace.root / name).exists():
+            write_text(workspace.root / name, text)
+            yield f"Wrote {name}."
+
+
+def _upgrade_private_files(workspace: Workspace) -> Iterator[str]:
+    from bedside.sources.identity import links, secret
+    from bedside.sources.identity.ids import ids_for
+    from bedside.sources.identity.people import update_exclusions
+
+    sources, was_noted = load_params(workspace).sources, secret.is_noted(workspace)
+    for source in sources.values():
+        ids_for(workspace, source)
+    if secret.is_noted(workspace) and not was_noted:
+        yield f"Wrote {secret.CHECK_FILE}, which tells a lost or wrong secret. Commit it."
+    if update_exclusions(workspace, sources):
+        yield "private/exclusions.json now says which sources the forgotten people came from."
+    for name in links.outdated(workspace):
+        links.write(workspace, name, links.read(workspace, name))
+        yield f"private/links/{name}.parquet is now at version {links.FORMAT_VERSION}."
+
+
+def _replace(workspace: Workspace, name: str, text: str) -> None:
+    """The file as it was goes to private/before-upgrade."""
+    write_text(workspace.private / "before-upgrade" / name, (workspace.root / name).read_text(encoding="utf-8-sig"))
+    write_text(workspace.root / name, text)

@@ -1,1 +1,0 @@
-"""What each stage depends on, worked out before any stage runs."""

@@ -1,0 +1,1 @@
+"""Attacks on anonymized pictures, and how much expression they keep."""

@@ -1,0 +1,1 @@
+"""The one way for pictures of people to leave a workspace."""

@@ -1,0 +1,106 @@
+"""The model card: what an export is, how well it did, and what it must not be trusted with. Aggregate facts only."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from bedside.core.intervals import Estimate
+from bedside.core.tables import as_text
+from bedside.evaluation.results import Summary
+from bedside.export.bundle import Bundle
+from bedside.sources.settings import FACE_KINDS
+from bedside.training.exporting import Exported
+
+_UNIDENTIFIED = "The data has no subject ids: no picture is on both sides of the split, but a person may be."
+_PROTOCOLS = {
+    "grouped": "Nobody who was tested on was trained on.",
+    "official": "The split is the benchmark's own, so a person or a picture may be on both sides.",
+    "leaky": "**LEAKY: the same people were trained and tested on. These figures are inflated; do not deploy it.**",
+}
+
+
+def model_card(exported: Exported, summary: Summary) -> str:
+    bundle, rows, example_input = exported.bundle, exported.originals, exported.example_input
+    experiment = bundle.experiment
+    outputs = (
+        "`candidates`: box centre, box size and a confidence for each class, at every anchor, before NMS"
+        if experiment.family.is_detector
+        else "`logits` and `features`"
+    )
+    return f"""\
+# {as_text(bundle.name)}
+
+`{experiment.model}` with {summary.parameters:,} parameters, trained with seed {experiment.seed}.
+It is research software, not a medical device. Run it with `bedside predict THIS_FOLDER PATH`.
+
+| | |
+|---|---|
+| Classes, in output order | {", ".join(map(as_text, bundle.classes))} |
+| Takes | {bundle.kind} |
+| Anonymization | {_anonymization(bundle)} |
+| Network input | `input`: {example_input.dtype}, {" × ".join(map(str, example_input.shape))} |
+| Network output | {outputs} |
+| Unfamiliar input | {_open_set(bundle)} |
+| Largest difference from PyTorch | {exported.difference:.0e} |
+
+## Data
+
+`{experiment.dataset}`: {len(rows):,} samples of {rows["subject"].nunique() or "unnamed"} subjects, over all splits.
+Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels: {_listed(rows["label_origin"])}.
+
+## Test results
+
+{" ".join(_protocol(bundle, summary))} Intervals are 95%, resampled by subject, or by picture without one.
+
+| View | Metric | Value | Interval |
+|---|---|---|---|
+{_results(summary.views)}
+
+## Limits
+
+The figures hold for data like the test set. Check the model on your own people, camera or mat before relying on it.
+Weights can reveal something of those they were trained on; treat them as the data's licence and consent require.
+"""
+
+
+def _anonymization(bundle: Bundle) -> str:
+    if bundle.kind not in FACE_KINDS or bundle.anonymize.method == "none":
+        return "none"
+    return f"{bundle.anonymize.method}, with the settings in bundle.json. New pictures must get the same"
+
+
+def _open_set(bundle: Bundle) -> str:
+    if bundle.open_set is None:
+        return "gets one of the classes all the same"
+    return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
+
+
+def _protocol(bundle: Bundle, summary: Summary) -> Iterable[str]:
+    if summary.simulated:
+        yield "**The data is simulated: these figures say nothing about real people.**"
+    by_picture = summary.protocol == "grouped" and not summary.people_identified
+    yield _UNIDENTIFIED if by_picture else _PROTOCOLS[summary.protocol]
+    if summary.folds > 1:
+        yield f"The figures pool {summary.folds} folds, each with its own model. This is the first fold's model."
+    if getattr(bundle.experiment.options, "face_window", None):
+        yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."
+
+
+def _results(views: dict[str, dict[str, Estimate]]) -> str:
+    """Every figure of the main view, and the accuracy of the others."""
+
+    def number(value: float | None) -> str:
+        return "n/a" if value is None else f"{value:.3f}"
+
+    return "\n".join(
+        f"| {as_text(view)} | {as_text(metric)} | {number(of.value)} | {number(of.low)} to {number(of.high)} |"
+        for view, figures in views.items()
+        for metric, of in figures.items()
+        if view == "main" or metric == "accuracy"
+    )
+
+
+def _listed(column: pd.Series) -> str:
+    """Many different values are only counted: they may well name people."""
+    values = sorted(column.dropna().unique())
+    return f"{len(values)} kinds" if len(values) > 5 else "; ".join(map(as_text, values)) or "not stated"

@@ -1,0 +1,1 @@
+"""Opening files: folders and zips, pictures, videos, mat recordings and tables."""

@@ -1,0 +1,64 @@
+"""Any ordinary photo as upright RGB bytes."""
+
+import io
+import warnings
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from bedside.core.errors import Rejected
+from bedside.sources.files import limits
+
+register_heif_opener()
+
+# Named, because some of Pillow's other decoders run outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "PPM", "BMP", "GIF", "HEIF", "AVIF")
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def decode(data: bytes, min_side: int | None = None) -> np.ndarray:
+    """With `min_side`, a JPEG may come back at a half, a quarter or an eighth, its shorter side at least that long."""
+    return decode_with_size(data, min_side)[0]
+
+
+def decode_with_size(data: bytes, min_side: int | None = None) -> tuple[np.ndarray, tuple[int, int]]:
+    """The pixels, and the upright width and height at full size. Raises `Rejected`."""
+    if not data:
+        raise Rejected("file is empty")
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            if image.width * image.height > limits.MAX_PIXELS:
+                raise Rejected(limits.TOO_MANY_PIXELS)
+            return _upright(image, min_side)
+    except Image.DecompressionBombError:
+        raise Rejected(limits.TOO_MANY_PIXELS) from None
+    except UnidentifiedImageError:
+        raise Rejected("not an image") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError, KeyError):
+        raise Rejected("image is damaged") from None
+
+
+def _upright(image: Image.Image, min_side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
+    width, height = image.size
+    reduced = bool(min_side and image.draft("RGB", (min_side, min_side)))
+    image.load()
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    pixels = _rgb(ImageOps.exif_transpose(image) if orientation else image)
+    if not reduced:
+        return pixels, (pixels.shape[1], pixels.shape[0])
+    return pixels, (height, width) if orientation in _QUARTER_TURNS else (width, height)
+
+
+def _rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_to_bytes(np.nan_to_num(np.asarray(image, np.float32))))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_bytes(levels: np.ndarray) -> np.ndarray:
+    # Pillow would clip deep grey at 255. Cameras put 10, 12 or 14 bits in a 16-bit file, so take the depth in use.
+    full_scale = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if levels.max() <= top), levels.max())
+    return np.rint(levels.clip(0) * (255 / full_scale)).astype(np.uint8)

@@ -1,0 +1,14 @@
+"""How large an input may be."""
+
+MAX_PIXELS = 150_000_000
+MAX_FILE_BYTES = 500_000_000
+"""Of a file that is read whole. Videos are streamed."""
+MAX_VIDEO_FRAMES = 100_000
+MAX_CELLS = 20_000_000
+MAX_FILES = 2_000_000
+MAX_EXPANSION = 200
+"""How many times its own size a zip file may unpack to, once past `FREE_EXPANSION_BYTES`."""
+FREE_EXPANSION_BYTES = 1_000_000_000
+
+TOO_LARGE = f"file is larger than {MAX_FILE_BYTES // 10**6} MB"
+TOO_MANY_PIXELS = f"image has over {MAX_PIXELS // 10**6} megapixels"

@@ -1,0 +1,181 @@
+"""Rows of a CSV file or a spreadsheet, as people save them: any separator, a title above the header, blank rows."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, repeat
+from pathlib import PurePosixPath
+
+from bedside.core.errors import BedsideError, Rejected
+from bedside.sources.files import limits
+from bedside.sources.files.tree import Tree
+from bedside.sources.files.workbook import read_sheets
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TEXTS = (".csv", ".tsv")
+_SEPARATORS = ",;\t|"
+_WORD = re.compile(r"[^\W\d_]{2}")
+_MAX_TITLE_LINES = 30
+_MAX_INDEX_DEPTH = 2
+
+# Whether a row of normalized names is the header.
+IsHeader = Callable[[set[str]], bool]
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+    """By normalized column name, without surrounding spaces."""
+    unnamed: tuple[str, ...] = ()
+    """The cells of columns that have no heading."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A text file, or one sheet of a workbook."""
+
+    name: str
+    lines: list[str]
+    rows: Callable[[IsHeader], Iterator[Row]]
+    is_spare: bool = False
+    """An empty sheet beside a filled one."""
+
+
+def is_table(file: str) -> bool:
+    return file.lower().endswith(_TEXTS + WORKBOOKS)
+
+
+def index_tables(tree: Tree) -> list[str]:
+    """The tables that lie near the top of a source, where a list of its files would."""
+    tables = [file for file in tree.files if is_table(file)]
+    top = min((file.count("/") for file in tree.files), default=0) if tables else 0
+    return [file for file in tables if file.count("/") - top < _MAX_INDEX_DEPTH]
+
+
+def columns(tree: Tree, file: str, is_header: IsHeader) -> set[str]:
+    """Empty unless the table has such a header and a row under it."""
+    with closing(rows(tree, file, is_header)) as found:
+        return next((set(row.cells) for row in found), set())
+
+
+def rows(tree: Tree, file: str, is_header: IsHeader) -> Generator[Row, None, None]:
+    """Every row under the header, from each sheet that has one."""
+    with _explained(tree):
+        if (tree.size(file) or 0) > limits.MAX_FILE_BYTES:
+            raise Rejected(limits.TOO_LARGE)
+        if PurePosixPath(file).suffix.lower() in WORKBOOKS:
+            for grid in read_sheets(tree.read(file)).values():
+                yield from _grid_rows(grid, is_header)
+        else:
+            with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
+                yield from _under_header(_records(text, is_header), is_header)
+
+
+def sheets(tree: Tree, file: str) -> list[Sheet]:
+    """All that a table holds, whether or not it has a header."""
+    with _explained(tree):
+        if not file.lower().endswith(WORKBOOKS):
+            lines = tree.read(file).decode(tree.encoding).removeprefix("\ufeff").splitlines()
+            return [Sheet("", lines, partial(rows, tree, file))]
+        grids = read_sheets(tree.read(file))
+    filled = {name for name, grid in grids.items() if any(map(any, grid))}
+    return [
+        Sheet(name, list(map("\t".join, grid)), partial(_grid_rows, grid), bool(filled) and name not in filled)
+        for name, grid in grids.items()
+    ]
+
+
+def loose_text(tree: Tree, file: str, most_bytes: int = limits.MAX_FILE_BYTES) -> str:
+    """Enough of a text file to search for words, even in the wrong encoding."""
+    with _explained(tree), tree.open(file) as opened:
+        data = opened.read(min(most_bytes, tree.size(file) or 0))
+    return data.decode(tree.encoding, "replace").replace("\0", "").removeprefix("\ufeff")
+
+
+@contextmanager
+def _explained(tree: Tree) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise BedsideError(
+            f"A table is not {tree.encoding} text. Save it as 'CSV UTF-8' or .xlsx, or give the source's `encoding`, "
+            "such as utf-16, cp1252 or gbk."
+        ) from None
+    except (Rejected, OSError, zipfile.BadZipFile) as error:
+        cause = error if isinstance(error, Rejected) else "file cannot be read"
+        raise BedsideError(f"A table cannot be used: {cause}. Check it, or move it out of the source.") from None
+
+
+def column_name(heading: str) -> str:
+    """`Subject ID`, `subjectId` and `subject-id:` are all `subject_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", heading).lower()).strip("_")
+
+
+def pick_columns(present: Collection[str], aliases: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The column that plays each role. One named as the role itself wins over its aliases."""
+    picked = {}
+    for role, names in aliases.items():
+        found = [role] if role in present else [name for name in names if name in present]
+        if len(found) > 1:
+            raise BedsideError(
+                f"The columns '{found[0]}' and '{found[1]}' could both be the {role}. Name the right one '{role}'."
+            )
+        if found:
+            picked[role] = found[0]
+    return picked
+
+
+def _grid_rows(grid: list[list[str]], is_header: IsHeader) -> Iterator[Row]:
+    return _under_header(enumerate(grid, 1), is_header)
+
+
+def _records(text: Iterator[str], is_header: IsHeader) -> Iterator[tuple[int, list[str]]]:
+    top = [line.removeprefix("\ufeff") for line in islice(text, _MAX_TITLE_LINES)]
+    worded = [line[:10_000] for line in top if _WORD.search(line, 0, 10_000)]
+    # The separator is whichever one makes a line read as the header.
+    widths = {
+        separator: len(cells)
+        for separator in _SEPARATORS
+        for line in reversed(worded)
+        if is_header(set(map(column_name, cells := line.split(separator))))
+    }
+    if not widths:
+        return
+    separator = max(widths, key=widths.__getitem__)
+    reader = csv.reader(chain(top, text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            # An open quote swallows the lines after it; only text that stays short of a whole row is a real note.
+            if any(rest.count(separator) >= widths[separator] - 1 for cell in cells for rest in cell.splitlines()[1:]):
+                raise csv.Error
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise BedsideError(f"Line {line} of the table opens a quotation mark that is never closed. Fix it.") from None
+
+
+def _under_header(records: Iterator[tuple[int, list[str]]], is_header: IsHeader) -> Iterator[Row]:
+    for _, headings in islice(records, _MAX_TITLE_LINES):
+        if is_header(set(names := [column_name(heading) for heading in headings])):
+            break
+    else:
+        return
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise BedsideError(f"The table has two columns named '{repeated[0]}'. Rename or remove one.")
+    for line, cells in records:
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(names) :]):
+            raise BedsideError(
+                f"Line {line} of the table has more cells than the header. Put quotes around text with a separator."
+            )
+        if any(cells) and not (column_name(cells[0]) == names[0] and list(map(column_name, cells)) == names):
+            pairs = list(zip(names, chain(cells, repeat("")), strict=False))
+            unnamed = tuple(cell for name, cell in pairs if not name)
+            yield Row(line, {name: cell for name, cell in pairs if name}, unnamed)

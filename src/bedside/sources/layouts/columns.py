@@ -1,0 +1,47 @@
+"""What the columns of a table are called, and what counts as blank."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from bedside.sources.consent import rules
+from bedside.sources.files import table
+
+COLUMNS = {
+    "path": (
+        "file", "filename", "file_name", "filepath", "file_path", "image", "image_path", "image_name", "image_file",
+        "img", "img_path", "photo", "photo_path", "picture", "video", "路径", "文件", "文件名", "图片",
+    ),
+    "label": ("labels", "class", "expression", "emotion", "posture", "category", "标签", "表情", "体位"),
+    "subject": (
+        "subject_id", "subjectid", "patient", "patient_id", "patientid", "person", "person_id", "participant",
+        "participant_id", "患者", "患者编号", "受试者",
+    ),
+    "split": (),
+    "clip": (),
+    "licence": ("license",),
+    "label_origin": (),
+    **rules.COLUMNS,
+}  # fmt: skip
+NO_HEADER = "No table lists the files. It needs a header with `path` and `label` columns, and rows under it."
+
+
+def has_column(names: set[str], *roles: str) -> bool:
+    return any(not names.isdisjoint((role, *COLUMNS[role])) for role in roles)
+
+
+def checked_roles(present: Collection[str]) -> dict[str, str]:
+    """The column that plays each role. A column about consent that plays none is refused."""
+    roles = table.pick_columns(present, COLUMNS)
+    rules.refuse_unread_columns(present, roles.values())
+    return roles
+
+
+def is_model_labelled(cells: Mapping[str, str]) -> bool:
+    return "model" in cells.get("label_origin", "").lower()
+
+
+def value_of(cell: str | None) -> str | None:
+    """None for a blank or a placeholder, which would otherwise make a class or one person of all the unknowns."""
+    if cell is None or cell.lower() in ("", "-", "?", "n/a", "#n/a", "nan", "null", "unknown") or cell == "NA":
+        return None
+    return re.sub(r"^(\d+)\.0$", r"\1", cell)

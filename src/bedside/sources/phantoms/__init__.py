@@ -1,0 +1,1 @@
+"""Simulated people, written as ordinary files."""

@@ -1,0 +1,127 @@
+"""Params of a source: where data comes from and who it shows."""
+
+import re
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from bedside.core.errors import suggest
+from bedside.core.settings import Name, Section, Seed
+from bedside.faces.settings import Locate
+from bedside.sources.catalog import CATALOG
+from bedside.sources.layouts.registry import READERS
+from bedside.sources.vocabulary import CONSENT_WORDS, consent_meaning
+from bedside.sources.web.settings import Web
+
+Kind = Literal["photos", "face-crops", "frames", "posture-photos"]
+FACE_KINDS = ("photos", "face-crops")
+POSTURE_KINDS = ("frames", "posture-photos")
+View = Literal["front", "three-quarter", "profile"]
+
+
+class Phantom(Section):
+    """Simulated people, drawn as ordinary files."""
+
+    subjects: PositiveInt = 40
+    samples_per_class: PositiveInt = 2
+    seed: Seed = 0
+
+
+class Source(Section):
+    """With none of `path`, `data`, `web` and `phantom`, its files are where `bedside add` recorded in private/."""
+
+    kind: Kind = "photos"
+    format: str = "auto"
+    public: bool = False
+    """Public data gets ids under a fixed key, may name its path here, and may go without anonymization."""
+    path: str | None = None
+    data: str | None = None
+    """A well-known set, looked for in BEDSIDE_DATA and otherwise downloaded from its publisher."""
+    web: Web | None = None
+    phantom: Phantom | None = None
+    licence: str = "unknown"
+    consent: str = "unknown"
+    """Recorded on the rows that do not state their own."""
+    unrelated_tables: list[str] = Field(default_factory=list)
+    """Names or wildcard patterns of tables and lists that look as if they were about consent, and are not."""
+    people: Name | None = None
+    """Whose subject ids these are. Sources with the same word mean the same person by the same id."""
+    subject_pattern: str | None = None
+    """A regular expression that finds the person's id in a file's relative path: its first group, or all of it."""
+    one_photo_per_person: bool = False
+    """Declares that samples without a subject id all show different people."""
+    attributes: list[str] = Field(default_factory=list)
+    """Columns of a table to report results by, beyond age, sex, gender, ethnicity, skin_tone and view."""
+    encoding: str = "utf-8"
+    """Of text tables, and of names in a zip file that does not state its own."""
+    views: list[View] = Field(["front", "three-quarter", "profile"], min_length=1)
+    """Of the London set."""
+    frames_per_second: float = Field(1, gt=0, le=120)
+    """Pictures taken from each second of a video."""
+    grid: tuple[PositiveInt, PositiveInt] | None = None
+    """Rows and columns of a pressure mat's sensors."""
+    frame_step: PositiveInt = 1
+    """Take every so-many-th frame of a mat recording."""
+    pmd_experiment: Literal[1, 2] | None = None
+    """Which of the pmd set's two experiments to read; by default the first that is there."""
+    locate: Locate = Locate()
+
+    @field_validator("format")
+    @classmethod
+    def _registered(cls, name: str) -> str:
+        if name != "auto" and name not in READERS:
+            raise ValueError(f"unknown format '{name}'. {suggest(name, ['auto', *READERS])}")
+        return name
+
+    @field_validator("consent", mode="before")
+    @classmethod
+    def _known_consent(cls, given: Any) -> Any:
+        word = ("yes" if given else "no") if isinstance(given, bool) else given
+        if consent_meaning(str(word)) is None:
+            raise ValueError(
+                f"'{word}' is not a known word for consent. Write one of: {', '.join(CONSENT_WORDS)}. "
+                "Only sharing, yes and unknown let the photos in."
+            )
+        return word
+
+    @field_validator("unrelated_tables", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("data")
+    @classmethod
+    def _catalogued(cls, name: str | None) -> str | None:
+        if name is not None and name not in CATALOG:
+            raise ValueError(f"unknown data '{name}'. {suggest(name, CATALOG)} For your own, use `bedside add`.")
+        return name
+
+    @field_validator("subject_pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error}). Fix it, and put it in single quotes.") from None
+        return pattern
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError(f"unknown encoding '{name}'. Try utf-8, utf-16, cp1252 or gbk.") from None
+        return name
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        given = [key for key in ("path", "data", "web", "phantom") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"`{given[0]}` and `{given[1]}` both say where the data is. Keep one.")
+        if self.path is not None and not self.public:
+            raise ValueError(
+                "params.yaml goes to git, so `path` is only for sources with `public: true`. "
+                "Remove it, then run `bedside add NAME PATH`, which keeps the path in private/."
+            )
+        return self

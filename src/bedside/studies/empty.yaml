@@ -1,8 +1,0 @@
-# Start with `bedside add NAME PATH`, which adds a source, a dataset and an experiment here.
-version: 1
-
-sources: {}
-
-datasets: {}
-
-experiments: {}

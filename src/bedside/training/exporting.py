@@ -1,0 +1,67 @@
+"""Filling an export folder from a trained experiment."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bedside.anonymize.settings import BASIS_FILE
+from bedside.core import manifest
+from bedside.export.bundle import NETWORK_FILE, Bundle, write_bundle
+from bedside.export.finding import basis_md5
+from bedside.export.runtime import network_input
+from bedside.training.checkpoint import WEIGHTS_FILE
+from bedside.training.conversion import check_onnx, write_onnx
+from bedside.training.prediction import load_network
+from bedside.training.record import Record
+from bedside.training.stored import StoredExperiment
+
+CHECKED_SAMPLES = 4
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What the model card tells of an export."""
+
+    bundle: Bundle
+    originals: pd.DataFrame
+    """The manifest rows of its dataset, without the augmented copies."""
+    example_input: np.ndarray
+    difference: float
+    """The largest between the outputs of PyTorch and of ONNX Runtime."""
+
+
+def export(experiment: StoredExperiment, folder: Path) -> Exported:
+    settings, record = experiment.settings, experiment.record()
+    trained, rows = (
+        experiment.folder("train") / record.exported,
+        manifest.kept(experiment.dataset.manifest("anonymize")),
+    )
+    network = load_network(trained, settings, record.classes)
+    inputs = [network_input(picture, settings) for picture in experiment.dataset.samples(rows.head(CHECKED_SAMPLES))]
+    write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
+    difference = check_onnx(network, inputs, folder / NETWORK_FILE)
+    for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
+        if path.name != WEIGHTS_FILE:
+            shutil.copyfile(path, folder / path.name)
+    write_bundle(folder, bundle := _describe(experiment, record, rows))
+    return Exported(bundle, rows, inputs[0], difference)
+
+
+def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame) -> Bundle:
+    dataset, decision = experiment.dataset, record.fits[record.exported].details
+    # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
+    source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
+    return Bundle(
+        name=experiment.name,
+        experiment=experiment.settings.for_training(),  # type: ignore[arg-type]
+        classes=record.classes,
+        kind=source.kind,
+        locate=source.locate,
+        anonymize=dataset.settings.anonymize,
+        basis_md5=basis_md5(dataset.folder("anonymize") / BASIS_FILE),
+        grid=rows.value_counts(["height", "width"]).idxmax() if source.kind == "frames" else None,
+        open_set=decision.model_dump(include={"scorer", "threshold"}) if decision else None,
+    )

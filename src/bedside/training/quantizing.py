@@ -1,0 +1,111 @@
+"""An export's network in 8-bit integers, and what that costs on the validation samples."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from onnxruntime import quantization
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import whole_folder, write_text
+from bedside.core.intervals import Resampling, estimate_share
+from bedside.core.parallel import progress
+from bedside.dataset.samples import Samples
+from bedside.dataset.split.partitions import partitions
+from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
+from bedside.export.predictor import Predictor
+from bedside.export.runtime import INPUT, network_input
+from bedside.training.stored import StoredExperiment
+
+CALIBRATION_SAMPLES, VALIDATION_SAMPLES = 64, 2000
+MAX_POINTS_LOST = 1
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Whether each validation sample was labelled rightly, and its group."""
+
+    right_in_fp32: np.ndarray
+    right_in_int8: np.ndarray
+    groups: pd.Series
+
+    @property
+    def passed(self) -> bool:
+        return bool(100 * (self.right_in_fp32.sum() - self.right_in_int8.sum()) < MAX_POINTS_LOST * len(self.groups))
+
+    def __str__(self) -> str:
+        draws = Resampling(self.groups)
+
+        int8, fp32 = (
+            estimate_share(draws.mean(right), draws.groups).text() for right in (self.right_in_int8, self.right_in_fp32)
+        )
+        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} validation samples"
+
+
+def quantize(experiment: StoredExperiment, out: Path) -> Trial:
+    """Write an int8 copy of an experiment's export to `out`, unless it is less accurate by a point or more."""
+    if out.exists():
+        raise BedsideError(f"{out} already exists. Name a new folder.")
+    with whole_folder(out) as folder:
+        trial = try_int8(experiment, folder)
+        if not trial.passed:
+            raise BedsideError(f"{experiment.name} loses too much: its accuracy is {trial}. Keep to the fp32 export.")
+    return trial
+
+
+def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
+    """Fill `folder` with the int8 export, however it scores."""
+    export = experiment.folder("export")
+    bundle = read_bundle(export)
+    if bundle.open_set:
+        raise BedsideError(
+            f"{experiment.name} has an open-set threshold, which rounding would move. Keep to the fp32 export."
+        )
+    train, val = fitting_samples(experiment, bundle.classes)
+    calibration = (network_input(picture, bundle.experiment) for picture in train)
+    write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
+    write_bundle(folder, bundle)
+    trial = Trial(_right(export, val), _right(folder, val), val.rows["group"])
+    note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
+    write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
+    return trial
+
+
+def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[Samples, Samples]:
+    """Some of those that the exported model was trained on, and of those that it was validated on."""
+    dataset = experiment.dataset
+    part = next(partitions(dataset.manifest("filter"), dataset.settings.split))
+
+    def some(rows: pd.DataFrame, most: int) -> Samples:
+        known = rows[rows["label"].isin(classes)]
+        return dataset.samples(known.sample(min(most, len(known)), random_state=0))
+
+    return some(part.train, CALIBRATION_SAMPLES), some(part.val, VALIDATION_SAMPLES)
+
+
+def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> None:
+    """Convolutions and linear layers only: a detector's last steps hold pixels and confidences in one tensor."""
+    feeds = ({INPUT: batch} for batch in calibration)
+    # It writes beside its input, which must not be the export.
+    shutil.copyfile(fp32, path)
+    quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
+    quantization.quantize_static(
+        path,
+        path,
+        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        op_types_to_quantize=["Conv", "Gemm"],
+        per_channel=True,
+        # Full-range weights overflow on processors without VNNI, where the model would then differ from the one judged.
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+def _right(export: Path, val: Samples) -> np.ndarray:
+    predictor = Predictor(export)
+    said = [predictor.predict_picture(picture).label for picture in progress(val, "validating", len(val))]
+    return np.array(said, object) == val.rows["label"].to_numpy(object)

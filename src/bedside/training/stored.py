@@ -1,0 +1,35 @@
+"""An experiment of a workspace: its params, its dataset, and where its stages' outputs lie."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bedside.core.files import digest, read_json
+from bedside.core.workspace import Workspace
+from bedside.dataset.stored import StoredDataset
+from bedside.models.experiment import Experiment
+from bedside.training.record import Record
+
+
+@dataclass(frozen=True)
+class StoredExperiment:
+    name: str
+    settings: Experiment
+    dataset: StoredDataset
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.dataset.workspace
+
+    def folder(self, stage: str) -> Path:
+        return self.workspace.experiment(self.name, stage)
+
+    def record(self) -> Record:
+        return Record.read(self.folder("train"))
+
+    def data_fingerprint(self) -> str:
+        return str(read_json(self.dataset.summary("filter"))["fingerprint"])
+
+    def fingerprint(self) -> str:
+        """Of the params, data and code that the current plan trains it with."""
+        stamp = read_json(self.workspace.plan / "train" / f"{self.name}.json")
+        return digest([self.name, stamp, self.data_fingerprint()])[:32]

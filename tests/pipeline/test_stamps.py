@@ -1,0 +1,105 @@
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import bedside
+from bedside.core import fingerprints as code
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import validate
+from bedside.pipeline.stamps import all_stamps
+from bedside.pipeline.studies.catalog import create_workspace
+
+
+def stamps(root, dataset=None, yolo=None):
+    params = {
+        "sources": {"s": {"phantom": {}, "public": True}},
+        "datasets": {"d": {"sources": ["s"], **(dataset or {})}, "other": {"sources": ["s"]}},
+        "experiments": {
+            "yolo": {"dataset": "d", "model": "safe-yolo", **(yolo or {})},
+            "stock": {"dataset": "other", "model": "yolo11n"},
+            "eau": {"dataset": "other", "model": "eau-cnn"},
+        },
+    }
+    return all_stamps(Workspace(root), validate(params))
+
+
+def differing(before, after):
+    return {name for name in before if before[name] != after[name]}
+
+
+def touched_by(folder, monkeypatch, module, edit):
+    before, read, file = stamps(folder), code._read, Path(find_spec(module).origin)
+    (edited := folder / "edited.py").write_text(edit(file.read_text()))
+    assert edited.read_text() != file.read_text()
+    monkeypatch.setattr(code, "_read", lambda path: read(edited if path == file else path))
+    return differing(before, stamps(folder))
+
+
+def test_writing_a_default_out_changes_nothing(tmp_path):
+    assert stamps(tmp_path) == stamps(tmp_path, {"augment": {"factor": 10}})
+
+
+def test_a_setting_touches_only_the_stages_that_read_it(tmp_path):
+    before = stamps(tmp_path)
+    assert differing(before, stamps(tmp_path, {"augment": {"factor": 2}})) == {"augment/d", "report"}
+    merged = stamps(tmp_path, yolo={"evaluate": {"merge": {"coarse": {"x": ["a"]}}}})
+    assert differing(before, merged) == {"evaluate/yolo", "report"}
+
+
+@pytest.mark.parametrize(
+    ("module", "stages"),
+    [
+        ("bedside.models.safe_yolo.eucb", {"train/yolo", "evaluate/yolo", "export/yolo"}),
+        ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
+        ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
+        ("bedside.evaluation.detection", {"evaluate/yolo", "evaluate/stock", "evaluate/eau"}),
+        ("bedside.report.page", {"report"}),
+        ("bedside.cli.compare", set()),
+    ],
+)
+def test_a_module_touches_only_the_stages_that_run_it(tmp_path, monkeypatch, module, stages):
+    assert touched_by(tmp_path, monkeypatch, module, lambda text: f"{text}\nEDITED = True\n") == stages
+
+
+def test_comments_docstrings_and_layout_touch_nothing(tmp_path, monkeypatch):
+    def reword(text):
+        return "# A remark.\n\n" + re.sub(r'"""(?=\w)', '"""Reworded. ', text).replace(", ", ",  ", 1)
+
+    assert touched_by(tmp_path, monkeypatch, "bedside.core.files", reword) == set()
+
+
+def test_a_table_beside_the_settings_does_not_escape(tmp_path, monkeypatch):
+    def edit(text):
+        return text.replace('"contempt": "negative"', '"contempt": None')
+
+    assert {"split/d", "train/eau"} <= touched_by(tmp_path, monkeypatch, "bedside.dataset.settings", edit)
+
+
+@pytest.mark.parametrize(
+    ("library", "stage"), [("numpy", "collect/s"), ("sklearn", "audit/d"), ("onnxruntime", "export/eau")]
+)
+def test_a_new_release_of_a_library_touches_the_stages_that_use_it(tmp_path, monkeypatch, library, stage):
+    before, version = stamps(tmp_path), code._version
+    assert version(library)
+    monkeypatch.setattr(code, "_version", lambda name: "next" if name == library else version(name))
+    assert stage in differing(before, stamps(tmp_path))
+
+
+def test_the_library_imports_neither_stages_nor_flows():
+    root = Path(bedside.__file__).parent
+    for path in root.rglob("*.py"):
+        if path.parent.name != "cli":
+            assert "from bedside.stages" not in path.read_text() and "from bedside.flows" not in path.read_text(), path
+
+
+def test_help_and_check_load_no_heavy_library(tmp_path):
+    create_workspace(tmp_path, "demo")
+    script = (
+        "import sys, bedside.cli.main; from bedside.stages import check; check.main(check.Workspace.find());"
+        "print(sorted({'torch', 'pandas', 'cv2', 'numpy', 'mlflow', 'prefect'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[]\n"

@@ -1,0 +1,144 @@
+"""What an earlier release stored opens whole."""
+
+import contextlib
+import io
+import json
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bedside
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_json
+from bedside.pipeline import upgrade as upgrading
+from bedside.pipeline.params import load_params
+from bedside.pipeline.studies.catalog import create_workspace
+from bedside.pipeline.upgrade import require_current, upgrade
+from bedside.sources.identity import links
+from bedside.tracking import registry
+from bedside.tracking.store import open_store
+from support.ward import NAME, Ward, photograph
+
+FIRST_RELEASE = "bde28e9"
+PARAMS = """\
+version: 1
+sources:
+  # Photos of the ward.
+  ward: {subject_pattern: '([^/]+)_\\d+\\.jpg$', locate: {profiles: never}}
+  mats: {kind: frames, phantom: {subjects: 8, samples_per_class: 1}, public: true, grid: [64, 32], frame_step: 4}
+datasets:
+  faces: {sources: [ward], anonymize: {size: 160}, audit: {max_people: 0}, augment: {factor: 1}}
+  postures: {sources: [mats]}
+experiments:
+  yolo: {dataset: faces, model: safe-yolo, train: {image_size: 64, epochs: 1}}
+  posture: {dataset: postures, model: posture-cnn, train: {epochs: 2}, open_set: {scorer: mahalanobis}}
+"""
+PREDICT = """
+import json, sys
+from bedside.export.predictor import Predictor
+print(json.dumps([Predictor(model).predict(path) for model, path in zip(sys.argv[1::2], sys.argv[2::2])]))
+"""
+
+
+def released_code(folder):
+    """The variables under which that commit's Bedside runs in place of ours."""
+    command = ["git", "-C", Path(__file__).parents[2], "archive", FIRST_RELEASE, "src", "stages", "flows"]
+    if not shutil.which("git") or (done := subprocess.run(command, capture_output=True, check=False)).returncode:
+        pytest.skip(f"needs the git history, with commit {FIRST_RELEASE}")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder, filter="data")
+    for name in ("stages", "flows"):
+        (folder / name).rename(folder / "src/bedside" / name)
+    return {"PYTHONPATH": str(folder / "src")}
+
+
+def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp_path, monkeypatch):
+    old, photos = released_code(tmp_path / "code"), tmp_path / "photos"
+    Ward(tmp_path).run("bedside", "init", "workspace", "--study", "empty", **old)
+    ward = Ward(tmp_path / "workspace")
+    files = [photograph(photos, person, label) for person in range(8) for label in ("neutral", "positive")]
+    ward.workspace.params_file.write_text(PARAMS)
+    (tmp_path / "labels.csv").write_text(f"path,label\n{files[3].relative_to(photos)},neutral\n")
+    ward.run("bedside", "add", "ward", photos, **old)
+    ward.run("bedside", "labels", "import", "ward", tmp_path / "labels.csv", **old)
+    ward.repro("collect@ward", **old)
+    ward.run("bedside", "forget", f"{NAME}0", "--yes", **old)
+    ward.repro(**old)
+    asked = {
+        "faces@champion": files[4],
+        "data/experiments/posture/export": next(ward.workspace.state.glob("phantoms/*/left/*.csv")),
+    }
+    scores = json.loads(ward.run("python", "-c", PREDICT, *(word for pair in asked.items() for word in pair), **old))
+    tables = {name: manifest.read(ward.workspace.dataset(name, "filter")) for name in ("faces", "postures")}
+    shards = ward.bytes_in("data/datasets/faces/anonymize", "data/datasets/postures/anonymize", "private/ledgers")
+    reported = pd.read_csv(ward.root / "reports/results.csv")
+
+    # With no upgrade and no rerun.
+    monkeypatch.chdir(ward.root)
+    assert [bedside.Predictor(model).predict(path) for model, path in asked.items()] == scores
+    assert scores[0][0]["label"] and scores[1][-1]["label"]
+    assert bedside.Predictor("faces@champion").predict(files[0])[0]["reason"] == "forgotten"
+    pd.testing.assert_frame_equal(bedside.Study().results(), reported)
+    with open_store(ward.workspace) as client:
+        import mlflow.pyfunc
+
+        stored = mlflow.pyfunc.load_model(registry.champion(client, "faces").source)
+    assert stored.predict([str(files[4])])["score"].tolist() == [scores[0][0]["score"]]
+
+    assert "Upgraded" in ward.run("bedside", "upgrade")
+    assert "up to date" in ward.run("bedside", "upgrade")
+    assert "# Photos of the ward." in ward.workspace.params_file.read_text()
+    assert read_json(ward.workspace.private / "exclusions.json")["version"] == 2
+    photograph(photos, 0, "neutral", take=1)
+    assert "collect@ward" in ward.repro("filter")
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(manifest.read(ward.workspace.dataset(name, "filter")), table)
+    assert (
+        ward.bytes_in("data/datasets/faces/anonymize", "data/datasets/postures/anonymize", "private/ledgers") == shards
+    )
+    assert tables["faces"]["label"].value_counts()["neutral"] == 8, "seven people, and the imported label"
+    assert f"{NAME}0" not in {link["subject_name"] for link in links.read(ward.workspace, "ward")}
+    assert bedside.Predictor("faces@champion").predict(files[4]) == scores[0]
+
+
+@pytest.fixture
+def outdated(tmp_path):
+    workspace = create_workspace(tmp_path, "empty")
+    workspace.params_file.write_text(
+        "sources:\n  # Ours.\n  a: {consent: form 12}\n  b: {consent: sharing}\ndatasets: {}\nexperiments: {}\n"
+    )
+    pipeline = (tmp_path / "dvc.yaml").read_text().replace("stages.join", "stages.merge")
+    (tmp_path / "dvc.yaml").write_text(f"{pipeline}\n  mine:\n    cmd: echo mine\n")
+    return workspace
+
+
+def test_a_run_that_needs_an_upgrade_says_so(outdated):
+    assert "Run `bedside upgrade`" in Ward(outdated.root).run("dvc", "repro", "check", succeeds=False)
+    with pytest.raises(BedsideError, match="stage 'join'"):
+        bedside.Study(outdated.root).run()
+
+
+@pytest.mark.parametrize("writes", range(5))
+def test_an_upgrade_can_be_interrupted_anywhere_and_loses_nothing(outdated, monkeypatch, writes):
+    before, write, budget = outdated.params_file.read_text(), upgrading.write_text, iter(range(writes))
+    with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+
+        def interrupted(*given):
+            if next(budget, None) is None:
+                raise KeyboardInterrupt
+            write(*given)
+
+        patch.setattr(upgrading, "write_text", interrupted)
+        list(upgrade(outdated))
+    list(upgrade(outdated))
+    assert list(upgrade(outdated)) == []
+    require_current(outdated)
+    assert [source.consent for source in load_params(outdated).sources.values()] == ["pending", "sharing"]
+    assert "# Ours." in outdated.params_file.read_text()
+    assert "echo mine" in (outdated.root / "dvc.yaml").read_text()
+    assert (outdated.private / "before-upgrade/params.yaml").read_text() == before

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+
+from bedside.core.errors import BedsideError, Rejected
+from bedside.dataset.contract import enforce
+from bedside.dataset.settings import Dataset
+from bedside.sources.files.frame_quality import EMPTY, NOISE, frame_measures, frame_reason, judge_recording
+from bedside.sources.phantoms.mats import POSTURES, record
+from support.rows import row, table
+
+BODY = record(0, "supine")[0]
+RANDOM = np.random.default_rng(0).random(BODY.shape)
+STATIC = (BODY > 30) * (RANDOM > 0.3) * 3840.0
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 100])
+@pytest.mark.parametrize(
+    ("frame", "reason"),
+    [(BODY, None), (0 * BODY, EMPTY), (50 + RANDOM, EMPTY), (900.0 * (RANDOM > 0.98), EMPTY), (STATIC, NOISE)],
+)
+def test_frames_are_judged_by_content_in_any_unit(frame, reason, unit):
+    assert frame_reason(frame * unit) == reason
+
+
+@pytest.mark.parametrize("posture", POSTURES)
+def test_bodies_pass_on_coarse_saturating_and_worn_mats(posture):
+    frame = record(1, posture)[0]
+    worn = frame.copy()
+    worn[30], worn[:, 14] = 0, 0
+    coarse = frame.reshape(16, 4, 8, 4).mean(axis=(1, 3))
+    assert [frame_reason(each) for each in (coarse, frame.clip(max=100), worn)] == [None] * 3
+
+
+def test_a_load_far_from_the_rest_of_its_recording_is_rejected_wherever_it_comes():
+    judged = judge_recording(np.stack([BODY, BODY / 30, BODY, BODY * 30, BODY, BODY * 0.7]))
+    assert [str(part) if isinstance(part, Rejected) else None for part in judged] == [
+        None,
+        EMPTY,
+        None,
+        NOISE,
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(("odd", "words"), [(BODY[:, :27], "number of columns"), (STATIC, "start-up noise")])
+def test_the_contract_stops_a_frame_that_does_not_belong(odd, words):
+    def stored(side, frame):
+        height, width = frame.shape
+        measured = {"quality": json.dumps(frame_measures(frame)), "width": width, "height": height}
+        return row(side, side, split=side, duplicate=side, kind="frames", **measured)
+
+    rows = [stored("train", BODY), stored("val", BODY), stored("test", odd)]
+    with pytest.raises(BedsideError, match=words) as error:
+        enforce("mats", table(rows), Dataset(sources=["s"]))
+    assert str(error.value).count("Not true") == 1
