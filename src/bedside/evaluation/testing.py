@@ -25,6 +25,7 @@ HEAT_MAPS = 3
 class Tester:
     def __init__(self, experiment: StoredExperiment) -> None:
         self._experiment, self._dataset = experiment.settings, experiment.dataset
+        self._samples = experiment.samples
         self._models, self.record = experiment.folder("train"), experiment.record()
         parts = partitions(self._dataset.manifest("filter"), self._dataset.settings.split)
         self._parts = [part for part in parts if len(self._rows(part))]
@@ -37,7 +38,7 @@ class Tester:
         """On samples anonymized as in training. Figures that show people go to `figures`."""
         tables = []
         for part in self._parts:
-            samples = self._dataset.samples(self._rows(part))
+            samples = self._samples(self._rows(part))
             predictions = self._predict(part, samples, len(samples))
             seen = samples.rows["duplicate"].isin(pd.concat([part.train, part.val])["duplicate"])
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
@@ -47,7 +48,8 @@ class Tester:
 
     def untouched(self) -> pd.DataFrame | None:
         """On the photos as they were taken, if training saw them otherwise."""
-        if not self._dataset.shows_faces or self._dataset.settings.anonymize.method == "none":
+        sees_originals = self._experiment.family.reads_originals or self._dataset.settings.anonymize.method == "none"
+        if sees_originals or not self._dataset.shows_faces:
             return None
         tables = []
         for part in self._parts:

@@ -24,6 +24,8 @@ class Family:
     """The kinds of source that they learn from."""
 
     is_detector: ClassVar[bool] = False
+    reads_originals: ClassVar[bool] = False
+    """It is shown the untouched picture, in memory, and not the stored one."""
     outputs: ClassVar[tuple[str, ...]] = ("logits", "features")
     """Of the exported network."""
 

@@ -18,6 +18,7 @@ from bedside.evaluation.risk import Risk
 from bedside.export.predictor import Predictor
 from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
+from bedside.training.stored import StoredExperiment
 
 MODEL_PATH = "model"
 _PUBLISHED_TAG = "bedside.published"
@@ -45,7 +46,7 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
         for view, figures in summary["views"].items()
     }
     costs = {key: summary[key] for key in ("parameters", "size_mb")}
-    costs["latency_ms"] = _latency_ms(experiment.dataset, export)
+    costs["latency_ms"] = _latency_ms(experiment, export)
     log_metrics(client, run_id, _metrics(views.pop("main") | views | {"audit": audit}) | costs)
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
@@ -91,9 +92,9 @@ def _metrics(figures: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _latency_ms(dataset: StoredDataset, export: Path) -> float:
+def _latency_ms(experiment: StoredExperiment, export: Path) -> float:
     """Of the exported network on one prepared sample. A rough guide: other work may share the machine."""
-    parts = manifest.read_parts(dataset.folder("filter"), manifest.ROWS_PER_GROUP)
+    parts = manifest.read_parts(experiment.dataset.folder("filter"), manifest.ROWS_PER_GROUP)
     rows = next(usable for usable in map(manifest.kept, parts) if len(usable))
-    picture, predictor = dataset.samples(rows.head(1)).load(0), Predictor(export)
+    picture, predictor = experiment.samples(rows.head(1)).load(0), Predictor(export)
     return 1000 * statistics.median(timeit.repeat(lambda: predictor.predict_picture(picture), number=1, repeat=9))

@@ -40,7 +40,7 @@ def export(experiment: StoredExperiment, folder: Path) -> Exported:
         manifest.kept(experiment.dataset.manifest("anonymize")),
     )
     network = load_network(trained, settings, record.classes)
-    inputs = [network_input(picture, settings) for picture in experiment.dataset.samples(rows.head(CHECKED_SAMPLES))]
+    inputs = [network_input(picture, settings) for picture in experiment.samples(rows.head(CHECKED_SAMPLES))]
     write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
     difference = check_onnx(network, inputs, folder / NETWORK_FILE)
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.

@@ -54,8 +54,8 @@ def _fit(experiment: StoredExperiment, part: Partition, classes: list[str], scra
     finished, settings = scratch / "fit.json", experiment.settings
     if not finished.is_file():
         validated = classes + (settings.open_set.validation_unknown if settings.open_set else [])
-        train = experiment.dataset.samples(part.train[part.train["label"].isin(classes)])
-        val = experiment.dataset.samples(part.val[part.val["label"].isin(validated)])
+        train = experiment.samples(part.train[part.train["label"].isin(classes)])
+        val = experiment.samples(part.val[part.val["label"].isin(validated)])
         for subfolder in ("state", "model"):
             (scratch / subfolder).mkdir(parents=True, exist_ok=True)
         job = Job(settings, classes, train, val, scratch / "state", scratch / "model", partial(on_epoch, part.name))

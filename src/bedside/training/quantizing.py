@@ -82,7 +82,7 @@ def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[S
 
     def some(rows: pd.DataFrame, most: int) -> Samples:
         known = rows[rows["label"].isin(classes)]
-        return dataset.samples(known.sample(min(most, len(known)), random_state=0))
+        return experiment.samples(known.sample(min(most, len(known)), random_state=0))
 
     return some(part.train, CALIBRATION_SAMPLES), some(part.val, VALIDATION_SAMPLES)
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from bedside.core.files import digest, read_json
 from bedside.core.workspace import Workspace
+from bedside.dataset.samples import Samples
 from bedside.dataset.stored import StoredDataset
 from bedside.models.experiment import Experiment
 from bedside.training.record import Record
@@ -22,6 +25,10 @@ class StoredExperiment:
 
     def folder(self, stage: str) -> Path:
         return self.workspace.experiment(self.name, stage)
+
+    def samples(self, rows: pd.DataFrame) -> Samples:
+        """Rows of its dataset's manifest, with the pictures that its model is shown."""
+        return self.dataset.samples(rows)
 
     def record(self) -> Record:
         return Record.read(self.folder("train"))
