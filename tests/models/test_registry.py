@@ -14,7 +14,8 @@ from bedside.training.prediction import load_network, predict
 from support.classifier import CLASSES, experiment, patches
 from support.detector import in_new_process
 
-MODELS = [*BUILT_IN, "timm/test_resnet"]
+# The probe has no loop, and no heat map. test_probe.py has its tests.
+MODELS = [*(name for name, family in BUILT_IN.items() if not family.reads_originals), "timm/test_resnet"]
 BATCH = 4
 # Steps are cheaper than epochs, each of which is validated and saved, so one epoch holds the batch many times.
 # Each step draws several copies of it, so that both classes are nearly always there for batch normalization.

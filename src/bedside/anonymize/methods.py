@@ -33,8 +33,11 @@ def anonymizer_for(settings: Anonymize, kind: str, basis: Path | None = None) ->
             assert_never(unknown)
 
 
-def prepare(pixels: np.ndarray, kind: str, locate: Locate, anonymizer: Anonymizer) -> Picture:
-    """Upright RGB bytes or a mat frame, as a model's input. Raises `Rejected`."""
+def prepare(pixels: np.ndarray, kind: str, locate: Locate, anonymizer: Anonymizer | None) -> Picture:
+    """Upright RGB bytes or a mat frame, as a model's input. Raises `Rejected`.
+
+    Without an anonymizer, it is for a model that reads originals: neither resized nor compressed.
+    """
     if kind == "frames":
         frame = np.maximum(pixels, 0)  # As the readers do: an unloaded sensor can read below zero.
         if reason := frame_reason(frame):
@@ -43,4 +46,6 @@ def prepare(pixels: np.ndarray, kind: str, locate: Locate, anonymizer: Anonymize
     scene = locate_faces(pixels, kind, locate) if kind in FACE_KINDS else Scene()
     if kind in FACE_KINDS and scene.reason:
         raise Rejected(scene.reason)
+    if anonymizer is None:
+        return Picture(pixels, scene)
     return anonymizer.anonymize(pixels, size_of(pixels), scene).as_stored()

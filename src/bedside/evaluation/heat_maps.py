@@ -48,7 +48,12 @@ class Explanation:
 def draw_heat_maps(
     target: Path, folder: Path, experiment: Experiment, classes: list[str], samples: list[Picture], labels: list[str]
 ) -> None:
-    """A column for each picture, and a row for each method. A network with no convolution has none."""
+    """A column for each picture, and a row for each method. A network with no convolution has none.
+
+    Nor has a model that reads originals: its maps would be drawn on untouched faces.
+    """
+    if experiment.family.reads_originals:
+        return
     figure = Figure(figsize=(1.7 * len(samples) + 0.3, 3.8), layout="constrained")
     columns = figure.subplots(len(METHODS), len(samples), squeeze=False).T
     network: Any = load_network(folder, experiment, classes)

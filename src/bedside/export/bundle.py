@@ -26,6 +26,7 @@ class Bundle(Section):
     kind: Kind
     locate: Locate
     anonymize: Anonymize
+    """What a new picture gets first. For a model that reads originals it is `none`, however they were stored."""
     basis_md5: str | None
     """Of a surrogate's basis. That is personal data, so the export only says which one it needs."""
     grid: tuple[int, int] | None

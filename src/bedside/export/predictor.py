@@ -99,7 +99,7 @@ class Predictor:
             return Prediction(reason=str(rejection))
 
     def predict_picture(self, picture: Picture) -> Prediction:
-        """From a picture that is already anonymized."""
+        """From a picture as the model is shown it: already anonymized, unless the model reads originals."""
         experiment, classes = self.bundle.experiment, self.bundle.classes
         outputs = self._session.run(None, {INPUT: network_input(picture, experiment)})
         scores = experiment.family.scores(outputs[0])[0]
@@ -110,7 +110,9 @@ class Predictor:
         return Prediction(UNKNOWN if is_unknown else classes[scores.argmax()], max(by_class.values()), by_class)
 
     @cached_property
-    def _anonymizer(self) -> Anonymizer:
+    def _anonymizer(self) -> Anonymizer | None:
+        if self.bundle.experiment.family.reads_originals:
+            return None
         return anonymizer_for(self.bundle.anonymize, self.bundle.kind, find_basis(self.bundle, self._given_basis))
 
 

@@ -12,17 +12,16 @@ if TYPE_CHECKING:
     from bedside.models.experiment import Experiment
     from bedside.models.network import Network
 
-PARTS = ("settings", "inputs", "network")
-
 
 @dataclass(frozen=True)
 class Family:
-    """Classifiers that share a folder of `bedside.models`, which holds a module for each of `PARTS`."""
+    """Classifiers that share a folder of `bedside.models`, which holds a module for each of `parts`."""
 
     package: str
     kinds: tuple[str, ...]
     """The kinds of source that they learn from."""
 
+    parts: ClassVar[tuple[str, ...]] = ("settings", "inputs", "network")
     is_detector: ClassVar[bool] = False
     reads_originals: ClassVar[bool] = False
     """It is shown the untouched picture, in memory, and not the stored one."""
@@ -31,10 +30,10 @@ class Family:
 
     @property
     def modules(self) -> list[str]:
-        return [f"bedside.models.{self.package}.{part}" for part in PARTS]
+        return [f"bedside.models.{self.package}.{part}" for part in self.parts]
 
     def module(self, part: str) -> ModuleType:
-        return import_module(self.modules[PARTS.index(part)])
+        return import_module(self.modules[self.parts.index(part)])
 
     def build(self, experiment: "Experiment", classes: list[str]) -> "Network":
         """Untrained."""
@@ -53,6 +52,13 @@ class Family:
         from bedside.models.scores import softmax
 
         return softmax(output)
+
+
+class ProbeFamily(Family):
+    """Models that measure the original and fit a head to that in one step, without the training loop."""
+
+    parts = (*Family.parts, "originals", "fitting")
+    reads_originals = True
 
 
 class DetectorFamily(Family):

@@ -35,6 +35,10 @@ class Network(nn.Module):
         """What an epoch is ranked by, from the means of `measure` with `val_` before their names. Higher is better."""
         raise NotImplementedError
 
+    def learned(self) -> nn.Module:
+        """The part whose weights a fit stores. The rest must come from `build`."""
+        return self
+
     def start_fit(self, *sample: Tensor) -> None:
         """Called with a batch of the training data when a fit starts, and nowhere else.
 

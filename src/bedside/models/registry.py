@@ -5,12 +5,13 @@ A stamp holds its own model's entry and not this file, so that adding a model re
 
 import re
 
-from bedside.models.family import DetectorFamily, Family
+from bedside.models.family import DetectorFamily, Family, ProbeFamily
 from bedside.sources.settings import FACE_KINDS, POSTURE_KINDS
 
 STOCK_YOLOS = ("yolov5n", "yolov6n", "yolov8n", "yolov9t", "yolov10n", "yolo11n", "yolo26n")
 
 MODELS = {
+    "probe": ProbeFamily("probe", FACE_KINDS),
     "safe-yolo": DetectorFamily("safe_yolo", FACE_KINDS),
     "sge-efficientnet": Family("sge_efficientnet", FACE_KINDS),
     "eau-cnn": Family("eau_cnn", FACE_KINDS),

@@ -12,6 +12,7 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.settings import Dataset
 from bedside.evaluation.settings import Ablation, ExperimentEntry
 from bedside.models.experiment import Experiment
+from bedside.models.probe.settings import NO_ENCODER
 from bedside.models.registry import MODELS
 from bedside.privacy.audit.settings import Audit
 from bedside.sources.settings import FACE_KINDS, Source
@@ -93,6 +94,14 @@ class Params(Section):
             raise ValueError(f"{key}.model: {experiment.model} cannot learn from {kind}. Use one of: {able}.")
         if experiment.open_set and model.is_detector:
             raise ValueError(f"{key}.open_set: {experiment.model} is a detector. Remove it, or use a classifier.")
+        if experiment.open_set and model.reads_originals:
+            raise ValueError(
+                f"{key}.open_set: {experiment.model} has no open-set scorer, whose statistics would describe its "
+                "training people's faces. Remove it, or use sge-efficientnet."
+            )
+        lacking = any(s.kind == "face-crops" and not s.locate.landmarks for s in self.sources_of(experiment.dataset))
+        if lacking and getattr(experiment.options, "encoder", None) == NO_ENCODER:
+            raise ValueError(f"{key}.options.encoder: 'none' reads landmarks alone. Turn `locate.landmarks` on.")
 
 
 def validate(given: Any) -> Params:

@@ -10,6 +10,7 @@ from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.own_model.code import own_fingerprint
 from bedside.models.pretrained import local_weights
+from bedside.models.probe import settings as probe
 from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
 from bedside.sources.fingerprint import fingerprint, reader_modules
@@ -56,7 +57,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
 
     for name, experiment in values["experiments"].items():
         dataset, entry = values["datasets"][experiment["dataset"]], params.experiments[name].family
-        model = entry.modules
+        model = entry.modules + readers_of(experiment["dataset"]) * entry.reads_originals
         learning = [_without(experiment, "ablation", "evaluate"), _model_files(workspace, params.experiments[name])]
         sources = [values["sources"][source] for source in dataset["sources"]]
         preparation = [_only(dataset, "anonymize", "labels", "split"), [_only(s, "kind", "locate") for s in sources]]
@@ -83,6 +84,8 @@ def _model_files(workspace: Workspace, experiment: Experiment) -> list[str | Non
     """The user's own code, or the weights on this machine that a model starts from."""
     if OWN_NAME.fullmatch(experiment.model):
         return [*own_fingerprint(workspace, experiment)]
+    if isinstance(experiment.options, probe.Options):
+        return [repr(experiment.family), _weights(workspace, experiment.options.published_name)]
     pretrained = getattr(experiment.options, "pretrained", None)
     if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) and not isinstance(pretrained, str):
         pretrained = experiment.model

@@ -30,7 +30,7 @@ def model_card(exported: Exported, summary: Summary) -> str:
     return f"""\
 # {as_text(bundle.name)}
 
-`{experiment.model}` with {summary.parameters:,} parameters, trained with seed {experiment.seed}.
+`{experiment.model}` with {summary.parameters:,} parameters, trained with seed {experiment.seed}.{_encoder(bundle)}
 It is research software, not a medical device. Run it with `bedside predict THIS_FOLDER PATH`.
 
 | | |
@@ -63,7 +63,19 @@ Weights can reveal something of those they were trained on; treat them as the da
 """
 
 
+def _encoder(bundle: Bundle) -> str:
+    match getattr(bundle.experiment.options, "encoder", None):
+        case None:
+            return ""
+        case "none":
+            return " It reads the face's landmarks alone."
+        case name:
+            return f" It holds the frozen encoder `{name}`, under that encoder's own licence."
+
+
 def _anonymization(bundle: Bundle) -> str:
+    if bundle.experiment.family.reads_originals:
+        return "none. It measures the untouched face in memory, so give it originals: it misreads blurred pictures"
     if bundle.kind not in FACE_KINDS or bundle.anonymize.method == "none":
         return "none"
     return f"{bundle.anonymize.method}, with the settings in bundle.json. New pictures must get the same"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bedside.anonymize.settings import BASIS_FILE
+from bedside.anonymize.settings import BASIS_FILE, Anonymize
 from bedside.core import manifest
 from bedside.export.bundle import NETWORK_FILE, Bundle, write_bundle
 from bedside.export.finding import basis_md5
@@ -54,14 +54,17 @@ def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame) 
     dataset, decision = experiment.dataset, record.fits[record.exported].details
     # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
     source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
+    anonymize, basis = dataset.settings.anonymize, basis_md5(dataset.folder("anonymize") / BASIS_FILE)
+    if experiment.settings.family.reads_originals:
+        anonymize, basis = Anonymize(method="none", size=anonymize.size), None
     return Bundle(
         name=experiment.name,
         experiment=experiment.settings.for_training(),  # type: ignore[arg-type]
         classes=record.classes,
         kind=source.kind,
         locate=source.locate,
-        anonymize=dataset.settings.anonymize,
-        basis_md5=basis_md5(dataset.folder("anonymize") / BASIS_FILE),
+        anonymize=anonymize,
+        basis_md5=basis,
         grid=rows.value_counts(["height", "width"]).idxmax() if source.kind == "frames" else None,
         open_set=decision.model_dump(include={"scorer", "threshold"}) if decision else None,
     )

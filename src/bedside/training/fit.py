@@ -8,6 +8,8 @@ import torch
 
 from bedside.core.errors import BedsideError
 from bedside.models.classifier import Classifier
+from bedside.models.family import ProbeFamily
+from bedside.models.network import Network
 from bedside.models.open_set.detector import Decision, Observed, fit_detector
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
@@ -33,6 +35,8 @@ def fit(job: Job) -> Fit:
     print(f"Training on {describe(device, settings)}.", flush=True)
     torch.manual_seed(experiment.seed)
     network = on_device(experiment.family.build(experiment, job.classes), device)
+    if isinstance(experiment.family, ProbeFamily):
+        return _fit_head(network, job)
     train = Inputs(job.train, experiment, job.classes, job.checkpoints / "train.inputs")
     val = Inputs(job.val, experiment, job.classes, job.checkpoints / "val.inputs")
     rng = np.random.default_rng(experiment.seed)
@@ -45,6 +49,16 @@ def fit(job: Job) -> Fit:
         decision = _fit_novelty(network, job, originals, val, device)
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return Fit(parameters=parameters, history=loop.history, best_epoch=kept_epoch, details=decision, weights_bytes=size)
+
+
+def _fit_head(network: Network, job: Job) -> Fit:
+    """In one step, and with no cache of inputs: those are untouched faces."""
+    measures = job.experiment.family.module("fitting").fit(network, job.experiment, job.classes, job.train, job.val)
+    job.on_epoch(1, measures)
+    save_weights(job.out, network.learned().state_dict())
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    size = sum(value.nbytes for value in network.state_dict().values())  # As exported, with what is frozen.
+    return Fit(parameters=parameters, history=[measures], best_epoch=1, details=None, weights_bytes=size)
 
 
 def with_scorer_chosen(job: Job) -> Job:

@@ -33,7 +33,9 @@ class Predictions:
 
 def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Network:
     """The network that a fit left in `folder`, on the CPU and ready to predict."""
-    return with_weights(experiment.family.build(experiment, classes), folder)
+    network = experiment.family.build(experiment, classes)
+    with_weights(network.learned(), folder)
+    return network.eval()
 
 
 def predict(folder: Path, experiment: Experiment, classes: list[str], samples: Iterable[Picture]) -> Predictions:

@@ -65,9 +65,14 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
         raise BedsideError(
             f"{experiment.name} has an open-set threshold, which rounding would move. Keep to the fp32 export."
         )
+    if getattr(bundle.experiment.options, "encoder", None) == "none":
+        raise BedsideError(f"{experiment.name} has no encoder, so there is nothing to shrink. Keep to the fp32 export.")
     train, val = fitting_samples(experiment, bundle.classes)
-    calibration = (network_input(picture, bundle.experiment) for picture in train)
-    write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
+    if bundle.experiment.family.reads_originals:
+        write_uncalibrated_int8(export / NETWORK_FILE, folder / NETWORK_FILE)
+    else:
+        calibration = (network_input(picture, bundle.experiment) for picture in train)
+        write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
     write_bundle(folder, bundle)
     trial = Trial(_right(export, val), _right(folder, val), val.rows["group"])
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
@@ -81,7 +86,7 @@ def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[S
     part = next(partitions(dataset.manifest("filter"), dataset.settings.split))
 
     def some(rows: pd.DataFrame, most: int) -> Samples:
-        known = rows[rows["label"].isin(classes)]
+        known = experiment.samples(rows[rows["label"].isin(classes)]).rows
         return experiment.samples(known.sample(min(most, len(known)), random_state=0))
 
     return some(part.train, CALIBRATION_SAMPLES), some(part.val, VALIDATION_SAMPLES)
@@ -102,6 +107,20 @@ def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> Non
         # Full-range weights overflow on processors without VNNI, where the model would then differ from the one judged.
         reduce_range=True,
         activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+def write_uncalibrated_int8(fp32: Path, path: Path) -> None:
+    """Ranges are found anew at each prediction, so nothing of an untouched picture is kept. The heads stay in fp32."""
+    shutil.copyfile(fp32, path)
+    # ONNX Runtime's integer convolution takes unsigned weights.
+    quantization.quantize_dynamic(
+        path,
+        path,
+        op_types_to_quantize=["Conv", "MatMul"],
+        per_channel=True,
+        reduce_range=True,
+        weight_type=quantization.QuantType.QUInt8,
     )
 
 

@@ -27,7 +27,12 @@ class StoredExperiment:
         return self.workspace.experiment(self.name, stage)
 
     def samples(self, rows: pd.DataFrame) -> Samples:
-        """Rows of its dataset's manifest, with the pictures that its model is shown."""
+        """Rows of its dataset's manifest, with the pictures that its model is shown.
+
+        A model that reads originals gets no augmented copies, so take the rows from the result.
+        """
+        if (family := self.settings.family).reads_originals:
+            return family.module("originals").OriginalSamples(self.dataset, rows)
         return self.dataset.samples(rows)
 
     def record(self) -> Record:

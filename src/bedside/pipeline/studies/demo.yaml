@@ -23,6 +23,10 @@ datasets:
     split: {test: 0.3}
 
 experiments:
+  probe:
+    dataset: faces
+    model: probe
+    options: {encoder: none}
   yolo11n:
     dataset: faces
     model: yolo11n

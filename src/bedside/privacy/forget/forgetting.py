@@ -60,7 +60,7 @@ class Forgetting:
             *(f"delete {path.relative_to(self._workspace.root)}" for path in self._outputs),
             f"delete {len(self._copies)} file(s) of the DVC cache and its run records, and reset its indexes",
             "delete all checkpoints, unfinished files, error logs and reports; interrupted training starts afresh",
-            "remove their rows from the links, labels, split ledgers and memos in private/",
+            "remove their rows from the links, labels, split ledgers and memos in private/, face measurements included",
             *mark_trained_on(self._workspace, self.traces.keys, dry_run=True),
         ]
 

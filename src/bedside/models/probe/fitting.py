@@ -1,0 +1,70 @@
+"""Measuring faces, and fitting a probe's head to the measurements."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+
+from bedside.core.parallel import progress
+from bedside.dataset.samples import Samples
+from bedside.faces.picture import Picture
+from bedside.models.experiment import Experiment
+from bedside.models.probe.head import fit_head, folds_by_person
+from bedside.models.probe.inputs import prepare
+from bedside.models.probe.network import Network
+from bedside.models.probe.originals import OriginalSamples
+from bedside.models.probe.settings import Options
+
+
+def fit(network: Network, experiment: Experiment, classes: list[str], train: Samples, val: Samples) -> dict[str, float]:
+    """Fills the network's head from `train` alone. `val` is only scored."""
+    settings = experiment.train
+    seen, targets = _measurements(network, train, settings.batch_size), train.targets(classes)
+    head = fit_head(seen, targets, train.rows["group"].to_numpy(str), len(classes), settings.balance, experiment.seed)
+    with torch.no_grad():
+        network.head.weight.copy_(torch.from_numpy(head.weight))
+        network.head.bias.copy_(torch.from_numpy(head.bias))
+    for name, weight in zip(classes, head.weight.swapaxes(0, 1), strict=True):
+        if not weight.any():
+            print(f"'{name}' was not learned: too few training people show it clearly. Add people who do.", flush=True)
+    logits, truth = head.logits(_measurements(network, val, settings.batch_size)), val.targets(classes)
+    return {
+        "train_loss": _log_loss(head.logits(seen), targets),
+        "val_loss": _log_loss(logits, truth),
+        "val_accuracy": float(np.mean(logits.argmax(axis=1) == truth)),
+    }
+
+
+def held_out_predictions(
+    pictures: Iterable[Picture], labels: Sequence[str], people: Sequence[str], options: Options, seed: int = 0
+) -> list[str]:
+    """Each picture's label from a probe that has not seen its person. Classes count alike. Nothing is stored."""
+    classes, targets = np.unique(np.asarray(labels, str), return_inverse=True)
+    measurements = np.stack(list(_measure(Network(options, len(classes)), 32, pictures, len(labels))))
+    owners, predicted = np.asarray(people, str), np.zeros_like(targets)
+    folds = folds_by_person(owners, seed)
+    for fold in np.unique(folds):
+        others = folds != fold
+        head = fit_head(measurements[others], targets[others], owners[others], len(classes), 1, seed)
+        predicted[~others] = head.logits(measurements[~others]).argmax(axis=1)
+    return classes[predicted].tolist()
+
+
+def _measurements(network: Network, samples: Samples, batch_size: int) -> np.ndarray:
+    measure = partial(_measure, network, batch_size)
+    if isinstance(samples, OriginalSamples):
+        return np.stack(list(samples.measured(measure, __name__, [network.options.model_dump(), network.checksum])))
+    return np.stack(list(measure(samples, len(samples))))
+
+
+def _measure(network: Network, batch_size: int, pictures: Iterable[Picture], count: int) -> Iterator[np.ndarray]:
+    inputs = (prepare(picture, network.options) for picture in progress(pictures, "measuring", count))
+    while batch := list(islice(inputs, batch_size)):
+        yield from network.measurements(torch.from_numpy(np.stack(batch)).to(network.head.bias.device)).cpu().numpy()
+
+
+def _log_loss(logits: np.ndarray, targets: np.ndarray) -> float:
+    return float(-log_softmax(logits, axis=1)[np.arange(len(targets)), targets].mean())

@@ -1,0 +1,164 @@
+"""Fitting the probe's head: a ridge classifier on the landmarks, one on the encoder's features, and their blend.
+
+Each penalty, and the blend, is chosen on scores of people whom the classifier had not seen. The blend minimizes log
+loss, so it also turns scores into calibrated probabilities.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.model_selection import GroupKFold
+
+from bedside.core.errors import BedsideError
+from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, STATES, TRUSTED
+
+FOLDS = 5
+# For standardized measurements, divided by their number.
+PENALTIES = np.geomspace(0.003, 30, 9)
+COLUMNS = (slice(len(STATES), GEOMETRY), slice(GEOMETRY, None))
+"""Of the measurements: the landmarks', and the encoder's. A classifier is fitted to each."""
+_NEVER = -30.0
+
+
+@dataclass(frozen=True)
+class Head:
+    """Sums over many people. It holds no sample's measurements, and not even their mean."""
+
+    weight: np.ndarray
+    """States of the landmarks × classes × measurements."""
+    bias: np.ndarray
+    """States × classes."""
+
+    def logits(self, measurements: np.ndarray) -> np.ndarray:
+        by_state = measurements @ self.weight.transpose(0, 2, 1) + self.bias[:, None]
+        return by_state[_states(measurements), np.arange(len(measurements))]
+
+
+@dataclass(frozen=True)
+class _Ridge:
+    weight: np.ndarray
+    """Measurements × classes."""
+    bias: np.ndarray
+    held_out: np.ndarray
+    """Each sample's scores from a fit without its person."""
+
+
+def fit_head(
+    measurements: np.ndarray, targets: np.ndarray, people: np.ndarray, classes: int, balance: float, seed: int
+) -> Head:
+    """A class that only one person shows is never answered: its weights would be a description of that person."""
+    rows = _shown_by_several(targets, people)
+    learned, targets = np.unique(targets[rows], return_inverse=True)
+    if len(learned) < 2:
+        raise BedsideError(
+            "The probe needs two classes that are each shown by at least two training people. Add people."
+        )
+    measurements, people = measurements[rows], people[rows]
+    states, folds = _states(measurements), folds_by_person(people, seed)
+    # Doubtful landmarks are learned from only where they are the rule.
+    fit_for_learning = states == TRUSTED if (states == TRUSTED).mean() >= 0.5 else states != MISSING
+    ridges = []
+    for columns, usable in zip(COLUMNS, (fit_for_learning, np.ones(len(states), bool)), strict=True):
+        usable = usable & np.isin(targets, targets[usable][_shown_by_several(targets[usable], people[usable])])
+        ridges.append(_fit_ridge(measurements[:, columns], targets, folds, usable))
+    if not any(ridge.weight.any() for ridge in ridges):
+        raise BedsideError("Too few faces have landmarks to learn from. Set options.encoder, or add people.")
+    shares, offsets = _blend(np.stack([ridge.held_out for ridge in ridges], -1), states, targets, balance)
+    weight, bias = np.zeros((len(STATES), classes, measurements.shape[1])), np.full((len(STATES), classes), _NEVER)
+    for columns, ridge, share in zip(COLUMNS, ridges, shares.T, strict=True):
+        weight[:, learned, columns] = share[:, None, None] * ridge.weight.T
+    bias[:, learned] = offsets + shares @ np.stack([ridge.bias for ridge in ridges])
+    return Head(weight.astype(np.float32), bias.astype(np.float32))
+
+
+def folds_by_person(people: np.ndarray, seed: int) -> np.ndarray:
+    folds = np.zeros(len(people), int)
+    splitter = GroupKFold(min(FOLDS, len(set(people))), shuffle=True, random_state=seed)
+    for fold, (_, held_out) in enumerate(splitter.split(people, groups=people)):
+        folds[held_out] = fold
+    return folds
+
+
+def _states(measurements: np.ndarray) -> np.ndarray:
+    return measurements[:, : len(STATES)].argmax(axis=1)
+
+
+def _shown_by_several(targets: np.ndarray, people: np.ndarray) -> np.ndarray:
+    return np.isin(targets, [target for target in set(targets) if len(set(people[targets == target])) > 1])
+
+
+def _fit_ridge(values: np.ndarray, targets: np.ndarray, folds: np.ndarray, usable: np.ndarray) -> _Ridge:
+    classes = targets.max() + 1
+    held_out = np.zeros((len(PENALTIES), len(values), classes))
+    if not values.shape[1] or len(set(targets[usable])) < 2:
+        return _Ridge(np.zeros((values.shape[1], classes)), np.zeros(classes), held_out[0])
+    for fold in np.unique(folds):
+        if (others := usable & (folds != fold)).any():
+            weights, biases = _ridge_path(values[others], targets[others], classes)
+            held_out[:, folds == fold] = values[folds == fold] @ weights + biases[:, None]
+    spreads = held_out[:, usable].std(axis=(1, 2)).clip(1e-9)
+    held_out /= spreads[:, None, None]
+    best = np.argmin([_calibrated_loss(scores[usable], targets[usable]) for scores in held_out])
+    weights, biases = _ridge_path(values[usable], targets[usable], classes)
+    return _Ridge(weights[best] / spreads[best], biases[best] / spreads[best], held_out[best])
+
+
+def _ridge_path(values: np.ndarray, targets: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for all the penalties, from one eigendecomposition. Every class counts alike."""
+    importance = _importance(targets, balance=1).astype(np.float32)
+    mean, spread = np.average(values, axis=0, weights=importance), values.std(axis=0)
+    # Without the floor, a feature that is nearly constant would be blown up into noise.
+    scale = np.maximum(spread, max(0.1 * spread.mean(), 1e-6)) * np.float32(np.sqrt(values.shape[1]))
+    truth, roots = np.eye(classes, dtype=np.float32)[targets], np.sqrt(importance)[:, None]
+    x, y = roots * (values - mean) / scale, roots * (truth - np.average(truth, axis=0, weights=importance))
+    is_wide = x.shape[1] > len(x)
+    eigenvalues, vectors = np.linalg.eigh(x @ x.T if is_wide else x.T @ x)
+    projected = vectors.T @ (y if is_wide else x.T @ y)
+    solutions = vectors @ (projected / (eigenvalues.clip(0) + PENALTIES[:, None]).astype(np.float32)[..., None])
+    weights = (x.T @ solutions if is_wide else solutions) / scale[:, None]
+    return weights, -mean @ weights
+
+
+def _importance(targets: np.ndarray, balance: float) -> np.ndarray:
+    weights = np.bincount(targets)[targets] ** -float(balance)
+    return weights / weights.mean()
+
+
+def _wanted(targets: np.ndarray, classes: int, balance: float) -> np.ndarray:
+    """Weighted targets, softened as Platt's are, so that a few people told apart without error prove no certainty."""
+    doubt = 1 / (np.bincount(targets)[targets, None] + 2)
+    soft = np.where(np.eye(classes, dtype=bool)[targets], 1 - doubt, doubt / (classes - 1))
+    return soft * _importance(targets, balance)[:, None]
+
+
+def _calibrated_loss(scores: np.ndarray, targets: np.ndarray) -> float:
+    wanted = _wanted(targets, scores.shape[1], balance=0.5)
+
+    def loss(guess: np.ndarray) -> float:
+        return -np.sum(wanted * log_softmax(guess[0] * scores + guess[1:], axis=1)) / len(scores)
+
+    return minimize(loss, np.zeros(1 + scores.shape[1]), bounds=[(0, None)] + [(None, None)] * scores.shape[1]).fun
+
+
+def _blend(
+    scores: np.ndarray, states: np.ndarray, targets: np.ndarray, balance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each classifier's share in each state of the landmarks, and each class's offset.
+
+    Every sample also counts once without its landmarks. Doubtful ones count for as much as training shows that they
+    deserve, and for nothing where it has none.
+    """
+    classes, count = scores.shape[1], len(STATES) * len(COLUMNS)
+    wanted = _wanted(targets, classes, balance)
+
+    def loss(guess: np.ndarray) -> float:
+        shares, offsets = guess[:count].reshape(len(STATES), -1), guess[count:]
+        logits = np.stack([(scores * shares[states, None]).sum(axis=2), scores @ shares[MISSING]]) + offsets
+        doubt = np.sum((shares[DOUBTFUL] - shares[MISSING]) ** 2)
+        return (doubt - np.sum(wanted * log_softmax(logits, axis=2))) / len(scores)
+
+    bounds = [(0, 0 if (state, part) == (MISSING, 0) else None) for state in STATES for part in range(len(COLUMNS))]
+    found = minimize(loss, np.zeros(count + classes), bounds=bounds + [(None, None)] * classes).x
+    return found[:count].reshape(len(STATES), -1), found[count:]

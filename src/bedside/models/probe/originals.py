@@ -1,0 +1,64 @@
+"""A dataset's untouched pictures, read from their sources into memory, and the memo of what is measured on them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bedside.core import manifest
+from bedside.core.memo import memo_file, remembered_among
+from bedside.dataset.samples import Samples
+from bedside.dataset.stored import StoredDataset
+from bedside.faces.geometry import size_of
+from bedside.faces.locating import DECODE_SIDE
+from bedside.faces.picture import Picture
+from bedside.sources.originals import Original, memo_keys, originals_of
+
+
+class OriginalSamples(Samples):
+    """Without the augmented copies, which are made from stored pictures and have no original."""
+
+    def __init__(self, dataset: StoredDataset, rows: pd.DataFrame) -> None:
+        super().__init__(dataset.root, rows[rows["parent"].isna()])
+        self._dataset = dataset
+
+    def load(self, index: int, min_side: int | None = None) -> Picture:
+        """Decoded as `predict` decodes it, whatever `min_side`."""
+        original = self._originals[index]
+        pixels = original.load(self._decode_side)
+        return Picture(pixels, original.scene.moved(np.divide(size_of(pixels), original.size_wh)))
+
+    def where(self, mask: Any) -> "OriginalSamples":
+        return OriginalSamples(self._dataset, self.rows[mask])
+
+    def measured(
+        self, measure: Callable[[Iterable[Picture], int], Iterable[np.ndarray]], module: str, settings: object
+    ) -> Iterator[np.ndarray]:
+        """Each picture's float32 measurements. `measure`, of `module`, is given those not in the memo and their count.
+
+        The memo loses whoever has left the dataset, by withdrawing consent for example.
+        """
+
+        def work(positions: list[int]) -> Iterator[bytes]:
+            return (each.tobytes() for each in measure(map(self.load, positions), len(positions)))
+
+        keys = memo_keys(self._originals, module, [settings, self._decode_side])
+        memo = memo_file(self._dataset.workspace, "measure", self._dataset.name)
+        found = remembered_among(memo, work, keys, set(self._located["content_hash"]))
+        return (np.frombuffer(each, np.float32) for each in found)
+
+    @property
+    def _decode_side(self) -> int:
+        return max(DECODE_SIDE, self._dataset.settings.anonymize.size)
+
+    @cached_property
+    def _located(self) -> pd.DataFrame:
+        """Later manifests have the geometry of the stored picture, and a surrogate's landmarks are not the person's."""
+        return manifest.kept(self._dataset.manifest("split"))
+
+    @cached_property
+    def _originals(self) -> list[Original]:
+        rows = self._located.set_index("sample", drop=False).loc[self.rows["sample"]].reset_index(drop=True)
+        return originals_of(self._dataset.workspace, self._dataset.sources, manifest.to_rows(rows))
