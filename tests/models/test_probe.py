@@ -89,6 +89,10 @@ def test_the_export_says_of_an_original_what_pytorch_says(ward):
     assert samples.rows["parent"].isna().all()
     expected = predict(experiment.folder("train") / record.exported, experiment.settings, record.classes, samples)
     assert np.mean(expected.scores.argmax(axis=1) == samples.targets(record.classes)) > 0.9
+    unremembered = predict(
+        experiment.folder("train") / record.exported, experiment.settings, record.classes, [*samples]
+    )
+    assert unremembered.scores == pytest.approx(expected.scores, abs=1e-3)
     predictor = Predictor(experiment.folder("export"))
     for index in range(2):
         found = predictor.predict_pixels(samples.load(index).pixels)

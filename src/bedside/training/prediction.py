@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from bedside.dataset.samples import Samples
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
-from bedside.models.family import DetectorFamily
+from bedside.models.family import DetectorFamily, ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyDetector
 from bedside.training.checkpoint import with_weights
@@ -41,6 +42,8 @@ def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Ne
 def predict(folder: Path, experiment: Experiment, classes: list[str], samples: Iterable[Picture]) -> Predictions:
     family, batches = experiment.family, _batched(samples, experiment.train.batch_size)
     network = on_device(load_network(folder, experiment, classes), choose_device(experiment.train))
+    if isinstance(family, ProbeFamily) and isinstance(samples, Samples):  # Their measurements may be in the memo.
+        return Predictions(family.scores(family.module("fitting").logits(network, experiment, samples)))
     if isinstance(family, DetectorFamily):
         return _detect(
             network, ([family.window(picture, experiment) for picture in batch] for batch in batches), family

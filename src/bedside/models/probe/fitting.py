@@ -12,7 +12,7 @@ from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
-from bedside.models.probe.head import fit_head, folds_by_person
+from bedside.models.probe.head import Head, fit_head, folds_by_person
 from bedside.models.probe.inputs import prepare
 from bedside.models.probe.network import Network
 from bedside.models.probe.originals import OriginalSamples
@@ -30,12 +30,17 @@ def fit(network: Network, experiment: Experiment, classes: list[str], train: Sam
     for name, weight in zip(classes, head.weight.swapaxes(0, 1), strict=True):
         if not weight.any():
             print(f"'{name}' was not learned: too few training people show it clearly. Add people who do.", flush=True)
-    logits, truth = head.logits(_measurements(network, val, settings.batch_size)), val.targets(classes)
+    said, truth = logits(network, experiment, val), val.targets(classes)
     return {
         "train_loss": _log_loss(head.logits(seen), targets),
-        "val_loss": _log_loss(logits, truth),
-        "val_accuracy": float(np.mean(logits.argmax(axis=1) == truth)),
+        "val_loss": _log_loss(said, truth),
+        "val_accuracy": float(np.mean(said.argmax(axis=1) == truth)),
     }
+
+
+def logits(network: Network, experiment: Experiment, samples: Samples) -> np.ndarray:
+    head = Head(*(each.detach().cpu().numpy() for each in (network.head.weight, network.head.bias)))
+    return head.logits(_measurements(network, samples, experiment.train.batch_size))
 
 
 def held_out_predictions(
@@ -66,5 +71,5 @@ def _measure(network: Network, batch_size: int, pictures: Iterable[Picture], cou
         yield from network.measurements(torch.from_numpy(np.stack(batch)).to(network.head.bias.device)).cpu().numpy()
 
 
-def _log_loss(logits: np.ndarray, targets: np.ndarray) -> float:
-    return float(-log_softmax(logits, axis=1)[np.arange(len(targets)), targets].mean())
+def _log_loss(said: np.ndarray, targets: np.ndarray) -> float:
+    return float(-log_softmax(said, axis=1)[np.arange(len(targets)), targets].mean())
