@@ -10,11 +10,14 @@ from bedside.cli.forget import command
 from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.core.files import write_json, write_text
+from bedside.models.experiment import Experiment
 from bedside.pipeline.studies.catalog import DVC_CONFIG
 from bedside.privacy.forget import forgetting
 from bedside.privacy.release.release_log import note_release
 from bedside.sources.identity import links
+from bedside.training.stored import StoredExperiment
 from support.privacy import Ward, add_person
+from support.ward import measurements_in
 
 
 def build(ward):
@@ -55,6 +58,14 @@ def marks_of(ward, name="Ada Planted"):
     ]
 
 
+def measure(ward):
+    """As a probe's training would. Returns some bytes of each photo's measurements, by content hash."""
+    settings = Experiment(dataset="ward", model="probe", options={"encoder": "none"})
+    samples = StoredExperiment("probe", settings, ward.stored_dataset).samples(ward.stored())
+    settings.family.module("fitting").logits(settings.family.build(settings, ["a", "b"]), settings, samples)
+    return {key.partition(":")[0].encode(): value[64:128] for key, value in measurements_in(ward.workspace).items()}
+
+
 def files_with(ward, marks):
     def content(path):
         data = path.read_bytes()
@@ -70,6 +81,10 @@ def test_only_the_exclusion_remains_and_the_person_stays_out(ward, capsys):
     ward.dataset["anonymize"] = {"size": 96}
     build(ward)
     marks += marks_of(ward)
+    measured = measure(ward)
+    hers = [measured.pop(mark) for mark in set(marks) & measured.keys()]
+    assert len(hers) == 2 and files_with(ward, hers) == ["ward.v1.sqlite"]
+    marks += hers
     for scratch in (
         workspace.checkpoints("x") / "a.jpg",
         workspace.root / "data/.partial-x/a",
@@ -82,6 +97,7 @@ def test_only_the_exclusion_remains_and_the_person_stays_out(ward, capsys):
 
     command("ada planted", yes=True)
     assert files_with(ward, marks) == ["exclusions.json"]
+    assert {value[64:128] for value in measurements_in(workspace).values()} == set(measured.values())
     assert all(path.exists() for path in ward.cached_without_ada), "versions from before she came are kept"
     assert not (workspace.state / "dvc-site").exists()
     assert (ward.photos / "neutral/Ada Planted_00.jpg").exists()

@@ -1,10 +1,8 @@
 import shutil
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +31,7 @@ from bedside.training.folds import train
 from bedside.training.prediction import load_network, predict
 from support.classifier import phantom_face
 from support.privacy import Ward
+from support.ward import measurements_in
 
 ENCODER = "test_resnet.r160_in1k"
 PEOPLE = 8
@@ -61,8 +60,7 @@ class ProbedWard(Ward):
 
     def memo(self):
         (path,) = self.workspace.private.glob("memos/measure/*.sqlite")
-        with closing(sqlite3.connect(path)) as memo:
-            return path, dict(memo.execute("SELECT key, value FROM results"))
+        return path, measurements_in(self.workspace)
 
 
 @pytest.fixture(scope="module")
@@ -177,7 +175,7 @@ def test_a_transformer_exports_and_reads_a_mirror_image_alike(tmp_path, monkeypa
     inputs = np.stack([prepare(each, options) for each in (face, Picture(face.pixels[:, ::-1].copy(), flipped))])
     direct, reflected = network.measurements(torch.from_numpy(inputs)).numpy()
     assert np.linalg.norm(direct - reflected) < 0.03 * np.linalg.norm(direct[GEOMETRY:])
-    write_onnx(network.eval(), inputs[:1], ["logits", "features"], tmp_path / "model.onnx")
+    write_onnx(network.eval(), inputs[:1], ["logits", "probabilities"], tmp_path / "model.onnx")
     assert check_onnx(network, [inputs[1:]], tmp_path / "model.onnx") < 1e-3
 
 

@@ -13,7 +13,7 @@ from bedside.core import manifest, shards
 from bedside.sources.identity import links
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
-from support.ward import NAME
+from support.ward import NAME, measurements_in
 
 
 def holders(files, needles):
@@ -26,6 +26,9 @@ def stored_pictures(ward, rows):
 
 
 def test_no_name_and_no_person_leaves_the_private_and_personal_folders(ward, shared):
+    ward.set("experiments.probe", {"dataset": "faces", "model": "probe", "options": {"encoder": "none"}})
+    assert "train@probe" in ward.repro()
+    probe_log = ward.output.encode()
     ward.run("dvc", "remote", "add", "--default", "store", "remote")
     # An experiment commits outputs by itself, and this stage writes the table of names.
     ward.run(
@@ -36,7 +39,7 @@ def test_no_name_and_no_person_leaves_the_private_and_personal_folders(ward, sha
     ward.run("dvc", "push", "--run-cache", "--all-commits")
     public = ward.bytes_in("remote", "reports", "metrics", ".bedside/mlflow", ".bedside/prefect")
     public["git"] = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=ward.root)
-    public["log"] = (shared / "output.txt").read_bytes()
+    public["log"] = (shared / "output.txt").read_bytes() + probe_log
     weights = ward.workspace.experiment("yolo", "train") / "model" / "weights.safetensors"
     assert weights.read_bytes() in [data for name, data in public.items() if name.startswith("remote")]
 
@@ -44,6 +47,10 @@ def test_no_name_and_no_person_leaves_the_private_and_personal_folders(ward, sha
     ids = [key.encode() for column in ("sample", "subject", "content_hash") for key in set(table[column])]
     pictures = [picture[-200:] for picture in stored_pictures(ward, table)]
     assert holders(public, [NAME.encode(), NAME.lower().encode(), *ids, *pictures]) == []
+    measured = [value[64:128] for value in measurements_in(ward.workspace).values()]
+    assert len(measured) == table["parent"].isna().sum()
+    assert holders(public | ward.bytes_in("."), measured) == ["private/memos/measure/faces.v1.sqlite"]
+    assert not list(ward.root.glob("data/experiments/probe/**/*.png"))
     assert [name for name, data in public.items() if data.startswith((b"PAR1", b"\xff\xd8\xff"))] == []
     # Every picture that left is one of the plots of curves and counts.
     plots = set(ward.bytes_in("metrics/plots").values())

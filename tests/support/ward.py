@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -111,6 +113,13 @@ class Ward:
     def processes(self):
         """Everything still running in this workspace."""
         return [p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(str(self.root))]
+
+
+def measurements_in(workspace):
+    """What probes have measured, by a key that begins with the photo's content hash."""
+    (path,) = workspace.private.glob("memos/measure/*.sqlite")
+    with closing(sqlite3.connect(path)) as memo:
+        return dict(memo.execute("SELECT key, value FROM results"))
 
 
 def read_until(process, text):

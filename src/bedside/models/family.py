@@ -59,6 +59,7 @@ class ProbeFamily(Family):
 
     parts = (*Family.parts, "originals", "fitting")
     reads_originals = True
+    outputs = ("logits", "probabilities")
 
 
 class DetectorFamily(Family):

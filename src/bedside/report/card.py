@@ -25,7 +25,7 @@ def model_card(exported: Exported, summary: Summary) -> str:
     outputs = (
         "`candidates`: box centre, box size and a confidence for each class, at every anchor, before NMS"
         if experiment.family.is_detector
-        else "`logits` and `features`"
+        else " and ".join(f"`{name}`" for name in experiment.family.outputs)
     )
     return f"""\
 # {as_text(bundle.name)}

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from bedside.core.errors import BedsideError
 from bedside.models import network
 from bedside.models.experiment import Experiment
-from bedside.models.probe.encoder import Encoder
 from bedside.models.probe.inputs import GEOMETRY, STATES
 from bedside.models.probe.settings import NO_ENCODER, Options
 
@@ -43,9 +42,13 @@ class Network(network.Network):
 
     def __init__(self, options: Options, classes: int) -> None:
         super().__init__()
-        self.options = options
-        self.encoder = None if options.encoder == NO_ENCODER else Encoder(options)
-        width, self.checksum = (self.encoder.width, self.encoder.checksum) if self.encoder else (0, "")
+        self.options, self.checksum, width = options, "", 0
+        self.encoder: nn.Module | None = None
+        if options.encoder != NO_ENCODER:
+            from bedside.models.probe.encoder import Encoder  # Importing timm takes longer than fitting landmarks.
+
+            self.encoder = encoder = Encoder(options)
+            width, self.checksum = encoder.width, encoder.checksum
         self.head = LinearHead(GEOMETRY + width, classes, self.checksum)
 
     def measurements(self, inputs: Tensor) -> Tensor:
@@ -54,7 +57,7 @@ class Network(network.Network):
         return torch.cat([inputs[:, :GEOMETRY], self.encoder(inputs[:, GEOMETRY:])], 1)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits, and in the place of features their probabilities: the measurements would identify the person."""
+        """Logits and probabilities. The measurements are no output: they would identify the person."""
         logits = self.head(self.measurements(inputs))
         return logits, logits.softmax(1)
 
