@@ -50,7 +50,7 @@ Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels
 
 ## Test results
 
-{" ".join(_protocol(bundle, summary))} Intervals are 95%, resampled by subject, or by picture without one.
+{" ".join(_protocol(bundle, summary, exported.fit))} Intervals are 95%, resampled by subject, or by picture without one.
 
 | View | Metric | Value | Interval |
 |---|---|---|---|
@@ -87,13 +87,14 @@ def _open_set(bundle: Bundle) -> str:
     return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
 
 
-def _protocol(bundle: Bundle, summary: Summary) -> Iterable[str]:
+def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
     if summary.simulated:
         yield "**The data is simulated: these figures say nothing about real people.**"
     by_picture = summary.protocol == "grouped" and not summary.people_identified
     yield _UNIDENTIFIED if by_picture else _PROTOCOLS[summary.protocol]
     if summary.folds > 1:
-        yield f"The figures pool {summary.folds} folds, each with its own model. This is the first fold's model."
+        yield f"The figures pool {summary.folds} folds, each with its own model."
+        yield "This is the first fold's model." if fit.startswith("fold") else "This one was refitted on all the folds."
     if getattr(bundle.experiment.options, "face_window", None):
         yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."
 

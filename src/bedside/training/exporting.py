@@ -31,6 +31,8 @@ class Exported:
     example_input: np.ndarray
     difference: float
     """The largest between the outputs of PyTorch and of ONNX Runtime."""
+    fit: str = "model"
+    """Which of the training's fits it is."""
 
 
 def export(experiment: StoredExperiment, folder: Path) -> Exported:
@@ -47,7 +49,7 @@ def export(experiment: StoredExperiment, folder: Path) -> Exported:
         if path.name != WEIGHTS_FILE:
             shutil.copyfile(path, folder / path.name)
     write_bundle(folder, bundle := _describe(experiment, record, rows))
-    return Exported(bundle, rows, inputs[0], difference)
+    return Exported(bundle, rows, inputs[0], difference, record.exported)
 
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame) -> Bundle:
