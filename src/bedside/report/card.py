@@ -25,12 +25,12 @@ def model_card(exported: Exported, summary: Summary) -> str:
     outputs = (
         "`candidates`: box centre, box size and a confidence for each class, at every anchor, before NMS"
         if experiment.family.is_detector
-        else "`logits` and `features`"
+        else " and ".join(f"`{name}`" for name in experiment.family.outputs)
     )
     return f"""\
 # {as_text(bundle.name)}
 
-`{experiment.model}` with {summary.parameters:,} parameters, trained with seed {experiment.seed}.
+`{experiment.model}` with {summary.parameters:,} parameters, trained with seed {experiment.seed}.{_encoder(bundle)}
 It is research software, not a medical device. Run it with `bedside predict THIS_FOLDER PATH`.
 
 | | |
@@ -50,7 +50,7 @@ Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels
 
 ## Test results
 
-{" ".join(_protocol(bundle, summary))} Intervals are 95%, resampled by subject, or by picture without one.
+{" ".join(_protocol(bundle, summary, exported.fit))} Intervals are 95%, resampled by subject, or by picture without one.
 
 | View | Metric | Value | Interval |
 |---|---|---|---|
@@ -63,7 +63,19 @@ Weights can reveal something of those they were trained on; treat them as the da
 """
 
 
+def _encoder(bundle: Bundle) -> str:
+    match getattr(bundle.experiment.options, "encoder", None):
+        case None:
+            return ""
+        case "none":
+            return " It reads the face's landmarks alone."
+        case name:
+            return f" It holds the frozen encoder `{name}`, under that encoder's own licence."
+
+
 def _anonymization(bundle: Bundle) -> str:
+    if bundle.experiment.family.reads_originals:
+        return "none. It measures the untouched face in memory, so give it originals: it misreads blurred pictures"
     if bundle.kind not in FACE_KINDS or bundle.anonymize.method == "none":
         return "none"
     return f"{bundle.anonymize.method}, with the settings in bundle.json. New pictures must get the same"
@@ -75,13 +87,14 @@ def _open_set(bundle: Bundle) -> str:
     return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
 
 
-def _protocol(bundle: Bundle, summary: Summary) -> Iterable[str]:
+def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
     if summary.simulated:
         yield "**The data is simulated: these figures say nothing about real people.**"
     by_picture = summary.protocol == "grouped" and not summary.people_identified
     yield _UNIDENTIFIED if by_picture else _PROTOCOLS[summary.protocol]
     if summary.folds > 1:
-        yield f"The figures pool {summary.folds} folds, each with its own model. This is the first fold's model."
+        yield f"The figures pool {summary.folds} folds, each with its own model."
+        yield "This is the first fold's model." if fit.startswith("fold") else "This one was refitted on all the folds."
     if getattr(bundle.experiment.options, "face_window", None):
         yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."
 
