@@ -1,13 +1,13 @@
-"""evaluate: score a trained model on its test samples, with intervals over people."""
+"""evaluate: score a trained model on its test and validation samples, with intervals over people."""
 
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
 from bedside.evaluation import plots
 from bedside.evaluation.outcomes import novelty_by_scorer
-from bedside.evaluation.results import DETAILS_FILE
+from bedside.evaluation.results import DETAILS_FILE, VALIDATION_FILE
 from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.testing import Tester
-from bedside.evaluation.views import headline, side_views
+from bedside.evaluation.views import CONSTANT, VALIDATION, constant, headline, side_views
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
@@ -18,8 +18,10 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     record, protocol = tester.record, experiment.dataset.settings.split.protocol
     classes, title = record.classes, key + " (LEAKY)" * (protocol == "leaky")
     with whole_folder(experiment.folder("evaluate")) as personal, whole_folder(workspace.plots(key)) as shared:
-        table = tester.as_trained(personal)
-        views = {"main": headline(table, classes)}
+        table, validation, views = tester.as_trained(personal), tester.validation(), {}
+        for name, outcomes in {"main": table, VALIDATION: validation}.items():
+            views[name] = headline(outcomes, classes)
+            views[CONSTANT[name]] = constant(outcomes, classes, tester.commonest_class)
         if (untouched := tester.untouched()) is not None:
             views["untouched"] = headline(untouched, classes)
         views |= side_views(table, classes, settings.evaluate.merge)
@@ -31,9 +33,10 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
             from bedside.evaluation.open_set_plots import draw
 
             draw(shared, novelty_by_scorer(table), (table["truth"] < 0).to_numpy())
-        table.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / "predictions.parquet")
-        write_json(personal / DETAILS_FILE, detail(views, record, table, confusion).model_dump())
-    summary = summarize(views, record, table, experiment.dataset)
+        for name, outcomes in {"predictions.parquet": table, VALIDATION_FILE: validation}.items():
+            outcomes.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / name)
+        write_json(personal / DETAILS_FILE, detail(views, record, table, validation, confusion).model_dump())
+    summary = summarize(views, record, table, experiment.dataset, tester.commonest_class)
     write_json(workspace.summary("evaluate", key), summary.model_dump())
 
 

@@ -11,7 +11,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.intervals import Resampling
 from bedside.core.workspace import Workspace
 from bedside.evaluation.comparison import all_tables, compare
-from bedside.evaluation.results import Details, Result, Summary
+from bedside.evaluation.results import Details, Result, Side, Summary
 from bedside.pipeline.params import validate
 from bedside.report.formats import FORMATS
 
@@ -43,6 +43,19 @@ def result(name, accuracy, test_data="same"):
             draws=draws,
         ),
     )
+
+
+def validated(name, validation, test, *, ablation=True, data="same", warnings=()):
+    """As results are stored today. Always answering 'calm' scores 0.5."""
+    found, chance = result(name, test), {"accuracy": result("", np.full(30, 0.5)).details.draws["accuracy"]}
+    draws, size = result("", validation).details.draws, {"samples": 60, "groups": 30}
+    found.details.validation = Side(data=data, size=size, groups_by_metric={}, draws=draws, constant_draws=chance)
+    found.details.constant_draws = chance
+    found.summary.commonest_class, found.summary.warnings = "calm", list(warnings)
+    if ablation:
+        return found
+    settings = found.experiment.settings.model_copy(update={"ablation": None})
+    return replace(found, experiment=replace(found.experiment, settings=settings, ablation=None))
 
 
 def table(*results):
@@ -90,3 +103,49 @@ def test_names_stay_text_in_every_format():
 def test_a_metric_says_which_way_is_better():
     results = [result("base", PEOPLE - 0.3), result("higher", PEOPLE)]
     assert [compare(results, metric).rows[1].verdict for metric in ("accuracy", "fpr95")] == ["better", "worse"]
+
+
+CONSTANT = "always 'calm' (commonest class)"
+SHIFTS = {"base": (0, 0), "lucky": (-0.05, 0.05), "sound": (0.05, -0.05)}
+
+
+def test_validation_decides_the_order_and_the_verdicts_whatever_the_test_says():
+    results = {name: validated(name, PEOPLE + v, PEOPLE + t, ablation=False) for name, (v, t) in SHIFTS.items()}
+    (found,) = all_tables(results)
+    assert [(row.variant, row.verdict) for row in found.rows] == [
+        ("sound", "baseline"),
+        ("base", "worse"),
+        ("lucky", "worse"),
+        (CONSTANT, "worse"),
+    ]
+    assert [row.variant for row in table(*results.values()).rows] == ["base", "sound", "lucky", CONSTANT]
+
+
+def test_an_ablation_keeps_its_baseline_and_the_csv_its_test_figures():
+    tables = all_tables({name: validated(name, PEOPLE + v, PEOPLE + t) for name, (v, t) in SHIFTS.items()})
+    base, sound, _, constant = csv.DictReader(io.StringIO(FORMATS["csv"](tables)))
+    assert (base["verdict"], sound["verdict"], sound["test_verdict"]) == ("baseline", "better", "worse")
+    figures = [float(sound[key]) for key in ("value", "difference_value", "validation_difference_value")]
+    assert figures == pytest.approx([PEOPLE.mean() - 0.05, -0.05, 0.05])
+    assert float(constant["value"]) == 0.5
+
+
+@pytest.mark.parametrize("style", FORMATS)
+@pytest.mark.parametrize("metric", ["accuracy", "fpr95"])
+def test_every_format_has_the_constant_answer_and_the_warnings(style, metric):
+    runs = [validated("base0", PEOPLE, PEOPLE, warnings=["never finds the class 'pain'"])]
+    text = FORMATS[style]([compare([*runs, validated("base1", PEOPLE, PEOPLE)], metric)])
+    assert CONSTANT in text and "never finds the class 'pain' with 1 of 2 seeds" in text
+
+
+def test_other_validation_samples_are_not_paired():
+    other = table(validated("base", PEOPLE, PEOPLE), validated("other", PEOPLE + 0.05, PEOPLE, data="other")).rows[1]
+    assert (other.verdict, other.validation.difference) == ("validated on other samples", None)
+
+
+def test_results_of_the_first_release_compare_on_test_and_say_so():
+    old = table(result("base", PEOPLE), result("up", PEOPLE + 0.02))
+    assert [row.variant for row in old.rows] == ["base", "up"]
+    mixed = table(result("base", PEOPLE), validated("up", PEOPLE - 0.1, PEOPLE + 0.02))
+    for found in (old, mixed):
+        assert found.rows[1].verdict == "better" and "verdicts are from the test" in found.note

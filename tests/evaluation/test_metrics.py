@@ -6,7 +6,8 @@ from sklearn.metrics import precision_recall_fscore_support
 from bedside.core.intervals import Resampling, estimate, estimate_difference, estimate_share, wilson_interval
 from bedside.evaluation.detection import mean_average_precision
 from bedside.evaluation.outcomes import outcomes
-from bedside.evaluation.views import headline, side_views
+from bedside.evaluation.summary import shortcomings
+from bedside.evaluation.views import CONSTANT, constant, headline, side_views
 from bedside.training.prediction import Predictions
 from support.rows import row, table
 
@@ -150,9 +151,31 @@ def test_a_difference_between_few_people_is_never_certain(gains):
 
 def test_a_figure_is_as_uncertain_as_the_people_it_rests_on():
     scores, novelty = [[1, 0]] * 27 + [[0, 1]] * 5, {"s": np.arange(32.0)}
-    found = judged("a" * 27 + "bbbzz", scores, details={"scorer": "s"}, novelty=novelty, unknown=np.arange(32) >= 30)
+    found = judged("a" * 27 + "bbbzz", scores, scorer="s", novelty=novelty, unknown=np.arange(32) >= 30)
     lows = {metric: figure.low for metric, figure in headline(found, ["a", "b"]).estimates().items()}
     people = {"accuracy": 32, "known_accuracy": 30, "recall/a": 27, "recall/b": 3, "recall": 11, "auroc": 2}
     assert {key: lows[key] for key in people} == pytest.approx(
         {key: n / (n + 1.959964**2) for key, n in people.items()}
     )
+
+
+@pytest.mark.parametrize(
+    ("validation", "test", "expected"),
+    [
+        ("aaabb", "aaabb", []),
+        ("aaabb", "aabbb", ["is not clearly better than always answering 'a' on test data"]),
+        ("bbabb", "aaabb", ["is no better than always answering 'a' on validation data"]),
+        (
+            "aaaaa",
+            "aaaaa",
+            ["is no better than always answering 'a' on validation and test data", "never finds the class 'b'"],
+        ),
+    ],
+)
+def test_a_model_is_told_its_shortcomings(validation, test, expected):
+    views = {}
+    for name, said in {"validation": validation, "main": test}.items():
+        found = judged("aaabb" * 4, [[answer == "a", answer == "b"] for answer in said * 4])
+        views |= {name: headline(found, ["a", "b"]), CONSTANT[name]: constant(found, ["a", "b"], "a")}
+    assert values(views["commonest-class"])["accuracy"] == pytest.approx(0.6)
+    assert shortcomings(views, "a") == expected

@@ -19,9 +19,11 @@ def test_the_run_ends_with_the_results_and_where_to_look(built, shared):
     assert ",".join(rows[0]) == "experiment,dataset,model,protocol,seed,view,metric,value,low,high"
     figures = {(row["view"], row["metric"]): row for row in rows if row["experiment"] == "yolo"}
     for metric in ("accuracy", "precision", "recall", "f1", "mAP50", "mAP50-95"):
-        for view in ("main", "untouched"):
+        for view in ("main", "untouched", "validation"):
             low, value, high = (float(figures[view, metric][key]) for key in ("low", "value", "high"))
             assert 0 <= low <= value <= high <= 1
+    assert figures["commonest-class", "accuracy"]["value"] == "0.5"
+    assert "(commonest class)" in built.workspace.summary_text.read_text()
 
 
 def test_every_photo_has_a_row_and_only_training_photos_have_copies(built):
@@ -46,6 +48,7 @@ def test_mlflow_holds_one_complete_run_for_an_experiment(ward):
     assert run.data.tags["mlflow.source.git.commit"] == ward.run("git", "rev-parse", "HEAD").strip()
     assert run.data.tags["dataset_fingerprint"] in ward.workspace.summary("filter", "faces").read_text()
     assert {"accuracy_low", "untouched/accuracy", "audit/parrot/rank1", "size_mb"} <= set(run.data.metrics)
+    assert {"validation/accuracy", "commonest-class/accuracy"} <= set(run.data.metrics)
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):

@@ -1,18 +1,24 @@
-"""Decisions in a real MLflow store. Each model here is the list of samples that it labels rightly."""
+"""Decisions in a real MLflow store. Each model here is the list of samples that it labels rightly.
+
+An export is also right on everyone whom it was fitted on, as an overfitted network is.
+"""
 
 import shutil
 
+import pandas as pd
 import pytest
 
 from bedside.core import manifest
 from bedside.core.files import read_json, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.split.partitions import partitions
+from bedside.dataset.split.partitions import exported_partition, partitions
+from bedside.evaluation.results import VALIDATION_FILE
 from bedside.pipeline.params import validate
 from bedside.tracking import promotion, registry
+from bedside.tracking.forgetting import mark_trained_on
 from bedside.tracking.runs import FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store
-from bedside.tracking.trainees import note_trainees
+from bedside.tracking.trainees import read_note
 from bedside.training.record import Fit, Record
 from support.rows import row, table
 
@@ -35,6 +41,10 @@ class Study:
     def enrol(self, val, train=(), labels=LABELS):
         self.write([(person, {"split": "val" if person in val else "train"}) for person in (*val, *train)], labels)
 
+    def cross_validate(self, people, folds=5):
+        self.split = {"folds": folds}
+        self.write([(person, {"split": "cv", "fold": person % folds}) for person in range(people)])
+
     def write(self, people, labels=LABELS):
         self.rows = table(
             [
@@ -56,14 +66,23 @@ class Study:
         home = experiment_id(self.workspace, self.client, "ward")
         self.runs[name] = self.client.create_run(home, tags={FINGERPRINT_TAG: name})
         right = [f"{p}-{frame}" for p in range(100) for frame in range(10) if is_right(p, frame)]
-        write_json(self.workspace.experiment(name, "export") / "right.json", right)
-        self.client.log_dict(self.runs[name].info.run_id, right, f"model/{registry.BUNDLE_PATH}/right.json")
-        val = next(partitions(self.rows, self.params.datasets["ward"].split)).val
-        history = [{"val_accuracy": val["sample"].isin(right).mean()}]
-        fit = Fit(parameters=1, history=history, best_epoch=1, details=None, weights_bytes=1)
+        split = self.params.datasets["ward"].split
+        learned = exported_partition(self.rows, split, needs_threshold=False).train["sample"].tolist()
+        self.client.log_dict(self.runs[name].info.run_id, right + learned, f"model/{registry.BUNDLE_PATH}/right.json")
+        val = pd.concat([part.val.assign(fit=part.name) for part in partitions(self.rows, split)], ignore_index=True)
+        val["truth"] = (val["label"] == "b").astype(int)
+        val = val.assign(predicted=val["truth"].where(val["sample"].isin(right), 1 - val["truth"]), refused=False)
+        self.workspace.experiment(name, "evaluate").mkdir(parents=True)
+        val.drop(columns=["box", "landmarks"]).to_parquet(self.workspace.experiment(name, "evaluate") / VALIDATION_FILE)
+        self.client.log_metric(self.runs[name].info.run_id, "val_accuracy", val["sample"].isin(right).mean())
+        fit = Fit(parameters=1, history=[], best_epoch=1, details=None, weights_bytes=1)
         record = Record(fingerprint=name, experiment={}, classes=["a", "b"], fits={"m": fit})
         record.write(self.workspace.experiment(name, "train"))
-        note_trainees(self.params.dataset(self.workspace, "ward"), name)
+
+    def as_the_first_release_left(self, name):
+        path = self.workspace.private / f"trainees/{name}.json"
+        write_json(path, {"version": 1} | {key: read_json(path)[key] for key in ("fitted", "used")})
+        del self.runs[name]
 
     def contest(self, **models):
         """The champion's name afterwards."""
@@ -87,10 +106,12 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture
 def study(empty_store, tmp_path, monkeypatch):
-    def right(_dataset, rows, export):
-        return rows["sample"].isin(read_json(export / "right.json")).to_numpy()
+    def answers(_dataset, samples, export):
+        right = read_json(export / "right.json")
+        said = [LABELS[int(sample[-1])] if sample in right else None for sample in samples]
+        return pd.DataFrame({"sample": samples, "said": said, "refused": False})
 
-    monkeypatch.setattr(promotion, "_right", right)
+    monkeypatch.setattr(promotion, "_answers", answers)
     workspace = Workspace(shutil.copytree(empty_store, tmp_path / "workspace"))
     with open_store(workspace) as client:
         yield Study(workspace, client)
@@ -154,11 +175,56 @@ def test_a_champion_gets_no_credit_for_people_it_learned_from(study):
     assert "on 1 person" in study.said
 
 
-def test_cross_validation_can_replace_a_champion_that_learned_from_everyone(study):
-    study.enrol([50], train=range(9))
+def test_a_refit_gets_no_credit_for_having_learned_everyone(study):
+    study.cross_validate(5)
+    assert study.contest(poor=scoring(5)) is None
+    assert "0.500 against 0.600 for always the commonest class" in study.said
+    assert study.contest(first=scoring(7)) == "first"
+    assert set(read_note(study.workspace, "first").fitted) >= {f"p{person}" for person in range(5)}
+    assert study.contest(better=scoring(8)) == "better"
+    assert "+0.100" in study.said
+
+
+@pytest.mark.parametrize(("before", "after"), [(5, 6), (10, 32)])
+def test_a_growing_ward_ends_with_its_better_model(study, before, after):
+    study.cross_validate(before)
     study.contest(first=scoring(8))
-    study.split = {"folds": 3}
-    study.write([(person, {"split": "cv", "fold": person % 3}) for person in range(9)])
+    study.cross_validate(after)
+    del study.runs["first"]
+    shutil.rmtree(study.workspace.experiment("first", "evaluate"))
+    assert study.contest(worse=scoring(7)) == "first"
+    assert "-0.100" in study.said
+    assert study.contest(better=scoring(9)) == "better"
+    assert "+0.100" in study.said
+
+
+def test_a_champion_of_the_first_release_is_judged_on_people_it_never_saw(study):
+    study.enrol([0, 1], train=[2, 3, 4])
+    study.contest(first=scoring(8))
+    study.as_the_first_release_left("first")
+    study.cross_validate(5)
     assert study.contest(worse=scoring(7)) == "first"
     assert study.contest(better=scoring(9)) == "better"
-    assert "the champion may have learned from these people" in study.said
+    assert "+0.100" in study.said
+
+
+def test_with_nobody_held_out_from_both_each_is_judged_on_its_own_people(study):
+    study.enrol([50], train=range(9))
+    study.contest(first=scoring(8))
+    study.as_the_first_release_left("first")
+    study.cross_validate(9, folds=3)
+    assert study.contest(worse=scoring(7)) == "first"
+    assert study.contest(better=scoring(9)) == "better"
+    assert "the champion's 0.800, each on its own people" in study.said
+
+
+def test_a_forgotten_persons_answers_are_erased_and_stay_so(study, monkeypatch):
+    monkeypatch.setattr("bedside.tracking.forgetting.mark", lambda *_, **__: [])  # This test holds the store's lock.
+    study.cross_validate(5)
+    study.contest(first=scoring(8))
+    person = read_note(study.workspace, "first").answers[0].subject
+    keys = {person, *study.rows["content_hash"][study.rows["subject"] == person]}
+    mark_trained_on(study.workspace, keys)
+    study.contest()
+    assert read_note(study.workspace, "first").answers
+    assert not any(f'"{key}"' in (study.workspace.private / "trainees/first.json").read_text() for key in keys)

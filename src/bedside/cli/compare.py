@@ -14,7 +14,7 @@ def command(
     metric: Annotated[str | None, typer.Option(help="Such as accuracy, f1, mAP50 or auroc.")] = None,
     style: Annotated[str, typer.Option("--format", help="terminal, markdown, csv or latex.")] = "terminal",
 ) -> None:
-    """Compare experiments, and say whether a difference is real."""
+    """Rank experiments on validation, beside their test figures, and say whether a difference is real."""
     from bedside.report.formats import FORMATS
 
     as_text = named(FORMATS, style, "format")

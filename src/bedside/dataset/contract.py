@@ -139,7 +139,7 @@ def _sides_filled(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
     classes = sorted(offered(table)["label"].dropna().unique())
     parts = list(partitions(table, dataset.split))
     trained = pd.concat([part.train["label"].value_counts().reindex(classes, fill_value=0) for part in parts])
-    missing = ", ".join(sorted(set(trained.index[trained == 0])))
+    missing = sorted(set(trained.index[trained == 0]))
     held_out = pd.DataFrame({"count": [len(side) for part in parts for side in (part.val, part.test)] or [0]})
     some = {"column": "count", "min_value": 1}
     return [
@@ -147,12 +147,23 @@ def _sides_filled(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
             "every class is in the training data",
             trained.reset_index(drop=True).to_frame("count"),
             expect.ExpectColumnValuesToBeBetween(**some),
-            f"Add people with the class {missing}, or drop it under labels.map.",
+            f"Add people with the class {', '.join(missing)}, or drop it under labels.map."
+            + (_why_folds_lack(table, missing) if dataset.split.folds else ""),
         ),
         Clause(
             "validation and test hold samples",
             held_out,
             expect.ExpectColumnValuesToBeBetween(**some),
-            "Add people, or change the split's shares.",
+            "Some fold has nobody to validate on who is not its last person to show a class. "
+            "Add people, or drop the rarest class under labels.map."
+            if dataset.split.folds
+            else "Add people, or change the split's shares.",
         ),
     ]
+
+
+def _why_folds_lack(table: pd.DataFrame, missing: list[str]) -> str:
+    people = kept(table).groupby("label")["group"].nunique().reindex(missing, fill_value=0)
+    counts = ", ".join(f"{label}: {count}" for label, count in people.items())
+    again = " Or change split.seed, to deal the folds afresh." if (people > 1).any() else ""
+    return f" Cross-validation needs each class from two people in different folds. People who show {counts}.{again}"

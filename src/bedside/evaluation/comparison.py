@@ -1,7 +1,7 @@
-"""Tables that compare experiments on the same test data, and say whether a difference is real."""
+"""Tables that rank experiments on validation, show their test figures, and say whether a difference is real."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,21 @@ from scipy.special import stdtrit
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.intervals import Estimate
-from bedside.evaluation.metrics import Metric, metric_named
-from bedside.evaluation.results import Result
+from bedside.evaluation.metrics import metric_named
+from bedside.evaluation.results import Result, Side
 
 NO_DIFFERENCE = "no clear difference"
+UNPAIRED = "validated on other samples"
+_CONSTANT = "(constant)"  # No experiment can have this name.
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A row's figure on the test or on validation, and how it differs from the baseline's."""
+
+    score: Estimate | None = None
+    difference: Estimate | None = None
+    verdict: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,10 +31,24 @@ class Row:
     variant: str
     seeds: int
     parameters: int
-    score: Estimate
-    difference: Estimate | None
-    verdict: str
-    paper: float | None
+    test: Standing
+    validation: Standing | None
+    """None in a table that cannot be ranked on validation."""
+    paper: float | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> Estimate | None:
+        """On the test. The constant answer has none for a metric such as mAP."""
+        return self.test.score
+
+    @property
+    def difference(self) -> Estimate | None:
+        return self.test.difference
+
+    @property
+    def verdict(self) -> str:
+        return (self.validation or self.test).verdict
 
 
 @dataclass(frozen=True)
@@ -32,22 +57,35 @@ class Table:
     metric: str
     note: str
     rows: list[Row]
+    """The baseline, the others from best to worst on validation, and always answering the commonest class."""
+    is_ablation: bool = False
 
     def cells(self) -> list[dict[str, str]]:
         """For reading: the same text in the terminal, Markdown, LaTeX and the report."""
-        has_paper = any(row.paper is not None for row in self.rows)
-        return [
-            {
-                "variant": row.variant,
-                "seeds": str(row.seeds),
-                "parameters": f"{row.parameters / 1e6:.2f}M",
-                self.metric: row.score.text(),
-                "difference": row.difference.text("+") if row.difference else "",
-                "verdict": row.verdict,
-            }
-            | ({"paper": "" if row.paper is None else f"{row.paper:.3f}"} if has_paper else {})
-            for row in self.rows
-        ]
+        return [self._cells(row) for row in self.rows]
+
+    def warnings(self) -> list[str]:
+        return [f"{row.variant} {warning}." for row in self.rows for warning in row.warnings]
+
+    def _cells(self, row: Row) -> dict[str, str]:
+        def text(figure: Estimate | None, sign: str = "") -> str:
+            return figure.text(sign) if figure else ""
+
+        ranked = row.validation or row.test
+        cells = {
+            "variant": row.variant,
+            "seeds": str(row.seeds or ""),
+            "parameters": f"{row.parameters / 1e6:.2f}M" if row.seeds else "",
+            f"{'validation' if row.validation else 'test'} {self.metric}": text(ranked.score),
+            "difference": text(ranked.difference, "+"),
+            "verdict": row.verdict,
+            f"test {self.metric}": text(row.score),
+        }
+        if row.validation and self.is_ablation:
+            cells["test difference"] = text(row.difference, "+")
+        if any(each.paper is not None for each in self.rows):
+            cells["paper"] = "" if row.paper is None else f"{row.paper:.3f}"
+        return cells
 
 
 def all_tables(results: dict[str, Result], metric: str | None = None) -> list[Table]:
@@ -60,48 +98,98 @@ def all_tables(results: dict[str, Result], metric: str | None = None) -> list[Ta
         known = {name for result in results.values() for name in result.details.draws}
         raise BedsideError(f"No experiment has the metric '{metric}'. {suggest(metric, known)}")
     chosen = ([r for r in group if not metric or metric in r.details.draws] for group in together.values())
-    return [compare(group, metric) for group in chosen if group]
+    return [compare(group, metric, best_first=True) for group in chosen if group]
 
 
-def compare(results: list[Result], metric: str | None = None) -> Table:
-    """The first result's variant is the baseline."""
+def compare(results: list[Result], metric: str | None = None, *, best_first: bool = False) -> Table:
+    """The first result's variant is the baseline. With `best_first`, outside an ablation, the best on validation is."""
     first = results[0]
     experiments = [result.experiment.settings for result in results]
     names = {experiment.ablation and experiment.ablation.name for experiment in experiments}
     name = names.pop() if len(names) == 1 else None
     reported = first.experiment.ablation.reported if name and first.experiment.ablation else {}
     metric = metric or next((key for key in reported if key in first.details.draws), "accuracy")
-    variants = defaultdict(list)
+    variants: dict[str, list[Result]] = defaultdict(list)
     for result, experiment in zip(results, experiments, strict=True):
         _require_comparable(first, result, metric)
         variants[experiment.ablation.variant if name and experiment.ablation else result.name].append(result)
-    draws = {key: np.array([r.details.draws[metric] for r in runs], float) for key, runs in variants.items()}
 
-    size = first.details.sizes["main"]
-    groups = first.details.groups_by_metric.get(metric, size.groups)
-    noise, baseline = _seed_noise(list(draws.values())), next(iter(draws.values()))
-    rows, scale = [], metric_named(metric)
-    span = scale.most - scale.least
-    for variant, runs in draws.items():
-        score = _widened(
-            scale.estimate(runs.mean(axis=0), groups), noise / math.sqrt(len(runs)), scale.least, scale.most
-        )
-        paired = scale.difference(runs.mean(axis=0) - baseline.mean(axis=0), groups)
-        difference = (
-            None
-            if runs is baseline
-            else _widened(paired, noise * math.hypot(len(runs) ** -0.5, len(baseline) ** -0.5), -span, span)
-        )
-        parameters, paper = variants[variant][0].summary.parameters, reported.get(metric, {}).get(variant)
-        rows.append(Row(variant, len(runs), parameters, score, difference, _verdict(difference, scale), paper))
-    over = (
-        "people and seeds"
-        if any(len(runs) > 1 for runs in draws.values())
-        else "people; another seed could differ by more"
-    )
-    note = f"{first.caveat}; {size.samples} test samples in {size.groups} groups; 95% intervals over {over}"
+    validated = _validation_sides(variants, metric)
+    order = _ranked(validated, metric, keep_first=bool(name) or not best_first) if validated else list(variants)
+    test = _standings({key: [result.details.test for result in variants[key]] for key in order}, metric)
+    validation = _standings({key: validated[key] for key in order}, metric) if validated else {}
+    rows = []
+    for key in order:
+        runs, paper = variants[key], reported.get(metric, {}).get(key)
+        standings = test[key], validation.get(key)
+        rows.append(Row(key, len(runs), runs[0].summary.parameters, *standings, paper, _warnings(runs)))
+    if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
+        rows.append(Row(f"always '{commonest}' (commonest class)", 0, 0, test[_CONSTANT], validation.get(_CONSTANT)))
+    note = _note(variants[order[0]][0], metric, ranked=bool(validated), has_seeds=len(results) > len(variants))
     title = name or ", ".join(dict.fromkeys(experiment.dataset for experiment in experiments))
-    return Table(title, metric, note, rows)
+    return Table(title, metric, note, rows, bool(name))
+
+
+def _validation_sides(variants: dict[str, list[Result]], metric: str) -> dict[str, list[Side]]:
+    """Nothing unless every result has the metric on validation."""
+    sides = {
+        key: [
+            side for run in runs if (side := run.details.validation) and side.draws.get(metric, [None])[0] is not None
+        ]
+        for key, runs in variants.items()
+    }
+    return sides if all(len(sides[key]) == len(runs) for key, runs in variants.items()) else {}
+
+
+def _ranked(variants: dict[str, list[Side]], metric: str, *, keep_first: bool) -> list[str]:
+    sign = -1 if metric_named(metric).higher_is_better else 1
+    names, start = list(variants), int(keep_first)
+    return names[:start] + sorted(names[start:], key=lambda key: sign * _draws(variants[key], metric)[:, 0].mean())
+
+
+def _standings(variants: dict[str, list[Side]], metric: str) -> dict[str, Standing]:
+    """Of each variant and of the constant answer, against the first variant."""
+    scale, draws = metric_named(metric), {key: _draws(sides, metric) for key, sides in variants.items()}
+    noise, span = _seed_noise(list(draws.values())), scale.most - scale.least
+    first, base = next(iter(variants.values()))[0], next(iter(draws.values()))
+
+    def standing(side: Side, runs: np.ndarray, seed_share: float) -> Standing:
+        groups, mean = side.groups_by_metric.get(metric, side.size.groups), runs.mean(axis=0)
+        score = _widened(scale.estimate(mean, groups), noise * seed_share, scale.least, scale.most)
+        if runs is base or side.data != first.data:
+            return Standing(score, None, "baseline" if runs is base else UNPAIRED)
+        paired = scale.difference(mean - base.mean(axis=0), groups)
+        difference = _widened(paired, noise * math.hypot(seed_share, len(base) ** -0.5), -span, span)
+        return Standing(score, difference, _verdict(difference, metric))
+
+    found = {key: standing(variants[key][0], runs, len(runs) ** -0.5) for key, runs in draws.items()}
+    if side := next((side for sides in variants.values() for side in sides if metric in side.constant_draws), None):
+        return found | {_CONSTANT: standing(side, np.array([side.constant_draws[metric]], float), 0)}
+    return found | {_CONSTANT: Standing(verdict=f"has no {metric}")}
+
+
+def _draws(sides: list[Side], metric: str) -> np.ndarray:
+    """Seeds × draws."""
+    return np.array([side.draws[metric] for side in sides], float)
+
+
+def _warnings(runs: list[Result]) -> tuple[str, ...]:
+    counts = Counter(warning for run in runs for warning in run.summary.warnings)
+    return tuple(
+        warning + (f" with {count} of {len(runs)} seeds" if count < len(runs) else "")
+        for warning, count in counts.items()
+    )
+
+
+def _note(baseline: Result, metric: str, *, ranked: bool, has_seeds: bool) -> str:
+    test, validation = baseline.details.test.size, baseline.details.validation
+    basis = (
+        f"ranked on {validation.size.samples} validation samples in {validation.size.groups} groups"
+        if ranked and validation
+        else f"a result has no validation {metric}, so verdicts are from the test and must not guide tuning"
+    )
+    over = "people and seeds" if has_seeds else "people; another seed could differ by more"
+    return f"{baseline.caveat}; {basis}; {test.samples} test samples in {test.groups} groups; 95% intervals over {over}"
 
 
 def _require_comparable(first: Result, other: Result, metric: str) -> None:
@@ -134,9 +222,7 @@ def _widened(found: Estimate, noise: float, least: float, most: float) -> Estima
     return Estimate(found.value, max(found.value - below, least), min(found.value + above, most))
 
 
-def _verdict(difference: Estimate | None, metric: Metric) -> str:
-    if difference is None:
-        return "baseline"
+def _verdict(difference: Estimate, metric: str) -> str:
     if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
         return NO_DIFFERENCE
-    return "better" if metric.is_gain(difference.value) else "worse"
+    return "better" if metric_named(metric).is_gain(difference.value) else "worse"

@@ -1,4 +1,4 @@
-"""What a model said about each test sample, pooled over folds."""
+"""What a model said about each test or validation sample, pooled over folds."""
 
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,11 @@ def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str],
     if scorer:
         table[CHOSEN] = predictions.novelty[scorer]
     return table
+
+
+def constant_outcomes(table: pd.DataFrame, answer: int) -> pd.DataFrame:
+    """Of always giving that class, on the same samples."""
+    return table[["group", "truth"]].assign(predicted=answer, refused=False, right=table["truth"] == answer)
 
 
 def novelty_by_scorer(table: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ from matplotlib.text import Text
 
 from bedside.core.intervals import Estimate
 from bedside.core.tables import write_csv
+from bedside.dataset.split.partitions import REFIT
 from bedside.evaluation.outcomes import CHOSEN
 from bedside.training.record import Fit
 
@@ -62,10 +63,13 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     ]
     history = pd.DataFrame(rows)
     for axes, metric in zip(figure.subplots(1, 2), ("train_loss", "val_accuracy"), strict=True):
-        for _, curve in history.groupby("fit"):
-            axes.plot(curve["epoch"], curve[metric], marker=".")
+        for name, curve in history.groupby("fit"):
+            style = {"color": "black", "label": "refit, which is exported"} if name == REFIT else {}
+            axes.plot(curve["epoch"], curve[metric], marker=".", **style)
         axes.set(xlabel="epoch", ylabel=metric.replace("_", " "))
         axes.locator_params(axis="x", integer=True)
+    if REFIT in fits:
+        figure.axes[0].legend(fontsize=8, frameon=False)
     figure.suptitle(title)
     save(figure, folder / "curves.png")
     write_csv(folder / "history.csv", ["fit", "epoch", "train_loss", "val_accuracy"], rows)

@@ -11,10 +11,11 @@ from bedside.core.errors import BedsideError, refuse_newer, suggest
 from bedside.core.files import read_json
 from bedside.core.intervals import Estimate
 from bedside.evaluation.settings import Ablation, ExperimentEntry
+from bedside.evaluation.views import WARNING
 from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 1
-DETAILS_FILE = "details.json"
+DETAILS_FILE, VALIDATION_FILE = "details.json", "validation.parquet"
 COLUMNS = ("experiment", "dataset", "model", "protocol", "seed", "view", "metric", "value", "low", "high")
 
 
@@ -42,11 +43,32 @@ class Summary(BaseModel):
     size_mb: float
     views: dict[str, dict[str, Estimate]]
     """By view, and then by metric."""
+    refitted: bool = False
+    """The export is not one of the folds that were tested, but a further fit on all their people."""
+    commonest_class: str | None = None
+    """In training."""
+    warnings: list[str] = []
+    """Each completes "The model", as in "never finds the class 'pain'"."""
 
 
 class Size(BaseModel):
     samples: int
     groups: int
+
+
+Draws = dict[str, list[float | None]]
+"""By metric."""
+
+
+class Side(BaseModel):
+    """What a comparison needs of the test or of validation."""
+
+    data: str
+    """A digest. Draws can be paired only where it is the same."""
+    size: Size
+    groups_by_metric: dict[str, int]
+    draws: Draws
+    constant_draws: Draws
 
 
 class Details(BaseModel):
@@ -59,8 +81,21 @@ class Details(BaseModel):
     """By view."""
     groups_by_metric: dict[str, int] = {}
     confusion: dict[str, dict[str, int]]
-    draws: dict[str, list[float | None]]
-    """Of the main view's metrics."""
+    draws: Draws
+    """Of the main view."""
+    constant_draws: Draws = {}
+    """Of always answering the commonest class. The first release stored neither these nor validation."""
+    validation: Side | None = None
+
+    @property
+    def test(self) -> Side:
+        return Side.model_construct(
+            data=self.test_data,
+            size=self.sizes["main"],
+            groups_by_metric=self.groups_by_metric,
+            draws=self.draws,
+            constant_draws=self.constant_draws,
+        )
 
 
 @dataclass(frozen=True)
@@ -115,9 +150,10 @@ def result_rows(results: Iterable[Result]) -> list[dict[str, str | float | None]
         about = result.experiment.settings.model_dump(include={"dataset", "model", "seed"})
         about |= {"experiment": result.name, "protocol": summary.protocol}
         costs = {"parameters": Estimate(summary.parameters), "size_mb": Estimate(summary.size_mb)}
+        warnings = {WARNING: dict.fromkeys(summary.warnings, Estimate(1))} if summary.warnings else {}
         rows += [
             about | {"view": view, "metric": metric} | asdict(figure)
-            for view, figures in (summary.views | {"main": result.main | costs}).items()
+            for view, figures in (summary.views | {"main": result.main | costs} | warnings).items()
             for metric, figure in figures.items()
         ]
     return rows

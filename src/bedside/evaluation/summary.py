@@ -4,17 +4,21 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.files import digest
+from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.results import Details, Size, Summary
-from bedside.evaluation.views import View
+from bedside.evaluation.metrics import METRICS
+from bedside.evaluation.results import Details, Draws, Side, Size, Summary
+from bedside.evaluation.views import CONSTANT, VALIDATION, View
 from bedside.training.record import Record
 
 
-def summarize(views: dict[str, View], record: Record, table: pd.DataFrame, dataset: StoredDataset) -> Summary:
+def summarize(
+    views: dict[str, View], record: Record, table: pd.DataFrame, dataset: StoredDataset, commonest: str
+) -> Summary:
     fit = record.fits[record.exported]
     return Summary(
         protocol=dataset.settings.split.protocol,
-        folds=len(record.fits),
+        folds=record.folds,
         people_identified=bool(table["subject"].notna().all()),
         simulated=dataset.is_simulated,
         parameters=fit.parameters,
@@ -23,22 +27,61 @@ def summarize(views: dict[str, View], record: Record, table: pd.DataFrame, datas
             name: {metric: estimate.rounded() for metric, estimate in view.estimates().items()}
             for name, view in views.items()
         },
+        refitted=record.exported == REFIT,
+        commonest_class=commonest,
+        warnings=shortcomings(views, commonest),
     )
 
 
-def detail(views: dict[str, View], record: Record, table: pd.DataFrame, confusion: pd.DataFrame) -> Details:
-    known = table["truth"] >= 0
+def shortcomings(views: dict[str, View], commonest: str) -> list[str]:
+    """What an accuracy can hide: that a constant answer does as well, or that a class is never recognized."""
+    gains = {
+        side: METRICS["accuracy"].difference(
+            views[view].draws["accuracy"] - views[CONSTANT[view]].draws["accuracy"], views[view].groups
+        )
+        for side, view in (("validation", VALIDATION), ("test", "main"))
+    }
+    found, answer = [], f"always answering '{commonest}'"
+    if failed := [side for side, gain in gains.items() if gain.value <= 0]:
+        found.append(f"is no better than {answer} on {' and '.join(failed)} data")
+    elif (gains["test"].low or 0) <= 0:
+        found.append(f"is not clearly better than {answer} on test data")
+    # Validation speaks for a class that no test sample shows.
+    figures = views[VALIDATION].estimates() | views["main"].estimates()
+    recalls = {name.removeprefix("recall/"): of.value for name, of in figures.items() if name.startswith("recall/")}
+    return found + [f"never finds the class '{label}'" for label in sorted(recalls) if recalls[label] == 0]
+
+
+def detail(
+    views: dict[str, View], record: Record, table: pd.DataFrame, validation: pd.DataFrame, confusion: pd.DataFrame
+) -> Details:
+    sizes = {name: Size(samples=view.samples, groups=view.groups) for name, view in views.items()}
     return Details(
         fingerprint=record.fingerprint,
-        test_data=digest(
-            sorted(zip(table["content_hash"], table["label"], table["group"], known.tolist(), strict=True))
-        ),
-        sizes={name: Size(samples=view.samples, groups=view.groups) for name, view in views.items()},
+        test_data=_digest(table),
+        sizes=sizes,
         groups_by_metric=views["main"].groups_by_metric,
         confusion=confusion.to_dict("index"),
-        draws={
-            metric: [None if np.isnan(value) else round(value, 6) for value in draws.tolist()]
-            for metric, draws in views["main"].draws.items()
-            if "/" not in metric
-        },
+        draws=_stored(views["main"]),
+        constant_draws=_stored(views[CONSTANT["main"]]),
+        validation=Side(
+            data=_digest(validation),
+            size=sizes[VALIDATION],
+            groups_by_metric=views[VALIDATION].groups_by_metric,
+            draws=_stored(views[VALIDATION]),
+            constant_draws=_stored(views[CONSTANT[VALIDATION]]),
+        ),
     )
+
+
+def _digest(table: pd.DataFrame) -> str:
+    known = (table["truth"] >= 0).tolist()
+    return digest(sorted(zip(table["content_hash"], table["label"], table["group"], known, strict=True)))
+
+
+def _stored(view: View) -> Draws:
+    return {
+        metric: [None if np.isnan(value) else round(value, 6) for value in draws.tolist()]
+        for metric, draws in view.draws.items()
+        if "/" not in metric
+    }

@@ -1,4 +1,4 @@
-"""Running an experiment's trained models on their test samples."""
+"""Running an experiment's trained models on their test and validation samples."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
-from bedside.dataset.split.partitions import Partition, partitions
+from bedside.dataset.split.partitions import Partition, exported_partition, partitions
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.heat_maps import draw_heat_maps
 from bedside.evaluation.outcomes import outcomes
@@ -27,8 +27,13 @@ class Tester:
         self._experiment, self._dataset = experiment.settings, experiment.dataset
         self._samples = experiment.samples
         self._models, self.record = experiment.folder("train"), experiment.record()
-        parts = partitions(self._dataset.manifest("filter"), self._dataset.settings.split)
-        self._parts = [part for part in parts if len(self._rows(part))]
+        table, split = self._dataset.manifest("filter"), self._dataset.settings.split
+        self._all_parts = list(partitions(table, split))
+        self._parts = [part for part in self._all_parts if len(self._rows(part))]
+        # One class for all folds: a fold's own commonest tends to be rare in its test set, which would flatter a model.
+        trained = exported_partition(table, split, needs_threshold=False).train
+        labels = trained["label"][trained["parent"].isna()].value_counts()
+        self.commonest_class = str(labels.reindex(self.record.classes, fill_value=0).idxmax())
         if not self._parts:
             raise BedsideError(
                 f"No test sample is of a class that {experiment.name} is scored on. Add people, or change open_set."
@@ -44,6 +49,19 @@ class Tester:
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
             if part is self._parts[0]:
                 self._draw(figures, part, samples, predictions)
+        return pd.concat(tables, ignore_index=True)
+
+    def validation(self) -> pd.DataFrame:
+        """Each fit's kept weights on its own validation people. A person may have rows from several folds."""
+        open_set, tables = self._experiment.open_set, []
+        labels = self.record.classes + (open_set.validation_unknown if open_set else [])
+        for part in self._all_parts:
+            samples = self._samples(part.scored_val[part.scored_val["label"].isin(labels)])
+            if len(samples):
+                predictions = self._predict(part, samples, len(samples))
+                tables.append(self._outcomes(part, samples.rows, predictions).assign(fit=part.name))
+        if not tables:
+            raise BedsideError("No original is left to validate on. Add people, or raise split.val.")
         return pd.concat(tables, ignore_index=True)
 
     def untouched(self) -> pd.DataFrame | None:

@@ -10,7 +10,11 @@ from bedside.core.intervals import Estimate, Resampling
 from bedside.core.manifest import reportable_groups
 from bedside.evaluation import classification, detection
 from bedside.evaluation.metrics import METRICS, RestsOn, metric_named
-from bedside.evaluation.outcomes import CHOSEN, MISS, novelty_by_scorer
+from bedside.evaluation.outcomes import CHOSEN, MISS, constant_outcomes, novelty_by_scorer
+
+VALIDATION, WARNING = "validation", "warning"
+CONSTANT = {"main": "commonest-class", VALIDATION: "validation-commonest-class"}
+"""For a view, that of always answering the commonest class on its samples."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,17 @@ def headline(table: pd.DataFrame, classes: list[str]) -> View:
     return View(len(table), resampling.groups, draws, _groups_by_metric(table, classes))
 
 
+def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
+    """Always giving `answer`, on the same draws as the table's headline. It has no box, confidence or novelty."""
+    given, resampling = constant_outcomes(table, classes.index(answer)), Resampling(table["group"])
+    draws = {"accuracy": resampling.mean(given["right"].to_numpy(float))}
+    if len(known := given[given["truth"] >= 0]):
+        draws |= _by_class(given, classes, resampling)
+        if CHOSEN in table:
+            draws["known_accuracy"] = Resampling(known["group"]).mean(known["right"].to_numpy(float))
+    return View(len(table), resampling.groups, draws, _groups_by_metric(table, classes))
+
+
 def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[str, list[str]]]) -> dict[str, View]:
     subsets = reportable_groups(table)
     if table["seen"].any():
@@ -48,6 +63,8 @@ def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[st
         subsets["filtered"] = table["reason"].isna()
     views = {name: _accuracy(table[mask], table["right"][mask]) for name, mask in subsets.items() if mask.any()}
     for name, coarse in merge.items():
+        if name in (VALIDATION, WARNING, *CONSTANT.values()):
+            raise BedsideError(f"evaluate.merge.{name}: Bedside has a view of that name. Give yours another.")
         known = table[table["truth"] >= 0]
         renamed = {label: merged for merged, labels in coarse.items() for label in labels}
         for label in renamed.keys() - {*classes, *table["label"]}:

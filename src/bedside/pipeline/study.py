@@ -63,7 +63,7 @@ class Study:
         return pd.DataFrame(result_rows(self._results(planned_params(self.workspace)).values()), columns=list(COLUMNS))
 
     def compare(self, *names: str, metric: str | None = None) -> "list[Table]":
-        """Tables of the named experiments or ablations against the first, or of all that share a test set."""
+        """Tables, ranked on validation: the named experiments or ablations, or all that share a test set."""
         from bedside.evaluation.comparison import all_tables, compare
         from bedside.evaluation.results import chosen_results
 

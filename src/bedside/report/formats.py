@@ -1,15 +1,15 @@
 """Results as text: comparison tables, in which names stay text, and the summary that ends a run."""
 
 import re
-from dataclasses import asdict
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, csv_text, pipe_table
-from bedside.evaluation.comparison import Table
+from bedside.evaluation.comparison import Standing, Table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 
@@ -30,6 +30,8 @@ def terminal(tables: list[Table]) -> str:
             for row in cells:
                 grid.add_row(*map(Text, row.values()))
             console.print(Text(f"\n{table.title} ({table.note})"), grid)
+            for warning in table.warnings():
+                console.print(Text(f" Warning: {warning}"))
     return "\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n"
 
 
@@ -39,6 +41,7 @@ def markdown(tables: list[Table]) -> str:
         cells = table.cells()
         body = pipe_table([*map(as_text, cells[0])], ([*map(as_text, row.values())] for row in cells))
         blocks.append(f"**{as_text(table.title)}** ({table.note})\n\n{body}\n")
+        blocks += [f"Warning: {as_text(warning)}\n" for warning in table.warnings()]
     return "\n".join(blocks)
 
 
@@ -50,18 +53,27 @@ def latex(tables: list[Table]) -> str:
     for table in tables:
         cells = table.cells()
         header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in [[*cells[0]], *(r.values() for r in cells)])
-        caption = escaped(f"{table.title} ({table.note})")
+        caption = escaped(". ".join([f"{table.title} ({table.note})", " ".join(table.warnings())]).rstrip())
         opening = [r"\begin{table}", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{'l' * len(cells[0])}}}"]
         blocks.append("\n".join([*opening, header, r"\hline", *rows, r"\end{tabular}", r"\end{table}", ""]))
     return "\n".join(blocks)
 
 
 def csv(tables: list[Table]) -> str:
+    """A figure with no prefix is the test's."""
+
+    def columns(prefix: str, figure: Estimate | None) -> dict[str, float | None]:
+        return {prefix + key: getattr(figure, key, None) for key in ("value", "low", "high")}
+
+    def figures(prefix: str, standing: Standing) -> dict[str, float | None]:
+        return columns(prefix, standing.score) | columns(f"{prefix}difference_", standing.difference)
+
     records = [
         {"table": table.title, "variant": row.variant, "seeds": row.seeds, "parameters": row.parameters}
-        | {"metric": table.metric, **asdict(row.score)}
-        | {f"difference_{key}": row.difference and getattr(row.difference, key) for key in ("value", "low", "high")}
+        | {"metric": table.metric, **figures("", row.test)}
         | {"verdict": row.verdict, "paper": row.paper, "protocol": table.note}
+        | figures("validation_", row.validation or Standing())
+        | {"test_verdict": row.test.verdict, "warnings": "; ".join(row.warnings)}
         for table in tables
         for row in table.rows
     ]

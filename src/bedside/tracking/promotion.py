@@ -1,4 +1,7 @@
-"""Registering new models, and deciding on validation data whether one replaces the champion."""
+"""Registering new models, and deciding on validation data whether one replaces the champion.
+
+A model is judged only on people whom it was not fitted on. For a refit on everyone, its folds answer in its place.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,16 +15,17 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from bedside.core.errors import BedsideError
-from bedside.core.intervals import Resampling, estimate_difference
+from bedside.core.intervals import Resampling, estimate_difference, estimate_share
 from bedside.core.parallel import progress
-from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
+from bedside.dataset.split.partitions import PARTITION_COLUMNS
 from bedside.dataset.stored import StoredDataset
+from bedside.evaluation.results import VALIDATION_FILE
 from bedside.export.predictor import UNKNOWN, Predictor
 from bedside.sources.originals import in_reading_order, originals_of
 from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
-from bedside.tracking.trainees import fitted_on
+from bedside.tracking.trainees import Note, note_answers, read_note
 from bedside.training.stored import StoredExperiment
 
 DECISION_TAG = "bedside.decision"
@@ -31,6 +35,8 @@ MAX_VALIDATION_SAMPLES = 3000
 PLENTY_OF_PEOPLE = 20
 # With fewer people, even winning on every one of them could be chance (a sign test at 5%).
 MIN_VALIDATION_GROUPS = 5
+_TIE = 1e-9
+_FOREIGN = "the champion was trained elsewhere, and may have learned from these people"
 _BY_HAND = "To decide yourself, move the alias in `bedside ui`"
 
 
@@ -61,6 +67,7 @@ def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) 
         if experiment.dataset.settings.split.protocol == "leaky":
             lines.append(f"{experiment.name}: never promoted, since its protocol is leaky")
             continue
+        note_answers(experiment, run.data.tags[FINGERPRINT_TAG], _validation(experiment))
         if run.info.run_id not in versions:
             versions[run.info.run_id] = _register(client, model_name(experiment), experiment.name, run)
         rivals[model_name(experiment)].append((experiment, versions[run.info.run_id]))
@@ -77,30 +84,16 @@ def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) 
     return lines
 
 
-def paired_decision(candidate: np.ndarray, holder: np.ndarray, groups: pd.Series, people: int) -> Decision:
-    """From whether each was right on the same samples. `people` counts all of validation, compared here or not."""
-    resampling = Resampling(groups)
-    gain = estimate_difference(resampling.mean(candidate.astype(float) - holder), resampling.groups)
-    compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
-    found = f"validation accuracy {gain.text('+')} against the champion on {compared}"
-    if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
-        return Decision(True, f"{found}; the gain is proved")
-    if people < PLENTY_OF_PEOPLE:
-        rule = f"with under {PLENTY_OF_PEOPLE} validation people the higher score wins, proved or not"
-        return Decision(bool(candidate.sum() > holder.sum()), f"{found}; {rule}")
-    return Decision(False, f"{found}; with {people} validation people a gain must be proved")
-
-
 def _hold_contest(client: MlflowClient, model: str, entries: list[Entrant]) -> None:
     """Only the best newcomer challenges: of many challengers, one would win by luck."""
     holder = registry.champion(client, model)
     waiting = [(one, v) for one, v in entries if _is_undecided(v) and not (holder and holder.run_id == v.run_id)]
     challenger = None
-    for experiment, version in sorted(waiting, key=lambda entry: -_validation_accuracy(entry[0])):
+    for experiment, version in sorted(waiting, key=lambda entry: -_validation(entry[0])["right"].mean()):
         if challenger:
             decision = Decision(False, f"{challenger} is at least as good on validation")
         else:
-            decision = _challenge(experiment, holder)
+            decision = _challenge(client, experiment, holder)
             challenger = experiment.name if decision.beats_constant else None
         if decision.wins:
             registry.crown(client, model, version.version)
@@ -123,65 +116,112 @@ def _register(client: MlflowClient, model: str, name: str, run: Run) -> ModelVer
     return client.create_model_version(model, source, run.info.run_id, tags | {EXPERIMENT_TAG: name})
 
 
-def _validation_accuracy(experiment: StoredExperiment) -> float:
-    fit = (record := experiment.record()).fits[record.exported]
-    return fit.history[fit.best_epoch - 1]["val_accuracy"]
+def _validation(experiment: StoredExperiment) -> pd.DataFrame:
+    """What each fit `said` of its validation samples, and whether that was `right`."""
+    rows = pd.read_parquet(experiment.folder("evaluate") / VALIDATION_FILE)
+    said = rows["predicted"].map(dict(enumerate(experiment.record().classes)))
+    rows = rows.assign(label=rows["label"].mask(rows["truth"] < 0, UNKNOWN), said=said)
+    return rows.assign(right=_share_right(rows, rows, "sample", "fit"))
 
 
-def _challenge(experiment: StoredExperiment, holder: ModelVersion | None) -> Decision:
-    rows, dataset = _validation_rows(experiment), experiment.dataset
+def _challenge(client: MlflowClient, experiment: StoredExperiment, holder: ModelVersion | None) -> Decision:
+    rows = _validation(experiment)
     if rows["label"].nunique() < 2:
         reason = f"validation has under two classes, so no model can beat a constant answer. Add people. {_BY_HAND}"
         return Decision(False, reason, beats_constant=False)
-    ours = _right(dataset, rows, experiment.folder("export"))
-    constant = rows["label"].value_counts().max()
-    found = f"validation accuracy {ours.mean():.3f} against {constant / len(rows):.3f} for always the commonest class"
-    if ours.sum() <= constant:
+    ours, constant = rows["right"].mean(), _constant(rows)
+    found = f"validation accuracy {ours:.3f} against {constant:.3f} for always the commonest class"
+    if ours <= constant + _TIE:
         return Decision(False, f"{found}; a champion must beat that. Train longer, or add data", beats_constant=False)
     if holder is None:
         return Decision(True, f"{found}; there was no champion")
+    note = read_note(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, ""))
     try:
-        with registry.fetched(holder) as export:
-            theirs = _right(dataset, rows, export)
+        shared = rows.assign(theirs=_champion_right(experiment.dataset, rows, holder, note)).dropna(subset="theirs")
     except BedsideError as error:
         return Decision(False, f"the champion cannot be run here ({error}) {_BY_HAND}")
-    if theirs.sum() <= constant:
-        return Decision(True, f"{found}; the champion, at {theirs.mean():.3f}, does not beat that")
-    return _duel(rows, ours, theirs, fitted_on(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, "")))
+    if shared["group"].nunique() < (1 if _is_small(rows) else MIN_VALIDATION_GROUPS):
+        return _unpaired(rows, _own_accuracy(client, holder))
+    if (theirs := shared["theirs"].mean()) <= _constant(shared) + _TIE < shared["right"].mean():
+        return Decision(True, f"{found}; the champion, at {theirs:.3f}, does not beat that")
+    decision = _paired(rows, shared)
+    return decision if note else Decision(decision.wins, f"{decision.reason}; {_FOREIGN}")
 
 
-def _duel(rows: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, learned: set[str] | None) -> Decision:
-    """On the people whom the champion did not learn from. If they are too few, on all, which can only favour it."""
-    people = rows["group"].nunique()
-    new = ~(rows["subject"].isin(learned or ()) | rows["content_hash"].isin(learned or ())).to_numpy()
-    needed = 1 if people < PLENTY_OF_PEOPLE else MIN_VALIDATION_GROUPS
-    if learned is not None and rows["group"][new].nunique() >= needed:
-        return paired_decision(ours[new], theirs[new], rows["group"][new], people)
-    decision = paired_decision(ours, theirs, rows["group"], people)
-    return Decision(decision.wins, f"{decision.reason}; the champion may have learned from these people")
+def _constant(rows: pd.DataFrame) -> float:
+    return float(rows["label"].value_counts().max() / len(rows))
 
 
-def _validation_rows(experiment: StoredExperiment) -> pd.DataFrame:
-    dataset = experiment.dataset
-    table = dataset.manifest("filter", [*PARTITION_COLUMNS, "source", "subject", "content_hash"])
-    rows = next(partitions(table, dataset.settings.split)).val
-    classes, open_set = experiment.record().classes, experiment.settings.open_set
-    rows = rows.assign(
-        label=rows["label"].replace(dict.fromkeys(open_set.validation_unknown if open_set else [], UNKNOWN))
-    )
-    rows = rows[rows["label"].isin([*classes, UNKNOWN])]
-    return rows.sort_values("sample").head(MAX_VALIDATION_SAMPLES)  # Ids are hashes, so this is a random sample.
+def _is_small(rows: pd.DataFrame) -> bool:
+    """Going by one fit, so that a ward is as small with folds as without."""
+    return bool(rows.groupby("fit")["group"].nunique().mean() < PLENTY_OF_PEOPLE)
 
 
-def _right(dataset: StoredDataset, rows: pd.DataFrame, export: Path) -> np.ndarray:
-    """From the originals, as `bedside predict` runs: two models may have been trained on different anonymizations."""
-    originals = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows.to_dict("records")))
-    predictor = Predictor(export)
-    found = {one.row["sample"]: predictor.predict_pixels(one.load()) for one in progress(originals, "validating")}
+def _rule(rows: pd.DataFrame) -> str:
+    if not _is_small(rows):
+        return f"with {rows['group'].nunique()} validation people a gain must be proved"
+    each = " a fold" * (rows["fit"].nunique() > 1)
+    return f"with under {PLENTY_OF_PEOPLE} validation people{each} the higher score wins, proved or not"
+
+
+def _paired(rows: pd.DataFrame, shared: pd.DataFrame) -> Decision:
+    """`shared` are those of the validation `rows` on which the champion can be judged too."""
+    resampling, gains = Resampling(shared["group"]), (shared["right"] - shared["theirs"]).to_numpy(float)
+    gain = estimate_difference(resampling.mean(gains), resampling.groups)
+    compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
+    found = f"validation accuracy {gain.text('+')} against the champion on {compared}"
+    if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
+        return Decision(True, f"{found}; the gain is proved")
+    return Decision(_is_small(rows) and gain.value > _TIE, f"{found}; {_rule(rows)}")
+
+
+def _unpaired(rows: pd.DataFrame, theirs: float | None) -> Decision:
+    why = "too few people were held out from both"
+    if theirs is None:
+        return Decision(False, f"{why} it and the champion, whose own validation figure is lost. {_BY_HAND}")
+    resampling = Resampling(rows["group"])
+    ours = estimate_share(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
+    found = f"validation accuracy {ours.text()} against the champion's {theirs:.3f}, each on its own people, as {why}"
+    counted = ours.value if _is_small(rows) else ours.low or 0
+    return Decision(round(counted, 4) > round(theirs, 4), f"{found}; {_rule(rows)}")
+
+
+def _own_accuracy(client: MlflowClient, holder: ModelVersion) -> float | None:
+    """The first release logged only epochs, and exported the first fold."""
+    logged = client.get_run(holder.run_id).data.metrics
+    keys = [key for key in ("validation/accuracy", "val_accuracy", "fold-0/val_accuracy") if key in logged]
+    return max(metric.value for metric in client.get_metric_history(holder.run_id, keys[0])) if keys else None
+
+
+def _champion_right(dataset: StoredDataset, rows: pd.DataFrame, holder: ModelVersion, note: Note | None) -> pd.Series:
+    """By its noted answers, or else by its export on people whom it never saw. NaN where there is neither."""
+    right, fitted = pd.Series(np.nan, rows.index), note.fitted if note else []
+    if note and note.answers:
+        right = _share_right(rows, pd.DataFrame([answer.model_dump() for answer in note.answers]), "content_hash")
+    seen = rows["group"][rows["subject"].isin(fitted) | rows["content_hash"].isin(fitted)]
+    # Ids are hashes, so the first are a random sample.
+    asked = sorted(set(rows["sample"][right.isna() & ~rows["group"].isin(seen)]))[:MAX_VALIDATION_SAMPLES]
+    if not asked:
+        return right
+    with registry.fetched(holder) as export:
+        return right.fillna(_share_right(rows, _answers(dataset, asked, export), "sample"))
+
+
+def _share_right(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Series:
+    """For each row, how many of the answers with the same `keys` give its label. NaN where there is none."""
     # With no unknown sample to refuse, counting refusals would crown the model that refuses least.
-    counts_refusals = rows["label"].eq(UNKNOWN).any()
-    said = {
-        s: p.label if counts_refusals else max(p.scores, key=p.scores.__getitem__, default=None)
-        for s, p in found.items()
-    }
-    return (rows["sample"].map(said) == rows["label"]).to_numpy(bool)
+    refused = answers["refused"] & rows["label"].eq(UNKNOWN).any()
+    given = answers[list(keys)].assign(said=answers["said"].astype(object).mask(refused, UNKNOWN))
+    pairs = rows[[*keys, "label"]].reset_index(names="row").merge(given, on=list(keys))
+    return (pairs["said"] == pairs["label"]).groupby(pairs["row"]).mean().reindex(rows.index)
+
+
+def _answers(dataset: StoredDataset, samples: list[str], export: Path) -> pd.DataFrame:
+    """From the originals, as `bedside predict` runs: two models may have been trained on different anonymizations."""
+    table = dataset.manifest("filter", [*PARTITION_COLUMNS, "source", "subject", "content_hash"])
+    rows = table[table["sample"].isin(samples)].to_dict("records")
+    originals, predictor = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows)), Predictor(export)
+    found = {one.row["sample"]: predictor.predict_pixels(one.load()) for one in progress(originals, "validating")}
+    said = [max(each.scores, key=each.scores.__getitem__, default=None) for each in found.values()]
+    refused = [each.label == UNKNOWN for each in found.values()]
+    return pd.DataFrame({"sample": list(found), "said": said, "refused": refused})

@@ -22,6 +22,7 @@ from bedside.training.stored import StoredExperiment
 
 MODEL_PATH = "model"
 _PUBLISHED_TAG = "bedside.published"
+_WARNINGS_TAG = "bedside.warnings"
 _AUDITS = "privacy-audits"
 
 
@@ -48,6 +49,7 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     costs = {key: summary[key] for key in ("parameters", "size_mb")}
     costs["latency_ms"] = _latency_ms(experiment, export)
     log_metrics(client, run_id, _metrics(views.pop("main") | views | {"audit": audit}) | costs)
+    client.set_tag(run_id, _WARNINGS_TAG, "; ".join(result.summary.warnings)[:5000] or "none")
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
         saved = str(Path(scratch, MODEL_PATH))

@@ -32,7 +32,7 @@ def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[
 def find_or_create_run(client: MlflowClient, experiment: EvaluatedExperiment, fingerprint: str) -> Run:
     """An ablation is one MLflow experiment; other runs are gathered by dataset."""
     dataset, origin = experiment.dataset, experiment.settings.ablation
-    note_trainees(dataset, fingerprint)
+    note_trainees(experiment, fingerprint)
     home = experiment_id(experiment.workspace, client, origin.name if origin else dataset.name)
     if found := runs_with(client, [home], fingerprint):
         return found[0]
@@ -90,7 +90,8 @@ def _table_view(ablation: Ablation | None) -> str:
     """MLflow's table opens with no metric or param. This one has the headline figures and an ablation's switches."""
     switches = [key for changes in (ablation.vary, *ablation.variants.values()) for key in changes] if ablation else []
     shown = dict.fromkeys([re.sub(r"^dataset\.", "data.", key) for key in switches] or ["model"])
-    metrics = ("accuracy", "accuracy_low", "accuracy_high", "f1", "mAP50", "auroc", "parameters", "latency_ms")
+    accuracies = ("validation/accuracy", "accuracy", "accuracy_low", "accuracy_high", "commonest-class/accuracy")
+    metrics = (*accuracies, "f1", "mAP50", "auroc", "parameters", "latency_ms")
     return json.dumps(
         {"selectedColumns": [f"metrics.`{key}`" for key in metrics] + [f"params.`{key}`" for key in shown]}
     )

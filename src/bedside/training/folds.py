@@ -1,7 +1,10 @@
-"""Training an experiment: one fit, or one a fold, resumed from where a killed run stopped."""
+"""Training an experiment: one fit, or one a fold and a refit on everyone, resumed from where a killed run stopped."""
 
+import math
 import shutil
+import statistics
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +13,7 @@ import pandas as pd
 from bedside.core import manifest
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import read_json, whole_folder, write_json
-from bedside.dataset.split.partitions import Partition, partitions
+from bedside.dataset.split.partitions import REFIT, Partition, exported_partition, partitions
 from bedside.models.experiment import Experiment
 from bedside.training.fit import fit
 from bedside.training.job import Job
@@ -19,6 +22,7 @@ from bedside.training.stored import StoredExperiment
 
 OnEpoch = Callable[[str, int, Measures], None]
 """Called with the fit's name, and the epoch counted from 1."""
+_STAND_INS_PER_CLASS = 4
 
 
 def train(experiment: StoredExperiment, fingerprint: str, on_epoch: OnEpoch) -> None:
@@ -28,8 +32,11 @@ def train(experiment: StoredExperiment, fingerprint: str, on_epoch: OnEpoch) -> 
     for other in scratch.parent.glob("*"):
         if other != scratch:
             shutil.rmtree(other)
-    parts = partitions(table, experiment.dataset.settings.split)
+    parts = partitions(table, split := experiment.dataset.settings.split)
     fits = {part.name: _fit(experiment, part, classes, scratch / part.name, on_epoch) for part in parts}
+    if split.folds:
+        everyone = exported_partition(table, split, needs_threshold=bool(experiment.settings.open_set))
+        fits[REFIT] = _refit(experiment, everyone, classes, list(fits.values()), scratch / REFIT, on_epoch)
     with whole_folder(experiment.folder("train")) as folder:
         for name in fits:
             shutil.copytree(scratch / name / "model", folder / name)
@@ -48,6 +55,28 @@ def known_classes(table: pd.DataFrame, experiment: Experiment) -> list[str]:
     if len(classes) < 2:
         raise BedsideError(f"Training needs at least two classes, and there is only {classes}. Add another.")
     return classes
+
+
+def _refit(
+    experiment: StoredExperiment,
+    part: Partition,
+    classes: list[str],
+    folds: list[Fit],
+    scratch: Path,
+    on_epoch: OnEpoch,
+) -> Fit:
+    """For as many epochs as the middle fold kept, since nobody is left to choose one by."""
+
+    def unvalidated(measures: Measures) -> Measures:
+        return {name: value for name, value in measures.items() if not name.startswith("val_")}
+
+    settings, epochs = experiment.settings, math.ceil(statistics.median(fold.best_epoch for fold in folds))
+    fixed = settings.train.model_copy(update={"epochs": epochs, "patience": epochs, "keep": "last"})
+    experiment = replace(experiment, settings=settings.model_copy(update={"train": fixed}))
+    if not settings.open_set:
+        part = replace(part, val=part.train[part.train["parent"].isna()].groupby("label").head(_STAND_INS_PER_CLASS))
+    found = _fit(experiment, part, classes, scratch, lambda name, epoch, of: on_epoch(name, epoch, unvalidated(of)))
+    return found.model_copy(update={"history": [*map(unvalidated, found.history)]})
 
 
 def _fit(experiment: StoredExperiment, part: Partition, classes: list[str], scratch: Path, on_epoch: OnEpoch) -> Fit:

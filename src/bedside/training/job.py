@@ -17,7 +17,10 @@ class Job:
     classes: list[str]
     train: Samples
     val: Samples
-    """Originals only. Classes in `open_set.validation_unknown` are here and not in `classes`."""
+    """Originals only. Classes in `open_set.validation_unknown` are here and not in `classes`.
+
+    A refit on everyone gets a few of its training originals, so nothing may be chosen by them.
+    """
     checkpoints: Path
     """Survives a kill, and is only ever shared with a fit of the same params, data and code."""
     out: Path

@@ -7,13 +7,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 from bedside.core.errors import refuse_newer
 from bedside.core.files import read_json, write_json
+from bedside.dataset.split.partitions import REFIT
 from bedside.models.open_set.detector import Decision
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "record.json"
 
 Measures = dict[str, float]
-"""Of one epoch: `train_loss`, `val_accuracy`, and whatever else the network measures."""
+"""Of one epoch: `train_loss`, `val_accuracy`, and whatever else the network measures. A refit has no `val_`."""
 
 
 class Fit(BaseModel):
@@ -40,8 +41,13 @@ class Record(BaseModel):
 
     @property
     def exported(self) -> str:
-        """Under cross-validation, the first fold's fit."""
-        return next(iter(self.fits))
+        """Under cross-validation the refit, or in a record of version 1 the first fold's fit."""
+        return REFIT if REFIT in self.fits else next(iter(self.fits))
+
+    @property
+    def folds(self) -> int:
+        """How many fits are tested."""
+        return len(self.fits.keys() - {REFIT})
 
     @classmethod
     def read(cls, folder: Path) -> Self:

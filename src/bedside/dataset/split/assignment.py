@@ -9,7 +9,7 @@ from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.dataset.settings import Split
 from bedside.dataset.split import groups
-from bedside.dataset.split.stratify import deal
+from bedside.dataset.split.stratify import deal, deal_folds
 from bedside.sources.settings import Source
 
 LINKS_TWO_SPLITS = "links two splits"
@@ -94,9 +94,11 @@ def _deal_groups(rows: pd.DataFrame, linked: pd.DataFrame, settings: Split) -> p
         raise BedsideError(
             f"The samples form only {count} separate group(s) of people, and this split needs {needed}. "
             "Samples of one subject, clip or duplicated picture stay together. Add people, or check the subject ids."
+            + (f" Or set split.folds to {count}." if count >= 3 else "")
         )
     if settings.folds != "per-subject":
-        return deal(linked["group"], rows["label"][linked.index], shares(settings), settings.seed, linked["side"])
+        dealing = deal_folds if settings.folds else deal
+        return dealing(linked["group"], rows["label"][linked.index], shares(settings), settings.seed, linked["side"])
     if count > MAX_FOLDS:
         raise BedsideError(f"`folds: per-subject` would train {count} models; the limit is {MAX_FOLDS}. Give a number.")
     first_free = max(map(int, linked["side"].dropna()), default=-1) + 1

@@ -1,5 +1,6 @@
 """Which rows each fit trains on, is validated on and is tested on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,35 +13,89 @@ from bedside.dataset.split.stratify import deal
 
 PARTITION_COLUMNS = ("sample", "parent", "group", "label", "reason", "split", "fold", "shard")
 """All that `partitions` reads of a manifest."""
+REFIT = "refit"
 
 
 @dataclass(frozen=True)
 class Partition:
     name: str
-    """The folder of its model: `model`, or `fold-N`."""
+    """The folder of its model: `model`, `fold-N` or `refit`."""
     train: pd.DataFrame
     val: pd.DataFrame
     test: pd.DataFrame
     """With the originals that the quality filter rejected: leaving the hard photos out would flatter a model."""
+    scored_val: pd.DataFrame
+    """What validation figures are taken from: the validation people's originals, the rejected ones too."""
 
 
 def partitions(table: pd.DataFrame, settings: Split) -> Iterator[Partition]:
     """One for a plain split, and one a fold under cross-validation."""
-    leaky = settings.protocol == "leaky"
-    rows = kept(table)
-    testable = table[(table["parent"].isna() & table["shard"].notna()) | (table["reason"].isna() & leaky)]
+    rows, testable = kept(table), _testable(table, settings)
     if settings.folds is None:
         train, val = (rows[rows["split"] == side] for side in ("train", "val"))
-        yield Partition("model", train, val, testable[testable["split"] == "test"])
+        scored = testable[(testable["split"] == "val") & testable["parent"].isna()]
+        yield Partition("model", train, val, testable[testable["split"] == "test"], scored)
         return
-    carving = {"train": 1 - settings.val, "val": settings.val}
+    turns: Counter[str] = Counter()
     for fold in sorted(testable["fold"].unique()):
-        others = rows[rows["fold"] != fold]
-        unit, scored = others["sample" if leaky else "group"], others["parent"].isna() | leaky
-        sides = deal(unit[scored], others["label"][scored], carving, (settings.seed, int(fold)))
-        validating = unit.isin(unit[scored][sides == "val"])
+        others = testable[testable["fold"] != fold]
+        validating = _validating(others, settings, (settings.seed, int(fold)), turns)
+        turns.update(validating)
+        held = others[others[_unit(settings)].isin(validating)]
+        train = rows[(rows["fold"] != fold) & ~rows[_unit(settings)].isin(validating)]
         test = testable[testable["fold"] == fold]
-        yield Partition(f"fold-{fold}", others[~validating], others[validating & scored], test)
+        yield Partition(f"fold-{fold}", train, kept(held), test, held[held["parent"].isna()])
+
+
+def exported_partition(table: pd.DataFrame, settings: Split, *, needs_threshold: bool) -> Partition:
+    """That of the model to export. Under cross-validation it has no test set, and trains on everyone.
+
+    Only a model that `needs_threshold` then has validation people: one set on familiar people would refuse strangers.
+    """
+    if settings.folds is None:
+        return next(partitions(table, settings))
+    rows, testable = kept(table), _testable(table, settings)
+    validating = _validating(testable, settings, (settings.seed, REFIT), Counter()) if needs_threshold else set()
+    train, val = rows[~rows[_unit(settings)].isin(validating)], testable[testable[_unit(settings)].isin(validating)]
+    return Partition(REFIT, train, kept(val), rows.head(0), rows.head(0))
+
+
+def _testable(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
+    leaky = settings.protocol == "leaky"
+    return table[(table["parent"].isna() & table["shard"].notna()) | (table["reason"].isna() & leaky)]
+
+
+def _unit(settings: Split) -> str:
+    return "sample" if settings.protocol == "leaky" else "group"
+
+
+def _validating(rows: pd.DataFrame, settings: Split, seed: object, turns: Counter[str]) -> set[str]:
+    """The groups to hold out. Those with the fewest `turns` go first, so that the folds' validation pools many people.
+
+    Rejected photos count in the deal, so that datasets which differ only in their blur validate on the same people.
+    """
+    units = rows[_unit(settings)]
+    is_next = (taken := units.map(turns)) == taken.min()
+    fixed = pd.Series(index=rows.index, dtype="str")
+    fixed = fixed.mask(~is_next, "train") if is_next.mean() >= settings.val else fixed.mask(is_next, "val")
+    sides = deal(units, rows["label"], {"train": 1 - settings.val, "val": settings.val}, seed, fixed)
+    dealt, usable = set(units[sides == "val"]), kept(rows)
+    classes_of: dict[str, set[str]] = {}
+    for unit, label in zip(usable[_unit(settings)], usable["label"], strict=True):
+        classes_of.setdefault(unit, set()).add(label)
+    chosen = _spared(classes_of, sorted(dealt & classes_of.keys()))
+    chosen = chosen or _spared(classes_of, sorted(classes_of, key=lambda unit: (turns[unit], unit)))[:1]
+    return {*chosen, *(dealt - classes_of.keys())}
+
+
+def _spared(classes_of: dict[str, set[str]], wanted: list[str]) -> list[str]:
+    """Of the `wanted` groups, in turn, those that training can do without. The last to show a class must stay."""
+    left, spared = Counter(label for labels in classes_of.values() for label in labels), []
+    for unit in wanted:
+        if all(left[label] > 1 for label in classes_of[unit]):
+            left.subtract(classes_of[unit])
+            spared.append(unit)
+    return spared
 
 
 def may_be_copied(table: pd.DataFrame, settings: Split) -> pd.DataFrame:

@@ -35,3 +35,18 @@ def deal(
         side_of_group[group] = side
         held[side] += counts[group]
     return pd.Series(np.array(sides)[side_of_group[group_of_row]], index=groups.index, dtype="str")
+
+
+def deal_folds(
+    groups: pd.Series, labels: pd.Series, shares: Mapping[str, float], seed: object, fixed: pd.Series
+) -> pd.Series:
+    """As `deal`, but a class that several groups show is not left in one fold, whose model could never learn it."""
+    while True:
+        folds = deal(groups, labels, shares, seed, fixed)
+        confined = (folds.groupby(labels).transform("nunique") == 1) & (groups.groupby(labels).transform("nunique") > 1)
+        if not (movable := confined & fixed.isna()).any():
+            return folds
+        showing = labels == labels[movable].min()
+        elsewhere = folds.value_counts().reindex(list(shares), fill_value=0).drop(folds[showing].iloc[0]).idxmin()
+        moved = groups == groups[movable & showing].min()
+        fixed = fixed.mask(groups.isin(groups[showing]), folds).mask(moved, elsewhere)
