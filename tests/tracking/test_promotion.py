@@ -126,6 +126,14 @@ def test_a_first_champion_must_beat_the_constant_answer(study, people):
     assert "there was no champion" in study.said
 
 
+def test_an_evaluation_of_the_first_release_waits_for_a_rerun(study):
+    study.enrol([0])
+    study.train("old", scoring(9))
+    (study.workspace.experiment("old", "evaluate") / VALIDATION_FILE).unlink()
+    (line,) = promotion.promote(study.client, [(study.params.experiment(study.workspace, "old"), study.runs["old"])])
+    assert "not judged. Run `dvc repro`" in line
+
+
 def test_validation_with_one_class_crowns_nothing(study):
     study.enrol(range(2), labels="aa")
     assert study.contest(trial=constant) is None

@@ -67,6 +67,9 @@ def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) 
         if experiment.dataset.settings.split.protocol == "leaky":
             lines.append(f"{experiment.name}: never promoted, since its protocol is leaky")
             continue
+        if not (experiment.folder("evaluate") / VALIDATION_FILE).is_file():
+            lines.append(f"{experiment.name}: evaluated by an earlier release, so not judged. Run `dvc repro`")
+            continue
         note_answers(experiment, run.data.tags[FINGERPRINT_TAG], _validation(experiment))
         if run.info.run_id not in versions:
             versions[run.info.run_id] = _register(client, model_name(experiment), experiment.name, run)
