@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.files import digest
+from bedside.core.intervals import Estimate
 from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.metrics import METRICS
 from bedside.evaluation.results import Details, Draws, Side, Size, Summary
 from bedside.evaluation.views import CONSTANT, VALIDATION, View
 from bedside.training.record import Record
@@ -35,16 +35,14 @@ def summarize(
 
 def shortcomings(views: dict[str, View], commonest: str) -> list[str]:
     """What an accuracy can hide: that a constant answer does as well, or that a class is never recognized."""
-    gains = {
-        side: METRICS["accuracy"].difference(
-            views[view].draws["accuracy"] - views[CONSTANT[view]].draws["accuracy"], views[view].groups
-        )
-        for side, view in (("validation", VALIDATION), ("test", "main"))
-    }
-    found, answer = [], f"always answering '{commonest}'"
-    if failed := [side for side, gain in gains.items() if gain.value <= 0]:
+
+    def accuracy(view: str) -> Estimate:
+        return views[view].estimates()["accuracy"]
+
+    sides, found, answer = {"validation": VALIDATION, "test": "main"}, [], f"always answering '{commonest}'"
+    if failed := [side for side, view in sides.items() if accuracy(view).value <= accuracy(CONSTANT[view]).value]:
         found.append(f"is no better than {answer} on {' and '.join(failed)} data")
-    elif (gains["test"].low or 0) <= 0:
+    elif (accuracy("main").low or 0) <= accuracy(CONSTANT["main"]).value:
         found.append(f"is not clearly better than {answer} on test data")
     # Validation speaks for a class that no test sample shows.
     figures = views[VALIDATION].estimates() | views["main"].estimates()

@@ -191,9 +191,13 @@ def _unpaired(rows: pd.DataFrame, theirs: float | None) -> Decision:
 
 def _own_accuracy(client: MlflowClient, holder: ModelVersion) -> float | None:
     """The first release logged only epochs, and exported the first fold."""
-    logged = client.get_run(holder.run_id).data.metrics
-    keys = [key for key in ("validation/accuracy", "val_accuracy", "fold-0/val_accuracy") if key in logged]
-    return max(metric.value for metric in client.get_metric_history(holder.run_id, keys[0])) if keys else None
+    logged = client.get_run(holder.run_id).data
+    keys = [key for key in ("validation/accuracy", "val_accuracy", "fold-0/val_accuracy") if key in logged.metrics]
+    if not keys:
+        return None
+    if logged.params.get("train.keep") == "last":
+        return float(logged.metrics[keys[0]])
+    return float(max(metric.value for metric in client.get_metric_history(holder.run_id, keys[0])))
 
 
 def _champion_right(dataset: StoredDataset, rows: pd.DataFrame, holder: ModelVersion, note: Note | None) -> pd.Series:
