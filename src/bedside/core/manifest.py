@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "manifest.parquet"
 ROWS_PER_GROUP = 4096
 
@@ -29,6 +29,7 @@ SCHEMA = pa.schema(
         ("clip", pa.string()),  # opaque id of the video or recording that the sample is part of
         ("label", pa.string()),
         ("label_origin", pa.string()),
+        ("votes", pa.string()),  # JSON object: how many people chose each label. Format 1 lacks it
         ("licence", pa.string()),
         ("consent", pa.string()),
         ("attributes", pa.string()),  # JSON object of strings, such as ethnicity
@@ -75,6 +76,7 @@ class Row(TypedDict, total=False):
     clip: str | None
     label: str | None
     label_origin: str | None
+    votes: str | None
     licence: str
     consent: str
     attributes: str
@@ -161,14 +163,14 @@ def write_parts(folder: Path, parts: Iterable[pd.DataFrame]) -> None:
 
 def read(folder: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
     with _open(folder) as file:
-        return _frame(file.read(columns, use_threads=False))
+        return _frame(_completed(file.read(columns, use_threads=False), columns or SCHEMA.names))
 
 
 def read_parts(folder: Path, rows: int) -> Iterator[pd.DataFrame]:
     """In order, at most so many rows at a time."""
     with _open(folder) as file:
         for group in range(file.num_row_groups):
-            table = file.read_row_group(group, use_threads=False)
+            table = _completed(file.read_row_group(group, use_threads=False), SCHEMA.names)
             for start in range(0, len(table), rows):
                 # A slice would take its whole group along to a worker.
                 yield _frame(table.take(np.arange(start, min(start + rows, len(table)))))
@@ -200,6 +202,13 @@ def _open(folder: Path) -> pq.ParquetFile:
     version = int(pq.read_schema(path).metadata[b"bedside.manifest"])
     refuse_newer(version, FORMAT_VERSION, f"{folder.parent.name}/{folder.name}")
     return pq.ParquetFile(path)
+
+
+def _completed(table: pa.Table, columns: Sequence[str]) -> pa.Table:
+    """Columns that an earlier format lacks are null."""
+    for name in set(columns).difference(table.column_names):
+        table = table.append_column(SCHEMA.field(name), pa.nulls(len(table), SCHEMA.field(name).type))
+    return table.select(list(columns))
 
 
 def _table(manifest: pd.DataFrame) -> pa.Table:

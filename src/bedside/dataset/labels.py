@@ -1,7 +1,8 @@
 """From the sources' labels to a dataset's classes."""
 
+import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import pandas as pd
@@ -29,7 +30,12 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     dropped = [label for label, name in classes.items() if name is None]
     manifest = reject(manifest, manifest["label"].isin(dropped), LABEL_DROPPED)
     renamed = {label: name for label, name in classes.items() if name is not None}
-    manifest = manifest.assign(label=manifest["label"].replace(renamed))
+    # A label may get votes and yet win no picture.
+    by_meaning = {meaning(label): tidy(name) for label, name in (labels.map | classes).items()}
+    votes = {text: _by_class(text, by_meaning) for text in manifest["votes"].dropna().unique()}
+    manifest = manifest.assign(
+        label=manifest["label"].replace(renamed), votes=manifest["votes"].map(votes).astype("str")
+    )
     if kept(manifest).empty and manifest["reason"].isin([UNLABELLED, MODEL_LABELLED]).any():
         raise BedsideError(
             "No usable sample has a label that a person gave. Sort the files into a folder for each class, "
@@ -59,6 +65,15 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
             "under the dataset, as in `labels: {map: {wakeful: wakeful}}`. Never write a person's name there."
         )
     return manifest.assign(label=manifest["label"].mask(is_doubtful))
+
+
+def _by_class(votes: str, classes: Mapping[str, str | None]) -> str:
+    """Votes for labels that share a class add up, and those for a dropped label go. `classes` is by meaning."""
+    counts: Counter[str] = Counter()
+    for label, count in json.loads(votes).items():
+        if name := classes.get(meaning(label), label):
+            counts[name] += count
+    return json.dumps(counts, sort_keys=True, ensure_ascii=False)
 
 
 def _may_be_a_name(label: str, rows: pd.DataFrame, files: Mapping[str, str]) -> bool:

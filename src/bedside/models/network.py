@@ -24,7 +24,10 @@ class Network(nn.Module):
     optimization = Optimization()
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
-        """One training batch's loss. Augmentation and all that needs a label go here, using torch's global seed."""
+        """One training batch's loss. Augmentation and all that needs a label go here, using torch's global seed.
+
+        `targets` are class indices or, where the data has votes, soft labels: samples × each class's share.
+        """
         raise NotImplementedError
 
     def measure(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> dict[str, Tensor]:

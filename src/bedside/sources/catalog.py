@@ -40,6 +40,7 @@ CATALOG = {
         ),
     ),
     "fer2013": Published("Kaggle's 'Challenges in Representation Learning: Facial Expression Recognition Challenge'"),
+    "ferplus": Published("https://github.com/microsoft/FERPlus, whose script makes the pictures from fer2013.csv"),
     "raf-db": Published("its authors, by application at http://www.whdeng.cn/RAF/model1.html"),
     "affectnet": Published("its authors, by application at http://mohammadmahoor.com/affectnet/"),
     "ck-plus": Published("its authors at the University of Pittsburgh, by application"),

@@ -118,6 +118,13 @@ def _require_samples(name: str, layout: str, found: list[Entry]) -> None:
         )
 
 
+def _votes(entry: Entry) -> str | None:
+    """A label that someone has corrected overrules them."""
+    if entry.votes and max(entry.votes, key=entry.votes.__getitem__) == entry.label:
+        return json.dumps(dict(entry.votes), sort_keys=True)
+    return None
+
+
 def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:
     origin = entry.label_origin or ("simulated" if source.phantom else HUMAN_LABELLED)
     return {
@@ -129,6 +136,7 @@ def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:
         "clip": entry.clip and ids.clip(name, entry.clip),
         "label": entry.label,
         "label_origin": entry.label and origin,
+        "votes": _votes(entry),
         "licence": entry.licence or source.licence,
         "consent": entry.consent or source.consent,
         "attributes": json.dumps(dict(entry.attributes), sort_keys=True, ensure_ascii=False),

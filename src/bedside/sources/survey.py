@@ -60,7 +60,7 @@ class Survey:
     def is_anonymous_benchmark(self) -> bool:
         """Its publisher gives no subject ids, so there are none for the user to supply."""
         is_fer_folders = all(re.search(r"/(Training|PublicTest|PrivateTest)_\d+\.jpg$", one.file) for one in self.kept)
-        return self.format in ("raf-db", "affectnet", "fer2013") or is_fer_folders
+        return self.format in ("raf-db", "affectnet", "fer2013", "ferplus") or is_fer_folders
 
     def counts(self) -> dict[str, object]:
         """What `bedside inspect --json` prints."""

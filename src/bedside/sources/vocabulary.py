@@ -10,6 +10,7 @@ UNLABELLED = "unlabelled"
 LABEL_DROPPED = "label dropped"
 NOT_AN_EXPRESSION = "not an expression"
 NO_MAJORITY = "no majority among the votes"
+NO_PICTURE = "votes without a picture"
 UNLISTED = "not in the table"
 LICENCE_REFUSED = "licence not allowed"
 CONSENT_FORM = "a consent form"
@@ -17,7 +18,7 @@ NO_CONSENT = frozenset(f"consent {state}" for state in ("refused", "withdrawn", 
 # Rows left out by choice. Unlike other rejections, they say nothing about the quality of the data.
 SET_ASIDE = frozenset(
     {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED, CONSENT_FORM}
-    | NO_CONSENT
+    | {NO_PICTURE, *NO_CONSENT}
 )
 
 # What a source, a table's row or a register may say of consent, and the other words for each.

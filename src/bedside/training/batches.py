@@ -1,5 +1,6 @@
 """A network's prepared inputs, which of them an epoch draws, and their way to the device."""
 
+import json
 import multiprocessing
 import shutil
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ class Inputs(Dataset[Batch]):
 
     def __init__(self, samples: Samples, experiment: Experiment, classes: list[str], cache: Path) -> None:
         self._samples, self._experiment, self._cache = samples, experiment, cache
-        self._targets = samples.targets(classes)
+        self._classes, self._targets = classes, samples.targets(classes)
         self._layout = np.dtype([("", part.dtype, part.shape) for part in self._arrays(0)])
         self.rows = samples.rows[["clip", "group", "parent"]].assign(target=self._targets)
         """Those in use, indexed by their position among the samples."""
@@ -58,6 +59,20 @@ class Inputs(Dataset[Batch]):
     @property
     def targets(self) -> np.ndarray:
         return self.rows["target"].to_numpy()
+
+    def with_soft_labels(self) -> Self:
+        """If any sample has votes, batches give each class's share of them in place of the class. For training only."""
+        votes = self._samples.rows["votes"]
+        if votes.isna().all():
+            return self
+        shares = np.eye(len(self._classes), dtype=np.float32)[self._targets]
+        for position in np.flatnonzero(votes.notna()):
+            given = json.loads(votes.iloc[position])
+            counts = np.array([given.get(name, 0) for name in self._classes])
+            shares[position] = counts / counts.sum()
+        other = copy(self)
+        other._targets = shares
+        return other
 
     def where(self, mask: np.ndarray | pd.Series) -> Self:
         return self._of(self.rows[mask])

@@ -25,7 +25,8 @@ class Loop:
     """Each epoch is seeded by its number, so a resumed fit ends with the same weights as an unbroken one."""
 
     def __init__(self, network: Network, job: Job, train: Inputs, val: Inputs, device: torch.device) -> None:
-        self._network, self._job, self._train, self._val, self._device = network, job, train, val, device
+        self._network, self._job, self._device = network, job, device
+        self._train, self._val = train.with_soft_labels(), val
         self._settings = settings = job.experiment.train
         self._autocast = torch.autocast(device.type, torch.bfloat16, enabled=use_bf16(settings, device))
         # Leftover samples join the other batches: batch normalization cannot train on a batch of one.

@@ -54,7 +54,7 @@ class Network(Classifier):
             crops = list(map(Jitter.of_faces(self.options.jitter), crops))
         joined = self._joined(crops)
         if self.options.expression_weights:
-            joined = joined * self.class_weights[targets]
+            joined = joined * self.class_weights[targets.argmax(dim=1) if targets.is_floating_point() else targets]
         return functional.cross_entropy(self.classifier(self.hidden(joined)), targets)
 
     def feature_layers(self) -> list[list[nn.Module]]:

@@ -50,8 +50,7 @@ class Network(Classifier):
         return torch.stack(logits).mean(dim=0), torch.cat(features, dim=1)
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
-        mirrored = self.mirrorable[targets] & (torch.rand(len(targets), device=targets.device) < 0.5)
-        targets = torch.where(mirrored, self.partners[targets], targets)
+        mirrored, targets = self._mirrored_at_random(targets)
         with torch.autocast(inputs.device.type, enabled=False):
             inputs = _as_floats(inputs)
             inputs = torch.where(mirrored.view(-1, 1, 1, 1), inputs.flip(3), inputs)
@@ -60,7 +59,7 @@ class Network(Classifier):
             inputs = _flagged(cut_out(inputs, self.options.cutout, CUTOUT_XY), mirrored.float())
         logits = torch.cat([member(inputs)[0] for member in self.members])
         smoothing = self.options.label_smoothing
-        return functional.cross_entropy(logits, targets.repeat(len(self.members)), label_smoothing=smoothing)
+        return functional.cross_entropy(logits, torch.cat([targets] * len(self.members)), label_smoothing=smoothing)
 
     def head(self) -> tuple[np.ndarray, np.ndarray]:
         heads = [member.linear_head() for member in self.members]  # type: ignore[operator]
@@ -73,6 +72,15 @@ class Network(Classifier):
         """What the first member's first stage makes of each input."""
         inputs = _as_floats(inputs)
         return self.get_submodule("members.0.early.0")(_flagged(inputs, inputs.new_zeros(1)))
+
+    def _mirrored_at_random(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Which samples to mirror, and the targets once they are. Every class with a vote needs its partner."""
+        drawn = torch.rand(len(targets), device=targets.device) < 0.5
+        if targets.is_floating_point():
+            mirrored = drawn & (self.mirrorable | (targets == 0)).all(dim=1)
+            return mirrored, torch.where(mirrored[:, None], targets[:, self.partners] * self.mirrorable, targets)
+        mirrored = drawn & self.mirrorable[targets]
+        return mirrored, torch.where(mirrored, self.partners[targets], targets)
 
 
 class Member(nn.Module):

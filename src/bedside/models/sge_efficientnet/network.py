@@ -52,7 +52,8 @@ class Network(Classifier):
             images = functional.interpolate(images, side, mode="bilinear", antialias=True)
         logits = self.classifier(functional.dropout(self._features(images), self.dropout, self.training)).float()
         classes, smoothing = logits.shape[1], options.label_smoothing
-        truth = functional.one_hot(targets, classes) * (1.0 - smoothing) + smoothing / classes
+        shares = targets if targets.is_floating_point() else functional.one_hot(targets, classes)
+        truth = shares * (1.0 - smoothing) + smoothing / classes
         return (
             kl_loss(logits, truth) if options.loss == "kl" else combo_loss(logits, truth, options.alpha, options.beta)
         )

@@ -56,6 +56,8 @@ class Detector(Network):
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         (boxes_xyxy,) = truth
+        if targets.is_floating_point():  # Ultralytics' loss takes one class a box, so one of the votes is drawn.
+            targets = torch.multinomial(targets, 1)[:, 0]
         if share := self._settings.jitter:
             jitter = Jitter(zoom=share, shift_xy=(2 * share, 2 * share), mirror=True)
             moved, boxes_xyxy = jitter.with_boxes(inputs.permute(0, 3, 1, 2).float(), boxes_xyxy)

@@ -24,6 +24,8 @@ class Entry:
     licence: str | None = None
     consent: str | None = None
     label_origin: str | None = None
+    votes: Mapping[str, int] | None = None
+    """How many people chose each label, where several were asked. `label` is their majority."""
     container: str | None = None
     """For a file that is not one picture: the full name of the `Container` module that opens it."""
     part: int | None = None

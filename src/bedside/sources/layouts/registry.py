@@ -13,6 +13,7 @@ READERS = {
     "raf-db": "bedside.sources.layouts.raf_db",
     "affectnet": "bedside.sources.layouts.affectnet",
     "fer2013": "bedside.sources.layouts.fer2013",
+    "ferplus": "bedside.sources.layouts.ferplus",
     "sheet": "bedside.sources.layouts.sheet",
     "yolo": "bedside.sources.layouts.yolo",
     "coco": "bedside.sources.layouts.coco",
