@@ -1,6 +1,7 @@
 import tarfile
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from bedside.core import manifest, shards
@@ -15,9 +16,19 @@ def test_a_manifest_reads_back_whole(tmp_path):
     assert manifest.to_rows(manifest.read(tmp_path)) == manifest.to_rows(rows)
 
 
+def test_a_manifest_from_before_votes_reads_as_one_without_any(tmp_path):
+    manifest.write(tmp_path, table([row("a"), row("b")]))
+    expected, file = manifest.read(tmp_path), tmp_path / manifest.FILE_NAME
+    pq.write_table(pq.read_table(file).drop_columns("votes").replace_schema_metadata({"bedside.manifest": "1"}), file)
+    assert manifest.read(tmp_path).equals(expected)
+    assert next(manifest.read_parts(tmp_path, 9)).equals(expected)
+    assert manifest.read(tmp_path, ["votes", "sample"]).equals(expected[["votes", "sample"]])
+    assert manifest.read(tmp_path, ["votes"]).equals(expected[["votes"]])
+
+
 def test_a_newer_manifest_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(manifest, "FORMAT_VERSION", 2)
+        patch.setattr(manifest, "FORMAT_VERSION", manifest.FORMAT_VERSION + 1)
         manifest.write(tmp_path, table([row("a")]))
     with pytest.raises(BedsideError, match="newer Bedside"):
         manifest.read(tmp_path)

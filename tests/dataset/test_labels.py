@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from bedside.core import manifest
@@ -17,6 +19,21 @@ def outcome(labels, origin="human-labelled", **settings):
 
 def test_synonyms_merge_and_a_lone_spelling_stays():
     assert outcome(["happy", "smiling", "sad", None]) == ["happiness", "happiness", "sad", "unlabelled"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [
+        ({}, {"anger": 5, "fear": 1, "happy": 2, "surprise": 2}),
+        ("seven-to-three", {"negative": 6, "positive": 2}),
+        ({"Angry": "Upset", "scared": "upset", "smiling": None}, {"upset": 6, "surprise": 2}),
+    ],
+)
+def test_votes_follow_the_map_and_the_spelling_of_the_classes(asked, expected):
+    votes = json.dumps({"anger": 5, "fear": 1, "happiness": 2, "surprise": 2})
+    table = manifest.from_rows([{"label": "anger", "votes": votes}, {"label": "happy"}])
+    voted, plain = manifest.to_rows(apply_labels(table, Labels(map=asked)))
+    assert (json.loads(voted["votes"]), plain["votes"]) == (expected, None)
 
 
 def test_seven_become_three():

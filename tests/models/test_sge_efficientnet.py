@@ -169,7 +169,10 @@ def test_wrong_weights_are_explained(stock, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"first_image_size": 256}, "larger than image_size"), ({"backbone": "tiny", "pretrained": "x"}, "no pretrained")],
+    [
+        ({"first_image_size": 256}, "larger than image_size"),
+        ({"backbone": "tiny", "pretrained": "timm/x"}, "no pretrained"),
+    ],
 )
 def test_options_that_disagree_are_refused(options, message):
     with pytest.raises(ValidationError, match=message):

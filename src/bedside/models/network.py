@@ -22,6 +22,8 @@ class Optimization:
 
 class Network(nn.Module):
     optimization = Optimization()
+    takes_published_weights = False
+    """`start_fit` loads an `options.pretrained` that is no Bedside training."""
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         """One training batch's loss. Augmentation and all that needs a label go here, using torch's global seed.
@@ -41,7 +43,7 @@ class Network(nn.Module):
     def start_fit(self, *sample: Tensor) -> None:
         """Called with a batch of the training data when a fit starts, and nowhere else.
 
-        Pretrained weights are loaded here, so that a trained model never needs a download.
+        Published weights are loaded here, so that a trained model never needs a download.
         """
 
     def start_epoch(self, progress: float) -> None:

@@ -4,17 +4,26 @@ import os
 from pathlib import Path
 
 from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
 
 HUB_OWNER = "timm/"
 WEIGHTS_FILE = "model.safetensors"
+# Of a Bedside training: the record lies in its train folder, and the weights in a subfolder for each fit.
+RECORD_FILE, TRAINED_FILE = "record.json", "weights.safetensors"
+EARLIER_TRAINING = f"an experiment's name, a train folder or its {TRAINED_FILE}"
 
 
 def local_weights(name: str, start: Path = Path()) -> Path | None:
-    """`name` is a file or a folder with `model.safetensors`, from `start` or under BEDSIDE_MODELS."""
+    """`given_weights`, or else those of the experiment of that name in the workspace at `start`."""
+    return given_weights(name, start) or _weights_at(Workspace(start).experiment(name, "train"))
+
+
+def given_weights(name: str, start: Path = Path()) -> Path | None:
+    """`name` is a file, a folder with `model.safetensors` or a train folder, from `start` or under BEDSIDE_MODELS."""
     places = [start / Path(name).expanduser()]
     if shelf := os.environ.get("BEDSIDE_MODELS"):
         places += [Path(shelf, name), Path(shelf, Path(name).name)]
-    return next((file for place in places for file in (place, place / WEIGHTS_FILE) if file.is_file()), None)
+    return next(filter(None, map(_weights_at, places)), None)
 
 
 def timm_weights(name: str) -> Path:
@@ -24,7 +33,10 @@ def timm_weights(name: str) -> Path:
     if found := local_weights(name):
         return found
     if not name.startswith(HUB_OWNER):
-        raise BedsideError(f"options.pretrained is neither a folder with {WEIGHTS_FILE} nor a name like timm/NAME.")
+        raise BedsideError(
+            f"options.pretrained is neither a folder with {WEIGHTS_FILE} nor a name like timm/NAME, "
+            f"nor {EARLIER_TRAINING}. Check its spelling."
+        )
     try:
         return Path(hf_hub_download(name, WEIGHTS_FILE))
     except (OSError, ValueError):
@@ -32,3 +44,13 @@ def timm_weights(name: str) -> Path:
             f"Could not download {name} from Hugging Face. Check the name, or put its {WEIGHTS_FILE} in a folder "
             f"called {Path(name).name} under BEDSIDE_MODELS."
         ) from None
+
+
+def _weights_at(place: Path) -> Path | None:
+    files = [place, place / WEIGHTS_FILE, place / TRAINED_FILE]
+    for folder in (place, place / "train"):
+        if (folder / RECORD_FILE).is_file():
+            # The exported fit comes first. It is a fold only where cross-validation left no other.
+            fits = folder.glob(f"*/{TRAINED_FILE}")
+            files += sorted(fits, key=lambda file: (file.parent.name.startswith("fold-"), file))
+    return next((file for file in files if file.is_file()), None)

@@ -9,10 +9,11 @@ import safetensors.torch
 import torch
 
 from bedside.core.files import whole
+from bedside.models.pretrained import TRAINED_FILE
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
-WEIGHTS_FILE, FILE_NAME = "weights.safetensors", "last.pt"
+WEIGHTS_FILE, FILE_NAME = TRAINED_FILE, "last.pt"
 
 
 def save_weights(folder: Path, weights: Mapping[str, torch.Tensor]) -> int:

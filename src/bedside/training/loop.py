@@ -15,6 +15,7 @@ from bedside.training.hardware import use_bf16, without_tf32
 from bedside.training.job import Job
 from bedside.training.optimization import Learner
 from bedside.training.record import Measures
+from bedside.training.transfer import start
 
 # Reading the loss makes the CPU wait for the device.
 _STEPS_BETWEEN_CHECKS = 50
@@ -31,7 +32,7 @@ class Loop:
         self._autocast = torch.autocast(device.type, torch.bfloat16, enabled=use_bf16(settings, device))
         # Leftover samples join the other batches: batch normalization cannot train on a batch of one.
         self._steps = max(1, len(self._draw(np.random.default_rng(0))) // settings.batch_size)
-        network.start_fit(*train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
+        start(network, job, train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
         self._learner = Learner(network, settings, self._steps)
         saved = load_checkpoint(job.checkpoints, device)
         self.history: list[Measures] = saved["history"] if saved else []

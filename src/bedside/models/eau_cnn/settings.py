@@ -11,6 +11,8 @@ from bedside.models.eau_cnn.groups import GROUP_SETS, Group
 
 
 class Options(Section):
+    pretrained: str | None = None
+    """An earlier training of the same architecture: an experiment's name, a train folder or its weights file."""
     groups: str | list[Group] = "action-units"
     """A name in `GROUP_SETS`, or groups of your own."""
     expression_weights: bool = True

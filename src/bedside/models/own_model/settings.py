@@ -13,6 +13,8 @@ Side = Annotated[int, Field(ge=8, le=1024)]
 
 
 class Options(Section):
+    pretrained: str | None = None
+    """An earlier training of the same architecture: an experiment's name, a train folder or its weights file."""
     arguments: dict[str, JsonValue] = {}  # noqa: RUF012
     """Given to the module by keyword, after the number of classes."""
     image_size: Side | tuple[Side, Side] | None = None

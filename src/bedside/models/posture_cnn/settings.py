@@ -13,6 +13,8 @@ Side = Annotated[int, Field(ge=16, le=512)]
 
 
 class Options(Section):
+    pretrained: str | None = None
+    """An earlier training of the same architecture: an experiment's name, a train folder or its weights file."""
     widths: list[Annotated[int, Field(ge=4, le=1024)]] = Field([16, 32, 64], min_length=2, max_length=6)
     """Channels of each stage. A stage is two convolutions, the first of which halves the size."""
     size: tuple[Side, Side] | None = None

@@ -6,13 +6,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from bedside.core.settings import Section, Share
 from bedside.models import settings
+from bedside.models.pretrained import HUB_OWNER
 
 
 class Options(Section):
     backbone: Literal["s", "b3", "b2", "b1", "b0", "tiny"] = "s"
     """The size of EfficientNetV2. `tiny` is a narrow, shallow B0 for trying a pipeline out."""
     pretrained: str | None = None
-    """A timm model on Hugging Face, as `timm/NAME`, or a folder holding its `model.safetensors`."""
+    """An earlier training, a timm model on Hugging Face as `timm/NAME`, or a folder with its `model.safetensors`."""
     idp: bool = True
     """A depthwise-separable head in place of the fully connected one."""
     pdwres: bool = True
@@ -42,7 +43,7 @@ class Options(Section):
     def _settings_agree(self) -> Self:
         if self.first_image_size and self.first_image_size > self.image_size:
             raise ValueError("first_image_size is larger than image_size. Lower it, or remove it.")
-        if self.pretrained and self.backbone == "tiny":
+        if (self.pretrained or "").startswith(HUB_OWNER) and self.backbone == "tiny":
             raise ValueError("the tiny backbone has no pretrained weights. Remove `pretrained`, or use `backbone: b0`.")
         return self
 

@@ -40,6 +40,7 @@ class Detector(Network):
     """Takes images × height × width × RGB bytes, and gives images × (centre, size, class confidences) × anchors."""
 
     optimization = Optimization(0.937, nesterov=True, max_gradient_norm=10, average_weights=True, loss_is_sum=True)
+    takes_published_weights = True
 
     def __init__(self, architecture: str, experiment: Experiment, classes: list[str]) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ class Options(Section):
     """Left out, a detector learns from scratch on whole images, as in the paper."""
 
     pretrained: str | None = None
-    """A local Ultralytics checkpoint of the same architecture. Nothing is downloaded."""
+    """An earlier training or a local Ultralytics checkpoint, of the same architecture. Nothing is downloaded."""
     face_window: float | None = Field(None, ge=1, le=4)
     """Show only a square this many times the located face, which spends a small input on the face. mAP then says
     little about finding faces."""

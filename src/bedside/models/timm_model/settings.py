@@ -9,6 +9,7 @@ __all__ = ["Options", "Training"]
 
 class Options(settings.Options):
     image_size: Side | tuple[Side, Side] = 224
-    pretrained: bool | str | None = None
-    """Whether to start from timm's weights, or a folder with your own `model.safetensors`. Left out, a name that
-    ends in a weights tag, such as `timm/resnet18.a1_in1k`, takes those, and any other starts from scratch."""
+    pretrained: bool | str | None = None  # type: ignore[assignment]
+    """Whether to start from timm's weights, or an earlier training, or a folder with your own `model.safetensors`.
+    Left out, a name that ends in a weights tag, such as `timm/resnet18.a1_in1k`, takes those, and
+    any other starts from scratch."""
