@@ -15,6 +15,7 @@ from bedside.training.hardware import use_bf16, without_tf32
 from bedside.training.job import Job
 from bedside.training.optimization import Learner
 from bedside.training.record import Measures
+from bedside.training.transfer import start
 
 # Reading the loss makes the CPU wait for the device.
 _STEPS_BETWEEN_CHECKS = 50
@@ -25,12 +26,13 @@ class Loop:
     """Each epoch is seeded by its number, so a resumed fit ends with the same weights as an unbroken one."""
 
     def __init__(self, network: Network, job: Job, train: Inputs, val: Inputs, device: torch.device) -> None:
-        self._network, self._job, self._train, self._val, self._device = network, job, train, val, device
+        self._network, self._job, self._device = network, job, device
+        self._train, self._val = train.with_soft_labels(), val
         self._settings = settings = job.experiment.train
         self._autocast = torch.autocast(device.type, torch.bfloat16, enabled=use_bf16(settings, device))
         # Leftover samples join the other batches: batch normalization cannot train on a batch of one.
         self._steps = max(1, len(self._draw(np.random.default_rng(0))) // settings.batch_size)
-        network.start_fit(*train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
+        start(network, job, train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
         self._learner = Learner(network, settings, self._steps)
         saved = load_checkpoint(job.checkpoints, device)
         self.history: list[Measures] = saved["history"] if saved else []

@@ -40,6 +40,7 @@ class Detector(Network):
     """Takes images × height × width × RGB bytes, and gives images × (centre, size, class confidences) × anchors."""
 
     optimization = Optimization(0.937, nesterov=True, max_gradient_norm=10, average_weights=True, loss_is_sum=True)
+    takes_published_weights = True
 
     def __init__(self, architecture: str, experiment: Experiment, classes: list[str]) -> None:
         super().__init__()
@@ -56,6 +57,8 @@ class Detector(Network):
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         (boxes_xyxy,) = truth
+        if targets.is_floating_point():  # Ultralytics' loss takes one class a box, so one of the votes is drawn.
+            targets = torch.multinomial(targets, 1)[:, 0]
         if share := self._settings.jitter:
             jitter = Jitter(zoom=share, shift_xy=(2 * share, 2 * share), mirror=True)
             moved, boxes_xyxy = jitter.with_boxes(inputs.permute(0, 3, 1, 2).float(), boxes_xyxy)
