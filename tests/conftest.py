@@ -15,7 +15,7 @@ os.environ.update(BEDSIDE_WORKERS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS
 for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "DASK_SCHEDULER_ADDRESS", "BEDSIDE_WEBHOOK_URL"):
     os.environ.pop(name, None)
 _state = tempfile.TemporaryDirectory()
-os.environ.update(YOLO_CONFIG_DIR=_state.name, PREFECT_HOME=_state.name)
+os.environ.update(YOLO_CONFIG_DIR=_state.name, PREFECT_HOME=_state.name, HF_HUB_CACHE=_state.name, HF_HUB_OFFLINE="1")
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,13 @@ from typer.testing import CliRunner
 
 from bedside.cli.main import app
 from bedside.core.errors import BedsideError
+from bedside.faces import weights
+from bedside.models.probe.weights import encoder_weights
 from bedside.pipeline.params import load_params
 from bedside.sources.fingerprint import fingerprint
 from support.sources import collected, pictures, workspace_at, write
 
+BY_NAME = ("--subject-pattern", r"(P\d+)_")
 PARAMS = """\
 # My study
 sources:
@@ -70,6 +73,48 @@ def test_add_keeps_every_comment_and_keeps_the_path_out_of_params(workspace, pho
     assert "oncology" not in text
     assert params.experiments[name].dataset == name
     assert sum(not row["reason"] for row in collected(workspace, name, **params.sources[name].model_dump())) == 6
+
+
+def ward_of(folder, people):
+    return write(folder, pictures(*(f"{label}/P{n}_1.png" for n in people for label in ("happy", "sad"))))
+
+
+def test_faces_get_the_probe_beside_the_papers_route_and_a_small_ward_gets_folds(tmp_path, workspace, monkeypatch):
+    assert "`encoder: none`" in bedside("add", "few", ward_of(tmp_path / "few", range(4)), *BY_NAME)
+    monkeypatch.setenv("BEDSIDE_MODELS", str(write(tmp_path / "models", {"dinov2-small/model.safetensors": "x"})))
+    assert "encoder" not in bedside("add", "ward", ward_of(tmp_path / "ward", range(10, 16)), *BY_NAME)
+    params = load_params(workspace)
+    assert [params.experiments[name].options.encoder for name in ("few", "ward")] == ["none", "facebook/dinov2-small"]
+    assert [params.experiments[name].model for name in ("ward", "ward-safe-yolo")] == ["probe", "safe-yolo"]
+    assert [params.datasets[name].split.folds for name in ("few", "ward")] == [None, 5]
+
+
+def test_a_batch_joins_a_dataset_and_its_ablations_and_is_read_as_its_first_source_is(tmp_path, workspace):
+    bedside("add", "ward", ward_of(tmp_path / "ward", range(3)), *BY_NAME)
+    with workspace.params_file.open("a") as file:
+        file.write("ablations: {blur: {base: ward, vary: {dataset.anonymize.strength: [0.2]}}}\n")
+    bedside("ablate")
+    before, march = load_params(workspace), ward_of(tmp_path / "march", range(2, 5))
+    for words, message in [(("--to", "wards"), "Did you mean 'ward'"), (("--to", "ward"), "--same-people")]:
+        with pytest.raises(BedsideError, match=message):
+            bedside("add", "march", march, *words)
+    assert load_params(workspace) == before
+    bedside("add", "march", march, "--to", "ward", "--same-people")
+    params = load_params(workspace)
+    assert params.datasets["ward"].sources == params.datasets["blur_strength-0p2"].sources == ["ward", "march"]
+    assert params.sources["march"].subject_pattern == BY_NAME[1]
+    assert (params.datasets.keys(), params.experiments) == (before.datasets.keys(), before.experiments)
+
+
+def test_weights_are_gathered_where_bedside_models_finds_them(tmp_path, monkeypatch):
+    with pytest.raises(BedsideError, match="Could not download facebook/dinov2-small"):
+        bedside("weights", tmp_path / "usb")
+    monkeypatch.setenv("BEDSIDE_MODELS", str(write(tmp_path / "models", {"dinov2-small/model.safetensors": "x"})))
+    bedside("weights", tmp_path / "usb")
+    monkeypatch.setenv("BEDSIDE_MODELS", str(tmp_path / "usb"))
+    assert all(
+        file.is_relative_to(tmp_path / "usb") for file in [encoder_weights(), *map(weights.find, weights.SHA256)]
+    )
 
 
 def test_add_again_only_moves_the_source(workspace, photos):

@@ -1,80 +1,162 @@
-"""The entries that `bedside add` writes into params.yaml for a new source."""
+"""Adding a source to a workspace, as a new dataset or to an existing one. Nothing changes unless all of it can."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap
 
-from bedside.core.errors import BedsideError
-from bedside.core.settings import read_yaml
+from bedside.core.errors import BedsideError, named
+from bedside.core.files import write_text
+from bedside.core.git_exclude import hide_from_git
+from bedside.core.settings import NAME_PATTERN, read_yaml
 from bedside.core.workspace import Workspace
-from bedside.pipeline.editing import append_entry, as_text, set_key
-from bedside.pipeline.params import validate
-from bedside.sources.survey import Survey
+from bedside.models.probe.settings import DINOV2, NO_ENCODER
+from bedside.pipeline.editing import append_entry, as_text, set_key, write_ablations_out
+from bedside.pipeline.params import load_params, validate
+from bedside.pipeline.starter import block, starter_dataset, starter_experiments
+from bedside.sources.identity.people import Answer, people_to_set, sharing_ids, tidy_names, update_exclusions
+from bedside.sources.origin import record_path
+from bedside.sources.settings import FACE_KINDS, Source
+from bedside.sources.survey import Survey, survey
 
-_IMAGES_AN_EPOCH = 5_000
-_IMAGES_A_RUN = 200_000
-
-
-def starter_entries(name: str, found: Survey, settings: dict[str, Any]) -> dict[str, CommentedMap]:
-    """By section. The settings suit a CPU; the papers' own are each model's defaults."""
-    source = {"kind": found.kind, "format": found.format, **settings}
-    if found.is_anonymous_benchmark:
-        source["one_photo_per_person"] = True
-    return {"sources": _block(**source), "datasets": _dataset(name, found), "experiments": _experiment(name, found)}
+# How files are read. What is declared about people, consent or blur is never taken over from another source.
+_INHERITED = {"subject_pattern", "grid", "encoding"}
 
 
-def params_text(workspace: Workspace, name: str, entries: Mapping[str, CommentedMap], people: Mapping[str, str]) -> str:
-    """params.yaml with these entries added under `name`, and these sources' `people` set. Nothing is written."""
-    document = read_yaml(workspace.params_file, keep_comments=True)
-    expected = validate(read_yaml(workspace.params_file)).sources
-    for section, entry in entries.items():
-        append_entry(document, section, name, entry)
-    for source, word in people.items():
-        set_key(document["sources"], source, "people", word)
-    text = as_text(document)
-    for source, written in validate(YAML(typ="safe").load(text)).sources.items():
-        if source in expected.keys() - people.keys() and written != expected[source]:
-            raise BedsideError(f"sources.{source} takes its keys from a YAML anchor. Write them out, then add again.")
-    return text
+@dataclass(frozen=True)
+class Request:
+    name: str
+    path: Path
+    settings: dict[str, Any]
+    """Keys of the source in params.yaml."""
+    people: Answer
+    to: str | None = None
+    """The dataset that it joins."""
 
 
-def _dataset(name: str, found: Survey) -> CommentedMap:
-    entry = _block(sources=[name])
-    splits = {one.official_split for one in found.kept}
-    # With subject ids, the grouped protocol is the one that keeps each person on one side.
-    if "train" in splits and splits & {"val", "test"} and not found.subjects:
-        entry["split"] = {"protocol": "official"}
-    if found.kind != "frames":
-        entry["anonymize"] = {"size": 96 if found.kind == "face-crops" else 320}
-        entry["augment"] = _block(factor=_factor(found))
-        entry["augment"].yaml_add_eol_comment("training images for each original", "factor")
-    return entry
+class Addition:
+    """Making one looks at the files and changes nothing; `carry_out` does."""
+
+    def __init__(self, workspace: Workspace, request: Request) -> None:
+        self._workspace, self._request, self._params = workspace, request, load_params(workspace)
+        self._known = self._params.sources.get(request.name)
+        self._check_names()
+        self._settings = self._source_settings()
+        self.found: Survey = survey(request.path, self._settings)
+
+    def carry_out(self) -> Iterator[str]:
+        """Lines for the user."""
+        workspace, name, found = self._workspace, self._request.name, self.found
+        if not found.kept:
+            raise BedsideError(
+                f"Nothing usable is at {self._request.path}. `bedside inspect PATH --rejected` says why."
+            )
+        people, document = self._people(), read_yaml(workspace.params_file, keep_comments=True)
+        if not self._known:
+            yield from self._add_entries(document)
+        for source, word in people.items():
+            set_key(document["sources"], source, "people", word)
+        text = self._checked(as_text(document), set(people))
+        record_path(workspace, name, found.path)
+        if people or not self._known:
+            write_text(workspace.params_file, text)
+        if self._request.to:
+            write_ablations_out(workspace)  # Their datasets are copies of this one.
+        update_exclusions(workspace, load_params(workspace).sources)
+        if not self._settings.get("public"):
+            hide_from_git(workspace, found.paths())
+        yield f"Source '{name}' now reads these files." if self._known else f"Added '{name}' to params.yaml."
+        yield from self._advice()
+
+    def _check_names(self) -> None:
+        request, params = self._request, self._params
+        if not re.fullmatch(NAME_PATTERN, request.name):
+            raise BedsideError(
+                f"'{request.name}' cannot be a name. Use letters, digits, '.', '_' and '-', and put NAME before PATH."
+            )
+        if request.people.different and (request.people.same or request.people.same_as):
+            raise BedsideError("They cannot be both the same and different people. Give one of the two options.")
+        if request.people.same_as:
+            named(params.sources, request.people.same_as, "source")
+        if self._known and (self._known.path or self._known.web or self._known.phantom or request.to):
+            raise BedsideError(f"params.yaml already has a source '{request.name}'. Choose another name.")
+        if request.to:
+            named({name: one for name, one in params.datasets.items() if not one.ablation}, request.to, "dataset")
+
+    def _source_settings(self) -> dict[str, Any]:
+        name, given = self._request.name, self._request.settings
+        if self._known:
+            if differing := [key for key, value in given.items() if self._known.model_dump(mode="json")[key] != value]:
+                raise BedsideError(f"Source '{name}' exists already. Set its `{differing[0]}` in params.yaml.")
+            return self._known.model_dump(mode="json", exclude_unset=True)
+        if not self._request.to:
+            return given
+        first = self._params.sources_of(self._request.to)[0]
+        return first.model_dump(mode="json", include=_INHERITED, exclude_defaults=True) | given
+
+    def _people(self) -> dict[str, str]:
+        """The `people` to set, by source."""
+        workspace, name, found = self._workspace, self._request.name, self.found
+        source = self._known or Source.model_validate({"kind": found.kind, **self._settings})
+        sources = {**self._params.sources, name: source}
+        names = tidy_names(entry.subject for entry in (*found.kept, *found.left_out))
+        overlap = sharing_ids(workspace, sources, name, found.path, names)
+        return people_to_set(workspace, sources, name, overlap, self._request.people, is_new=not self._known)
+
+    def _add_entries(self, document: CommentedMap) -> Iterator[str]:
+        name, found = self._request.name, self.found
+        declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
+        source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
+        append_entry(document, "sources", name, block(**source))
+        if self._request.to:
+            entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
+            entry["sources"].append(name)
+            return
+        wanted = {name, *starter_experiments(name, found, NO_ENCODER)}
+        if taken := sorted(wanted & self._params.experiments.keys() | {name} & self._params.datasets.keys()):
+            raise BedsideError(f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name.")
+        has_encoder = found.kind not in FACE_KINDS or _can_have_encoder()
+        if not has_encoder:
+            yield (
+                f"{DINOV2} is not in BEDSIDE_MODELS and could not be downloaded, so '{name}' has `encoder: none` and "
+                "reads the landmarks alone. `bedside weights DIR` fetches it on a connected computer."
+            )
+        append_entry(document, "datasets", name, starter_dataset(name, found))
+        for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER).items():
+            append_entry(document, "experiments", key, entry)
+
+    def _checked(self, text: str, changed_sources: set[str]) -> str:
+        """An edit through a YAML anchor would reach other entries too."""
+        before, after = self._params, validate(YAML(typ="safe").load(text))
+        others = [("sources", name) for name in before.sources.keys() - changed_sources]
+        others += [("datasets", name) for name in before.datasets.keys() - {self._request.to}]
+        for section, name in others:
+            if getattr(after, section)[name] != getattr(before, section)[name]:
+                raise BedsideError(
+                    f"{section}.{name} takes its keys from a YAML anchor. Write them out, then add again."
+                )
+        return text
+
+    def _advice(self) -> Iterator[str]:
+        name, settings, found = self._request.name, self._settings, self.found
+        declared = settings.get("public") or settings.get("one_photo_per_person") or found.is_anonymous_benchmark
+        if not declared and not all(entry.subject for entry in found.kept):
+            yield (
+                f"To keep each person on one side of the split, first give sources.{name} a `subject_pattern`, "
+                "or `one_photo_per_person: true`."
+            )
+        if not found.labels:
+            yield f"To label the pictures: bedside labels export {name} private/{name}.csv"
+        yield "Next: dvc repro"
 
 
-def _factor(found: Survey) -> int:
-    return max(1, min(10, _IMAGES_AN_EPOCH // len(found.kept)))
+def _can_have_encoder() -> bool:
+    from bedside.models.probe.weights import encoder_weights
 
-
-def _experiment(name: str, found: Survey) -> CommentedMap:
-    """The settings of the london and fer2013 studies, with fewer epochs for a large set."""
-    if found.kind == "posture-photos":
-        return _block(dataset=name, model="posture-cnn")
-    if found.kind == "frames":
-        entry = _block(dataset=name, model="posture-cnn", open_set={})
-        entry.yaml_add_eol_comment("lets `bedside predict` answer unknown", "open_set")
-        return entry
-    epochs = max(2, min(12, _IMAGES_A_RUN // (_factor(found) * len(found.kept))))
-    train = _block(epochs=epochs, optimizer="adamw", weight_decay=0.05)
-    if found.kind == "photos":
-        train.update(image_size=64, batch_size=32, learning_rate=0.003, class_weight=4, jitter=0.08)
-        return _block(dataset=name, model="safe-yolo", options={"face_window": 1.3, "high_pass": 2.5}, train=train)
-    train.update(batch_size=64, learning_rate=0.001)
-    return _block(dataset=name, model="eau-cnn", options={"crop_scale": 0.2, "jitter": 0.04}, train=train)
-
-
-def _block(**keys: Any) -> CommentedMap:
-    """Written a key a line."""
-    entry = CommentedMap(keys)
-    entry.fa.set_block_style()
-    return entry
+    try:
+        return encoder_weights(DINOV2).is_file()
+    except BedsideError:
+        return False

@@ -1,0 +1,26 @@
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import whole
+
+
+def command(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Gather every weight that the defaults use, to carry onto a closed network. Running it again completes it."""
+    from bedside.faces import weights
+    from bedside.models.pretrained import WEIGHTS_FILE
+    from bedside.models.probe.settings import DINOV2
+    from bedside.models.probe.weights import encoder_weights
+
+    if folder.exists() and not folder.is_dir():
+        raise BedsideError(f"{folder} is a file. Name a folder.")
+    finders = dict.fromkeys(weights.SHA256, weights.find)
+    finders[f"{Path(DINOV2).name}/{WEIGHTS_FILE}"] = lambda _: encoder_weights(DINOV2)
+    for name, find in finders.items():
+        with whole(folder / name) as draft:
+            shutil.copyfile(find(name), draft)
+        print(f"{(folder / name).stat().st_size / 1e6:5.0f} MB  {name}", flush=True)
+    print(f"Copy {folder} over, and set BEDSIDE_MODELS to it there.")

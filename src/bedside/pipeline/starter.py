@@ -1,0 +1,67 @@
+"""The dataset and experiments that a new source starts with. They suit a CPU; the papers' are each model's defaults."""
+
+from ruamel.yaml import CommentedMap
+
+from bedside.sources.survey import Survey
+
+FOLDS = 5
+# Below these, one test set would leave too few to learn from and to judge by.
+_PLENTY_OF_PEOPLE, _PLENTY_OF_SAMPLES = 100, 1_000
+_IMAGES_AN_EPOCH = 5_000
+_IMAGES_A_RUN = 200_000
+
+
+def starter_dataset(name: str, found: Survey) -> CommentedMap:
+    entry = block(sources=[name])
+    if _has_own_split(found):
+        entry["split"] = {"protocol": "official"}
+    elif _is_small(found):
+        entry["split"] = block(folds=FOLDS)
+        entry["split"].yaml_add_eol_comment("everyone is tested once; the export then learns from all", "folds")
+    if found.kind != "frames":
+        entry["anonymize"] = {"size": 96 if found.kind == "face-crops" else 320}
+        entry["augment"] = block(factor=_factor(found))
+        entry["augment"].yaml_add_eol_comment("training images for each original", "factor")
+    return entry
+
+
+def starter_experiments(name: str, found: Survey, encoder: str) -> dict[str, CommentedMap]:
+    """Faces get the probe, and beside it the paper's route on blurred pictures, which shows what the blur costs."""
+    if found.kind == "posture-photos":
+        return {name: block(dataset=name, model="posture-cnn")}
+    if found.kind == "frames":
+        entry = block(dataset=name, model="posture-cnn", open_set={})
+        entry.yaml_add_eol_comment("lets `bedside predict` answer unknown", "open_set")
+        return {name: entry}
+    images = _factor(found) * found.samples * (FOLDS if _is_small(found) else 1)
+    # The london study's settings, with fewer epochs for a large set.
+    train = block(image_size=64, epochs=max(2, min(12, _IMAGES_A_RUN // images)), batch_size=32, optimizer="adamw")
+    train.update(learning_rate=0.003, weight_decay=0.05, class_weight=4, jitter=0.08)
+    options = ({"face_window": 1.3} if found.kind == "photos" else {}) | {"high_pass": 2.5}
+    return {
+        name: block(dataset=name, model="probe", options={"encoder": encoder}),
+        f"{name}-safe-yolo": block(dataset=name, model="safe-yolo", options=options, train=train),
+    }
+
+
+def block(**keys: object) -> CommentedMap:
+    """A mapping that is written with a key on each line."""
+    entry = CommentedMap(keys)
+    entry.fa.set_block_style()
+    return entry
+
+
+def _has_own_split(found: Survey) -> bool:
+    """With subject ids, the grouped protocol is the one that keeps each person on one side."""
+    splits = {entry.official_split for entry in found.kept}
+    return "train" in splits and bool(splits & {"val", "test"}) and not found.subjects
+
+
+def _is_small(found: Survey) -> bool:
+    people = found.subjects or len({entry.clip or entry.file for entry in found.kept})
+    is_few = people < _PLENTY_OF_PEOPLE or found.samples <= _PLENTY_OF_SAMPLES
+    return people >= FOLDS and is_few and not _has_own_split(found)
+
+
+def _factor(found: Survey) -> int:
+    return max(1, min(10, _IMAGES_AN_EPOCH // found.samples))
