@@ -17,10 +17,8 @@ def command(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
     if folder.exists() and not folder.is_dir():
         raise BedsideError(f"{folder} is a file. Name a folder.")
-    finders = dict.fromkeys(weights.SHA256, weights.find)
-    finders[f"{Path(DINOV2).name}/{WEIGHTS_FILE}"] = lambda _: encoder_weights(DINOV2)
-    for name, find in finders.items():
+    for name in (*weights.SHA256, f"{Path(DINOV2).name}/{WEIGHTS_FILE}"):
         with whole(folder / name) as draft:
-            shutil.copyfile(find(name), draft)
+            shutil.copyfile(weights.find(name) if name in weights.SHA256 else encoder_weights(DINOV2), draft)
         print(f"{(folder / name).stat().st_size / 1e6:5.0f} MB  {name}", flush=True)
     print(f"Copy {folder} over, and set BEDSIDE_MODELS to it there.")
