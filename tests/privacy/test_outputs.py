@@ -12,7 +12,7 @@ from bedside.export.face_crop import as_face_crop
 from bedside.faces.settings import Locate
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.privacy.forget.traces import read_tables, rows_of_file
-from bedside.privacy.release.releasing import check_outside_sources
+from bedside.privacy.release.releasing import check_request
 from bedside.sources.phantoms.mats import record
 from support.sources import collected, params_with, picture, workspace_at, write
 
@@ -40,7 +40,7 @@ def test_a_release_cannot_go_into_its_source(tmp_path):
     workspace = workspace_at(tmp_path / "study", write(tmp_path / "photos", {"a.png": None}))
     params = params_with().model_copy(update={"datasets": {"d": Dataset(sources=["ward"])}})
     with pytest.raises(BedsideError, match="inside the source 'ward'"):
-        check_outside_sources(workspace, params, "d", tmp_path / "photos" / "out")
+        check_request(params.dataset(workspace, "d"), tmp_path / "photos" / "out", tmp_path / "key.csv")
 
 
 def test_a_file_name_that_two_sources_share_forgets_only_the_one_that_is_named(tmp_path):

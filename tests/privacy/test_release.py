@@ -1,20 +1,27 @@
 import csv
+import re
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
+from bedside.core.intervals import Estimate
 from bedside.evaluation.risk import Risk
-from bedside.privacy.release import gate
+from bedside.faces.picture import Picture
+from bedside.privacy.release import gate, releasing
 from bedside.privacy.release.release_log import releases_with
 from bedside.privacy.release.releasing import NOT_SHARABLE, check_request, release
+from bedside.privacy.release.signal import Recall, Signal, measure_signal
+from bedside.sources.originals import originals_of
 from support.privacy import Ward, read_key
 
 
 def released(ward, folder):
-    return release(ward.stored_dataset, ward.params.datasets["ward"].audit, folder / "out", folder / "key.csv")
+    audit, probe = ward.params.datasets["ward"].audit, ward.params.probe_of("ward")
+    return release(ward.stored_dataset, audit, probe, folder / "out", folder / "key.csv")
 
 
 def audit_of(people, rank1):
@@ -82,8 +89,52 @@ def test_surrogates_are_released_with_nothing_that_leads_back(ward, tmp_path):
     audit = read_json(out / "audit.json")
     assert audit["people"] == (going["subject"].value_counts() == 2).sum(), "params cannot weaken this audit"
     assert f"{audit['attacks']['parrot']['rank1']['high']:.1%}]" in (out / "DATASHEET.md").read_text()
+    for label in ("neutral", "positive"):
+        row = re.search(rf"\| {label} \| (\d+) \|.*\| (\d+)% \|", (out / "DATASHEET.md").read_text())
+        assert int(row[1]) == (going["label"] == label).sum() and int(row[2]) >= 50
     assert len(releases_with(ward.workspace, {going["subject"].iloc[0]})) == 1
     assert not releases_with(ward.workspace, {table["subject"][0]})
+
+
+def test_pictures_that_show_nothing_are_refused_though_their_stored_landmarks_still_smile(ward, tmp_path, monkeypatch):
+    def blank(dataset, photos, rows):
+        grey = np.full((96, 96, 3), 114, np.uint8)
+        return {photo.row["sample"]: Picture(grey, photo.untouched(96).scene).encode() for photo in photos}
+
+    monkeypatch.setattr(releasing, "_files", blank)
+    monkeypatch.setattr(releasing, "audit", lambda *_: Risk.model_validate(audit_of(54, 0.0)))
+    ward.dataset["anonymize"] = {"size": 96}
+    with pytest.raises(BedsideError, match=r"(?s)refused.*no longer show their labels: a probe finds 50%"):
+        released(ward.run("anonymize"), tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def recall(original, released, margin=0.05):
+    around = (Estimate(value, value - margin, value + margin) for value in (original, released, original - released))
+    return Recall(100, *around)
+
+
+@pytest.mark.parametrize(
+    ("pain", "is_refused"),
+    [
+        (recall(0.85, 0.56), False),
+        (recall(0.85, 0.54), True),
+        (recall(0.85, 0.54, margin=0.35), False),
+        (recall(0.28, 0.05), False),
+    ],
+    ids=["over half kept", "under half kept", "too few people to tell", "never visible"],
+)
+def test_one_lost_class_is_enough_to_refuse(pain, is_refused):
+    classes = dict.fromkeys(["calm", "happy", "sad"], recall(0.9, 0.9)) | {"pain": pain}
+    objections = gate.lost_labels(Signal("none", classes, recall(0.89, 0.8), []))
+    assert ["'pain'" in objection for objection in objections] == [True] * is_refused
+
+
+def test_classes_that_few_people_show_are_named_and_not_measured(tmp_path):
+    ward = Ward(tmp_path, 2).run("collect", "locate").split()
+    photos = originals_of(ward.workspace, ward.params.sources, manifest.to_rows(ward.stored_dataset.manifest("split")))
+    signal = measure_signal(photos, {}, ward.params.probe_of("ward"))
+    assert (signal.by_class, signal.too_rare, gate.lost_labels(signal)) == ({}, ["neutral", "positive"], [])
 
 
 def test_a_light_blur_is_refused_and_nothing_is_written(ward, tmp_path):

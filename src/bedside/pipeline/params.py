@@ -13,6 +13,7 @@ from bedside.dataset.settings import Dataset
 from bedside.evaluation.settings import Ablation, ExperimentEntry
 from bedside.models.experiment import Experiment
 from bedside.models.probe.settings import NO_ENCODER
+from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.registry import MODELS
 from bedside.privacy.audit.settings import Audit
 from bedside.sources.settings import FACE_KINDS, Source
@@ -71,6 +72,11 @@ class Params(Section):
 
     def all_experiments(self, workspace: Workspace) -> "list[EvaluatedExperiment]":
         return [self.experiment(workspace, name) for name in self.experiments]
+
+    def probe_of(self, dataset: str) -> ProbeOptions:
+        """That of the dataset's first probe experiment. Without one, no download has been asked for."""
+        options = (one.options for one in self.experiments.values() if one.dataset == dataset)
+        return next((each for each in options if isinstance(each, ProbeOptions)), ProbeOptions(encoder=NO_ENCODER))
 
     def _check_dataset(self, key: str, dataset: Dataset) -> None:
         for name in dataset.sources:

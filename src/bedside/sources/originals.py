@@ -11,7 +11,7 @@ from bedside.core.errors import BedsideError, Rejected
 from bedside.core.files import digest
 from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
-from bedside.faces.geometry import Letterbox
+from bedside.faces.geometry import Letterbox, size_of
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.sources.files.containers import open_parts
@@ -67,6 +67,11 @@ class Original:
                 f"`dvc repro --force collect@{self.row['source']}`."
             ) from error
         return part
+
+    def located(self, min_side: int) -> Picture:
+        """Decoded as by `load`, with its faces in those pixels."""
+        pixels = self.load(min_side)
+        return Picture(pixels, self.scene.moved(np.divide(size_of(pixels), self.size_wh)))
 
     def load_for(self, side: int) -> np.ndarray:
         """Decoded no larger than is needed to fill a square of this side."""

@@ -11,7 +11,6 @@ from bedside.core import manifest
 from bedside.core.memo import memo_file, remembered_among
 from bedside.dataset.samples import Samples
 from bedside.dataset.stored import StoredDataset
-from bedside.faces.geometry import size_of
 from bedside.faces.locating import DECODE_SIDE
 from bedside.faces.picture import Picture
 from bedside.sources.originals import Original, memo_keys, originals_of
@@ -26,9 +25,7 @@ class OriginalSamples(Samples):
 
     def load(self, index: int, min_side: int | None = None) -> Picture:
         """Decoded as `predict` decodes it, whatever `min_side`."""
-        original = self._originals[index]
-        pixels = original.load(self._decode_side)
-        return Picture(pixels, original.scene.moved(np.divide(size_of(pixels), original.size_wh)))
+        return self._originals[index].located(self._decode_side)
 
     def where(self, mask: Any) -> "OriginalSamples":
         return OriginalSamples(self._dataset, self.rows[mask])

@@ -7,8 +7,10 @@ from typing import Any
 from bedside.anonymize.settings import Anonymize
 from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, pipe_table
-from bedside.evaluation.risk import MAX_ABOVE_CHANCE, Expression, Risk
-from bedside.privacy.release.gate import LEAST_PEOPLE
+from bedside.evaluation.risk import MAX_ABOVE_CHANCE, Risk
+from bedside.models.probe.settings import NO_ENCODER
+from bedside.privacy.release.gate import LEAST_PEOPLE, LEAST_SIGNAL_KEPT
+from bedside.privacy.release.signal import LEAST_PEOPLE_A_CLASS, Recall, Signal
 from bedside.sources.catalog import CATALOG
 from bedside.sources.settings import Source
 
@@ -25,7 +27,9 @@ _LIMITS = (
 )
 
 
-def data_sheet(rows: Sequence[Mapping[str, Any]], sources: Collection[Source], settings: Anonymize, audit: Risk) -> str:
+def data_sheet(
+    rows: Sequence[Mapping[str, Any]], sources: Collection[Source], settings: Anonymize, audit: Risk, signal: Signal
+) -> str:
     people = len({row["subject"] for row in rows} - {None})
     sections = [
         "# Data sheet",
@@ -48,7 +52,8 @@ def data_sheet(rows: Sequence[Mapping[str, Any]], sources: Collection[Source], s
             ("Attack", "Rank 1", "Rank 5"),
             [(_ATTACKS[name], _share(a["rank1"]), _share(a["rank5"])) for name, a in audit.attacks.items()],
         ),
-        *_expression(audit.expression),
+        "## What the pictures still show",
+        *_signal(signal),
         "## Limits",
         *audit.notes,
         _LIMITS,
@@ -67,13 +72,27 @@ def _method(settings: Anonymize) -> str:
     )
 
 
-def _expression(found: Expression | None) -> list[str]:
-    if found is None:
-        return []
+def _signal(signal: Signal) -> list[str]:
+    rare = f"Not measured, since fewer than {LEAST_PEOPLE_A_CLASS} people show them: "
+    notes = [rare + ", ".join(map(as_text, signal.too_rare)) + "."] if signal.too_rare else []
+    if signal.mean is None:
+        return ["Nothing was measured: that takes two classes.", *notes]
+
+    def row(name: str, recall: Recall) -> tuple[str, ...]:
+        kept = signal.kept(recall)
+        share = "unclear in the originals too" if kept is None else f"{kept:.0%}"
+        return name, str(recall.pictures), _share(recall.original), _share(recall.released), share
+
+    reads = "landmarks" + ("" if signal.encoder == NO_ENCODER else f" and the features of {as_text(signal.encoder)}")
     return [
-        "## Expression",
-        f"A linear model, tested on people it had not seen, reads {_share(found.anonymized)} of the labels from "
-        f"these pictures and {_share(found.untouched)} from the originals. Chance is {found.chance:.1%}.",
+        f"A linear probe on {reads} was fitted to the originals, and another to these pictures. The table gives each "
+        f"one's recall on people it had not seen. Chance is {signal.chance:.1%}, and the signal kept is the share that "
+        f"remains of the originals' lead over it. The gate refuses a clear fall below {LEAST_SIGNAL_KEPT:.0%}.",
+        pipe_table(
+            ("Class", "Pictures", "In the originals", "In these", "Signal kept"),
+            [*(row(as_text(name), recall) for name, recall in signal.by_class.items()), row("**Mean**", signal.mean)],
+        ),
+        *notes,
     ]
 
 

@@ -1,10 +1,12 @@
 """What a dataset must meet before pictures of people may leave."""
 
 from bedside.evaluation.risk import MAX_ABOVE_CHANCE, OTHER_PHOTOS, Risk
+from bedside.privacy.release.signal import Signal
 from bedside.sources.consent.licences import is_open
 from bedside.sources.vocabulary import consent_meaning
 
 LEAST_PEOPLE = 50
+LEAST_SIGNAL_KEPT = 0.5
 
 
 def may_share(licence: str | None, consent: str | None) -> bool:
@@ -30,4 +32,15 @@ def objections(audit: Risk) -> list[str]:
         f"Chance is {chance:.1%}, and the gate allows {chance + MAX_ABOVE_CHANCE:.1%}."
         for name, found in audit.attacks.items()
         if round(found["rank1"].value - chance, 6) > MAX_ABOVE_CHANCE
+    ]
+
+
+def lost_labels(signal: Signal) -> list[str]:
+    """Empty when the pictures still show their labels. A loss that could be chance is reported, and is no objection."""
+    recalls = {f"the class '{name}'": recall for name, recall in signal.by_class.items()}
+    return [
+        f"The pictures no longer show {what}: a probe finds {recall.released.value:.0%} in them, against "
+        f"{recall.original.value:.0%} in the originals. Chance is {signal.chance:.0%}."
+        for what, recall in (recalls | ({"their labels": signal.mean} if signal.mean else {})).items()
+        if (kept := signal.kept(recall)) is not None and kept < LEAST_SIGNAL_KEPT and (recall.lost.low or 0) > 0
     ]

@@ -16,11 +16,13 @@ from bedside.core.tables import write_csv
 from bedside.core.workspace import Workspace
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.risk import Risk
+from bedside.models.probe.settings import Options
 from bedside.privacy.audit.measuring import audit
 from bedside.privacy.audit.settings import Audit
 from bedside.privacy.release import gate
 from bedside.privacy.release.data_sheet import data_sheet
 from bedside.privacy.release.release_log import note_release
+from bedside.privacy.release.signal import Signal, measure_signal
 from bedside.sources.identity import links
 from bedside.sources.origin import given_path
 from bedside.sources.originals import Original, in_reading_order, originals_of
@@ -55,8 +57,11 @@ def bring_up_to_date(workspace: Workspace, dataset: str) -> None:
         )
 
 
-def release(dataset: StoredDataset, asked: Audit, out: Path, key: Path) -> Counter[str | None]:
-    """Returns how many samples were left out for each reason; under None, how many went."""
+def release(dataset: StoredDataset, asked: Audit, probe: Options, out: Path, key: Path) -> Counter[str | None]:
+    """`probe` judges whether the pictures still show their labels.
+
+    Returns how many samples were left out for each reason; under None, how many went.
+    """
     workspace, settings = dataset.workspace, dataset.settings
     rows = {row["sample"]: row for row in manifest.to_rows(dataset.manifest("anonymize"))}
     for row in rows.values():
@@ -73,6 +78,8 @@ def release(dataset: StoredDataset, asked: Audit, out: Path, key: Path) -> Count
     thorough = Audit(**{name: max(usual, getattr(asked, name)) for name, usual in Audit()})
     result = audit(photos, files.__getitem__, settings.anonymize, thorough)
     _require_pass(dataset.name, result, settings.anonymize.method)
+    signal = measure_signal(photos, files, probe)
+    _require_labels_shown(dataset.name, signal, settings.anonymize.method)
 
     names = {sample: f"{opaque_name()}.{shards.suffix(file.encoded)}" for sample, file in files.items()}
     listed: list[dict[str, Any]] = [
@@ -83,7 +90,8 @@ def release(dataset: StoredDataset, asked: Audit, out: Path, key: Path) -> Count
             (folder / one["file"]).write_bytes(files[one["sample"]].encoded)
         write_csv(folder / "labels.csv", LABEL_COLUMNS, listed)
         result.write(folder / "audit.json")
-        write_text(folder / "DATASHEET.md", data_sheet(listed, dataset.sources.values(), settings.anonymize, result))
+        sheet = data_sheet(listed, dataset.sources.values(), settings.anonymize, result, signal)
+        write_text(folder / "DATASHEET.md", sheet)
         places = _places(workspace, settings.sources)
         write_key(key, [(places[sample], names.get(sample), row["reason"]) for sample, row in rows.items()])
         hide_from_git(workspace, [key.resolve()])
@@ -122,6 +130,14 @@ def _require_pass(dataset: str, result: Risk, method: str) -> None:
     if reasons := gate.objections(result):
         remedy = "Lower `anonymize.directions`." if method == "surrogate" else "Use `anonymize.method: surrogate`."
         _refuse(dataset, [*reasons, remedy])
+
+
+def _require_labels_shown(dataset: str, signal: Signal, method: str) -> None:
+    if reasons := gate.lost_labels(signal):
+        remedy = "Raise `anonymize.directions`" if method == "surrogate" else "Use `anonymize.method: surrogate`"
+        _refuse(
+            dataset, [*reasons, f"{remedy}, or merge the lost classes into others with the dataset's `labels.map`."]
+        )
 
 
 def _refuse(dataset: str, reasons: list[str]) -> NoReturn:
