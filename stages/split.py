@@ -6,6 +6,7 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.labels import apply_labels, refuse_names
 from bedside.dataset.split import ledger
 from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
+from bedside.dataset.split.same_person import note_same_people, same_people
 from bedside.pipeline.params import Params
 from bedside.sources.identity import links
 from bedside.stages.runner import run_stage
@@ -18,14 +19,22 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     collected = [source for source in dataset.sources if workspace.links(source).exists()]
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
-    table, sides = split_rows(table, dataset.split, ledger.read_sides(workspace.ledger(key), dataset))
+    compared = {source: params.sources[source] for source in collected if dataset.split.match_faces}
+    same = same_people(workspace, compared, set(manifest.kept(table)["subject"].dropna()))
+    note_same_people(workspace, key, collected, same)
+    table, sides = split_rows(table, dataset.split, ledger.read_sides(workspace.ledger(key), dataset), same)
     ledger.write_sides(workspace.ledger(key), dataset, sides)
     with whole_folder(workspace.dataset(key, "split")) as folder:
         manifest.write(folder, table)
-    summary = describe(table)
+    summary = describe(table) | ({"people_under_several_ids": len(same)} if same else {})
     write_json(workspace.summary("split", key), {"protocol": dataset.split.protocol, **summary})
     if conflicts := summary["duplicates_with_conflicting_labels"]:
         print(f"{key}: {conflicts} picture(s) appear more than once with different labels.")
+    if same:
+        print(
+            f"{key}: {len(same)} face(s) appear under more than one subject id, and each is taken for one person. "
+            f"private/same-person/{key}.csv lists them. If they are different people, set split.match_faces: false."
+        )
     if linking := summary["rejected"].get(LINKS_TWO_SPLITS):
         print(f"{key}: {linking} sample(s) would link two splits. If you corrected subject ids, change split.seed.")
 

@@ -17,10 +17,11 @@ from bedside.core.errors import BedsideError
 if TYPE_CHECKING:
     from bedside.anonymize.folder import blur
     from bedside.export.predictor import Predictor
+    from bedside.export.timeline.making import timeline
     from bedside.pipeline.study import Study
     from bedside.sources.survey import inspect
 
-__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect"]
+__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect", "timeline"]
 
 # Each is imported at its first use, which keeps `import bedside` quick.
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "Study": "bedside.pipeline.study",
     "blur": "bedside.anonymize.folder",
     "inspect": "bedside.sources.survey",
+    "timeline": "bedside.export.timeline.making",
 }
 
 silence_dependencies()

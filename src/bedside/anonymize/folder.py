@@ -1,10 +1,14 @@
-"""Graded blur of a folder of photos, outside the pipeline."""
+"""Graded blur of a folder of photos and videos, outside the pipeline."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
+
+from bedside.anonymize import video
 from bedside.anonymize.blur import GradedBlur
 from bedside.anonymize.key_file import check_destinations, opaque_name, write_key
 from bedside.anonymize.settings import Anonymize
@@ -17,13 +21,16 @@ from bedside.core.settings import checked
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
 from bedside.faces.geometry import size_of
-from bedside.faces.locating import DECODE_SIDE, locate_faces
-from bedside.faces.scene import NO_FACE
+from bedside.faces.identity import Patient, Sighting, alone
+from bedside.faces.locating import DECODE_SIDE, find_faces, locate_crop, scenes_of
+from bedside.faces.scene import NO_FACE, Scene
 from bedside.sources.admission import Admission, ContentCheck
 from bedside.sources.files.images import decode
-from bedside.sources.files.media import media_files
+from bedside.sources.files.media import container_of, media_files
 from bedside.sources.files.tree import Tree
+from bedside.sources.files.video import Video
 from bedside.sources.layouts.reader import Entry
+from bedside.sources.patient_photo import descriptor_in
 from bedside.sources.settings import Source
 
 _DEFAULT = Anonymize()
@@ -38,6 +45,8 @@ class Blurred:
     """Of those written, how many got the background's blur everywhere, by reason."""
     rejected: dict[str, int]
     """By reason."""
+    note: str | None = None
+    """Why dlib found the faces, where YuNet would have."""
 
 
 def blur(
@@ -49,39 +58,41 @@ def blur(
     strength: float = _DEFAULT.strength,
     face_crops: bool = False,
     thorough: bool = False,
+    detector: Literal["dlib", "yunet"] | None = None,
+    patient: str | Path | None = None,
     subject_pattern: str | None = None,
     unrelated_tables: Sequence[str] = (),
 ) -> Blurred:
-    """Blur the photos of a folder or zip file into the new folder `out`, under names that tell nothing.
+    """Blur the photos and videos of a folder or zip file into the new folder `out`, under names that tell nothing.
 
-    The patient's features get a light blur, and everything else a strong one. `key` is a new CSV file, outside `out`,
-    that links the results to their originals. `face_crops` says that each picture is already cut to one face, and
-    `thorough` looks for profiles beside a face that is turned to the camera. The result is still personal data.
+    The patient's features get a light blur, and everything else a strong one. The patient is the person in the photo
+    `patient`, or else a face that is alone. `key` is a new CSV file, outside `out`, that links the results to their
+    originals. `face_crops` says that each photo is already cut to one face, and `thorough` looks harder for profiles
+    and small faces. The detector is YuNet if its weights can be had. The result is still personal data.
     """
     path, out, key = Path(source), Path(out), Path(key)
     anonymizer = GradedBlur(checked(Anonymize, size=size, strength=strength))
+    _check_places(path, out, key)
+    detector, note = (detector or "dlib", None) if detector or face_crops else weights.best_detector()
     reading = checked(
         Source,
         kind="face-crops" if face_crops else "photos",
-        locate={"profiles": "always" if thorough else "fallback"},
+        locate={"detector": detector} | ({"profiles": "always", "search_size": 640} if thorough else {}),
         subject_pattern=subject_pattern,
         unrelated_tables=unrelated_tables,
     )
-    _check_places(path, out, key)
     admission = Admission(tree := Tree(path), Workspace.around(Path.cwd()))
     entries = admission.admitted(map(Entry, media_files(tree)), reading)
     if not entries:
-        raise BedsideError(f"There are no photos in {path}. Check that it is the right place.")
+        raise BedsideError(f"There are no photos or videos in {path}. Check that it is the right place.")
     weights.shape_predictor(reading.locate.landmark_model)
+    known = Patient.in_photo(descriptor_in(Path(patient), reading.locate)) if patient else None
     named = sorted(((opaque_name(), entry) for entry in entries), key=lambda pair: pair[0])
-    work = _Work(tree, reading, anonymizer, admission.content_check)
-    results, rows = map_in_order(work, [entry for _, entry in named], "blur", batch=4), []
     with whole_folder(out.resolve(), owner_only=True) as folder:
-        for (name, entry), (encoded, reason) in zip(named, results, strict=True):
-            output = f"{name}.{shards.suffix(encoded)}" if encoded else None
-            if encoded and output:
-                (folder / output).write_bytes(encoded)
-            rows.append((entry.file, output, reason))
+        work = _Work(tree, reading, anonymizer, known, admission.content_check, folder)
+        batch = 1 if any(container_of(entry.file, reading) for entry in entries) else 4
+        results = map_in_order(work, named, "blur", batch)
+        rows = [(entry.file, *result) for (_, entry), result in zip(named, results, strict=True)]
         write_key(key, rows)
         all_over, rejected = (
             Counter(reason for _, output, reason in rows if reason and bool(output) == kept) for kept in (True, False)
@@ -90,7 +101,7 @@ def blur(
             causes = "; ".join(f"{reason}: {count}" for reason, count in rejected.most_common())
             raise BedsideError(f"Every file was rejected ({causes}). {key} lists them.")
     hide_if_in_workspace(out, key)
-    return Blurred(len(rows) - rejected.total(), dict(all_over.most_common()), dict(rejected.most_common()))
+    return Blurred(len(rows) - rejected.total(), dict(all_over.most_common()), dict(rejected.most_common()), note)
 
 
 def _check_places(path: Path, out: Path, key: Path) -> None:
@@ -106,18 +117,40 @@ class _Work:
     tree: Tree
     source: Source
     anonymizer: GradedBlur
+    patient: Patient | None
     check: ContentCheck
+    folder: Path
 
-    def __call__(self, entry: Entry) -> tuple[bytes | None, str | None]:
-        """The blurred file if there is one, and a reason or remark."""
-        if entry.reason:
-            return None, entry.reason
+    def __call__(self, named: tuple[str, Entry]) -> tuple[str | None, str | None]:
+        """The name of the blurred file if there is one, and a reason or remark."""
+        name, entry = named
+        target = self.folder / f"{name}.{video.SUFFIX}"
         try:
-            self.check(data := self.tree.read(entry.file))
-            pixels = decode(data, max(DECODE_SIDE, self.anonymizer.settings.size))
+            if entry.reason:
+                raise Rejected(entry.reason)
+            if not container_of(entry.file, self.source):
+                return self._photo(name, entry.file)
+            film, locate = Video(self.tree, entry.file, None), self.source.locate
+            video.blur_video(film, target, locate, self.anonymizer.settings, self.patient, self.check)
         except Rejected as rejection:
+            target.unlink(missing_ok=True)
             return None, str(rejection)
-        scene = locate_faces(pixels, self.source.kind, self.source.locate)
-        if scene.reason == NO_FACE:
-            return None, NO_FACE
-        return shards.encode(self.anonymizer.anonymize(pixels, size_of(pixels), scene).pixels), scene.reason
+        return target.name, None
+
+    def _photo(self, name: str, file: str) -> tuple[str, str | None]:
+        self.check(data := self.tree.read(file))
+        pixels = decode(data, max(DECODE_SIDE, self.anonymizer.settings.size))
+        scene, remark = self._scene(pixels)
+        encoded = shards.encode(self.anonymizer.anonymize(pixels, size_of(pixels), scene).pixels)
+        (target := self.folder / f"{name}.{shards.suffix(encoded)}").write_bytes(encoded)
+        return target.name, remark
+
+    def _scene(self, pixels: np.ndarray) -> tuple[Scene, str | None]:
+        """And why it has no patient, if it has none."""
+        if self.source.kind == "face-crops":
+            return locate_crop(pixels, self.source.locate), None
+        if not (faces := find_faces(pixels, self.source.locate)):
+            raise Rejected(NO_FACE)
+        scenes = scenes_of(faces, size_of(pixels))
+        verdict = self.patient.find([Sighting.of(pixels, face) for face in faces]) if self.patient else alone(faces)
+        return (Scene.without_patient(scenes), verdict) if isinstance(verdict, str) else (scenes[verdict], None)

@@ -21,6 +21,8 @@ def command(
     layout: options.Format = None,
     kind: options.Kind = None,
     grid: options.Grid = None,
+    head: options.Head = None,
+    mirrored: options.Mirrored = None,
     encoding: options.Encoding = None,
     unrelated_tables: options.Unrelated = None,
     same_people: Annotated[
@@ -45,6 +47,8 @@ def command(
         format=layout,
         kind=kind,
         public=public,
+        head=head,
+        mirrored=mirrored,
         subject_pattern=subject_pattern,
         one_photo_per_person=one_photo_per_person,
         encoding=encoding,

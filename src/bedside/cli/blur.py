@@ -8,13 +8,14 @@ import typer
 import bedside
 from bedside.anonymize.settings import Anonymize
 from bedside.cli import source_options as options
+from bedside.cli.model_options import Patient
 
 _DEFAULT = Anonymize()
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="IN", help="A folder, a zip file or one photo.")],
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the blurred photos.")],
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A folder, a zip file, a photo or a video.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the blurred files.")],
     key: Annotated[Path, typer.Option(help="A new CSV file, outside OUT, that links them to the originals.")],
     size: Annotated[int, typer.Option(min=32, max=4096, help="Side of the square output.")] = _DEFAULT.size,
     strength: Annotated[
@@ -23,12 +24,16 @@ def command(
     face_crops: Annotated[bool, typer.Option("--face-crops", help="Each picture is already cut to one face.")] = False,
     thorough: Annotated[
         bool,
-        typer.Option("--thorough", help="Look for profiles even beside a face that is turned to the camera. Slow."),
+        typer.Option("--thorough", help="Look harder for profiles and small faces. Slow."),
     ] = False,
+    detector: Annotated[
+        str | None, typer.Option(metavar="yunet|dlib", help="By default YuNet, if its weights can be had.")
+    ] = None,
+    patient: Patient = None,
     subject_pattern: options.SubjectPattern = None,
     unrelated_tables: options.Unrelated = None,
 ) -> None:
-    """Blur photos: lightly on the patient's features, strongly on everything else. A photo with no face is rejected."""
+    """Blur photos and videos: lightly on the patient's features, and strongly on everything else."""
     done = bedside.blur(
         source,
         out,
@@ -37,9 +42,13 @@ def command(
         strength=strength,
         face_crops=face_crops,
         thorough=thorough,
+        detector=detector,  # type: ignore[arg-type]
+        patient=patient,
         subject_pattern=subject_pattern,
         unrelated_tables=unrelated_tables or (),
     )
+    if done.note:
+        print(done.note)
     total = done.written + sum(done.rejected.values())
     print(f"Blurred {done.written} of {total} files into {out}. The key is {key}; keep it private.")
     for outcome, reasons in {"rejected": done.rejected, "blurred strongly all over": done.all_over}.items():

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -19,19 +20,28 @@ def command(
     kind: options.Kind = None,
     subject_pattern: options.SubjectPattern = None,
     grid: options.Grid = None,
+    head: options.Head = None,
+    mirrored: options.Mirrored = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Draw a few mat frames with the head and sides marked.")
+    ] = None,
     encoding: options.Encoding = None,
     unrelated_tables: options.Unrelated = None,
 ) -> None:
-    """Say what a data source holds. Nothing is written."""
+    """Say what a data source holds. Nothing is written but what --draw asks for."""
     found = bedside.inspect(
         path,
         format=layout,
         kind=cast("Kind | None", kind),
         subject_pattern=subject_pattern,
         grid=options.parse_grid(grid) if grid else None,
+        head=head,  # type: ignore[arg-type]
+        mirrored=mirrored,
         encoding=encoding,
         unrelated_tables=unrelated_tables or (),
     )
+    if draw:
+        found.draw(draw)
     files = [{"file": entry.file, "part": entry.part, "reason": entry.reason} for entry in found.left_out if rejected]
     if as_json:
         print(json.dumps(found.counts() | ({"rejected_files": files} if rejected else {}), indent=2))

@@ -9,7 +9,7 @@ from bedside.core.failures import explained
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
     "init", "inspect", "add", "accept", "labels", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "reset", "predict", "quantize", "rollback", "pack", "weights", "upgrade",
+    "blur", "release", "forget", "reset", "predict", "timeline", "quantize", "rollback", "pack", "weights", "upgrade",
 )  # fmt: skip
 
 app = typer.Typer(

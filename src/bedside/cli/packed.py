@@ -1,12 +1,13 @@
-"""The `bedside` command on a computer that `bedside pack` has supplied. It can only predict."""
+"""The `bedside` command on a computer that `bedside pack` has supplied. It can only run a model."""
 
 import typer
 
-from bedside.cli import predict
+from bedside.cli import predict, timeline
 from bedside.core.failures import explained
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("predict")(predict.command)
+app.command("timeline")(timeline.command)
 
 
 @app.callback()

@@ -7,50 +7,48 @@ from typing import Annotated
 import typer
 
 import bedside
-from bedside.cli import source_options as options
+from bedside.cli import model_options, source_options
 from bedside.core.errors import BedsideError
 from bedside.core.tables import csv_text, write_csv
 
 _HEADER = b"source,label,score"
-Model = Annotated[str, typer.Argument(help="An export folder, an experiment's name or NAME@champion.")]
 
 
 def command(
-    model: Model,
+    model: model_options.Model,
     path: Annotated[Path, typer.Argument(help="A photo, video, mat recording, folder or zip file.")],
     csv: Annotated[Path | None, typer.Option(help="Write the table to this file instead of printing it.")] = None,
-    frames_per_second: Annotated[float, typer.Option(help="Pictures taken from each second of a video.")] = 1,
-    grid: Annotated[
-        str | None, typer.Option(metavar="ROWSxCOLUMNS", help="Of a mat other than the one it was trained on.")
-    ] = None,
-    encoding: Annotated[str, typer.Option(help="Of a text recording, and of names in a zip file.")] = "utf-8",
-    basis: Annotated[Path | None, typer.Option(help="The basis.npz that a model of surrogate faces needs.")] = None,
-    subject_pattern: options.SubjectPattern = None,
-    unrelated_tables: options.Unrelated = None,
+    patient: model_options.Patient = None,
+    frames_per_second: model_options.FramesPerSecond = 1,
+    grid: source_options.Grid = None,
+    head: source_options.Head = None,
+    mirrored: source_options.Mirrored = None,
+    as_is: model_options.AsIs = False,
+    encoding: source_options.Encoding = None,
+    basis: model_options.Basis = None,
+    subject_pattern: source_options.SubjectPattern = None,
+    unrelated_tables: source_options.Unrelated = None,
 ) -> None:
-    """Label new data. Photos are first anonymized, in memory, as the model's training photos were."""
+    """Label new data. Photos are first treated, in memory, as the model's training photos were."""
     from bedside.core.git_exclude import hide_if_in_workspace
+    from bedside.export.model import UNKNOWN
 
     if csv:
         _check_destination(csv)
-    rows = bedside.Predictor(model, basis).predict(
-        path,
-        frames_per_second=frames_per_second,
-        grid=options.parse_grid(grid) if grid else None,
-        encoding=encoding,
-        subject_pattern=subject_pattern,
-        unrelated_tables=unrelated_tables or (),
+    reading = source_options.settings_from(
+        grid, head=head, encoding=encoding, subject_pattern=subject_pattern, unrelated_tables=unrelated_tables
     )
-    rejected = Counter(row["reason"] for row in rows if row["reason"])
-    reasons = "; ".join(f"{reason} ({count})" for reason, count in rejected.most_common())
-    if rejected.total() == len(rows):
+    rows = bedside.Predictor(model, basis).predict(
+        path, patient=patient, frames_per_second=frames_per_second, mirrored=mirrored, as_is=as_is, **reading
+    )
+    others = Counter(row["reason"] or UNKNOWN for row in rows if row["reason"] or row["label"] == UNKNOWN)
+    reasons = "; ".join(f"{reason} ({count})" for reason, count in others.most_common())
+    if others.total() == len(rows) and not (as_is and others[UNKNOWN]):
         raise BedsideError(f"Nothing could be labelled: {reasons}. Check that this is data the model takes.")
     if csv:
         write_csv(csv, list(rows[0]), rows, owner_only=True)
         hide_if_in_workspace(csv)
-        print(
-            f"Labelled {len(rows) - rejected.total()} of {len(rows)} into {csv}.", reasons and f"Rejected: {reasons}."
-        )
+        print(f"Labelled {len(rows) - others.total()} of {len(rows)} into {csv}.", reasons and f"The rest: {reasons}.")
     else:
         print(csv_text(list(rows[0]), rows), end="")
 

@@ -1,4 +1,4 @@
-"""What `inspect` and `add` both take. Each option is the key of a source in params.yaml with the same name."""
+"""What the commands that open a source take. Each option is the key of a source in params.yaml with the same name."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,12 @@ SubjectPattern = Annotated[
     str | None, typer.Option(help="A regular expression whose first group finds the person's id in a file's path.")
 ]
 Grid = Annotated[str | None, typer.Option(metavar="ROWSxCOLUMNS", help="A pressure mat's sensors, such as 64x32.")]
+Head = Annotated[
+    str | None, typer.Option(metavar="top|bottom|left|right", help="Where the head end is in a mat's frames.")
+]
+Mirrored = Annotated[
+    bool | None, typer.Option("--mirrored/--not-mirrored", help="A mat's frames have left and right swapped.")
+]
 Unrelated = Annotated[
     list[str] | None,
     typer.Option("--unrelated-table", metavar="NAME", help="A file that is not about consent; * works. May repeat."),

@@ -17,8 +17,16 @@ def command(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
     if folder.exists() and not folder.is_dir():
         raise BedsideError(f"{folder} is a file. Name a folder.")
+    missing = []
     for name in (*weights.SHA256, f"{Path(DINOV2).name}/{WEIGHTS_FILE}"):
+        try:
+            found = weights.find(name) if name in weights.SHA256 else encoder_weights(DINOV2)
+        except BedsideError as error:
+            missing.append(str(error))
+            continue
         with whole(folder / name) as draft:
-            shutil.copyfile(weights.find(name) if name in weights.SHA256 else encoder_weights(DINOV2), draft)
-        print(f"{(folder / name).stat().st_size / 1e6:5.0f} MB  {name}", flush=True)
+            shutil.copyfile(found, draft)
+        print(f"{found.stat().st_size / 1e6:5.1f} MB  {name}", flush=True)
+    if missing:
+        raise BedsideError("\n  ".join([f"{folder} has all the weights but these:", *missing]))
     print(f"Copy {folder} over, and set BEDSIDE_MODELS to it there.")

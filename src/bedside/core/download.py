@@ -10,13 +10,18 @@ from bedside.core.files import whole
 from bedside.core.parallel import progress
 
 _MEGABYTE = 2**20
+# A closed network often drops a request without a word.
+_PATIENCE = httpx.Timeout(60, connect=5)
 
 
 def fetch(url: str, target: Path, checksum: str | None) -> None:
     """Download whole or not at all. `checksum` is a SHA-256, or `sha256:HEX`, `md5:HEX` or `size:BYTES`."""
     with whole(target) as draft:
         try:
-            with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response, draft.open("wb") as file:
+            with (
+                httpx.stream("GET", url, follow_redirects=True, timeout=_PATIENCE) as response,
+                draft.open("wb") as file,
+            ):
                 response.raise_for_status()
                 file.writelines(progress(response.iter_bytes(_MEGABYTE), f"{target.name} (MB)"))
         except httpx.HTTPError as error:

@@ -81,6 +81,11 @@ class Workspace:
     def ledger(self, dataset: str) -> Path:
         return self.private / "ledgers" / f"{dataset}.json"
 
+    @property
+    def same_person(self) -> Path:
+        """A table for each dataset, of the subject ids that seem to be one person."""
+        return self.private / "same-person"
+
     def checkpoints(self, experiment: str) -> Path:
         """Resumable training state and scratch copies of training images. Personal data."""
         return self.state / "checkpoints" / experiment

@@ -16,7 +16,7 @@ from bedside.dataset.filtering import offered
 from bedside.dataset.settings import Dataset
 from bedside.dataset.split.assignment import sides_of
 from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
-from bedside.sources.files.frame_quality import (
+from bedside.sources.mats.quality import (
     MAX_PITS,
     MIN_CONTACT,
     MIN_CONTRAST,
@@ -80,7 +80,7 @@ def frame_expectations() -> list[tuple[str, Any]]:
         ("all frames have the same number of columns", distinct(column="width", max_value=1)),
         ("every frame carries a load", between(column="load", min_value=0, strict_min=True)),
         ("every frame has a body on it", between(column="contact", min_value=MIN_CONTACT)),
-        ("no frame reads the same everywhere", between(column="contrast", min_value=MIN_CONTRAST)),
+        ("every body stands out from the noise", between(column="contrast", min_value=MIN_CONTRAST)),
         ("no frame is start-up noise", between(column="pits", max_value=MAX_PITS)),
     ]
 

@@ -15,7 +15,7 @@ from bedside.core.parallel import map_in_order
 from bedside.dataset import quality
 from bedside.dataset.samples import load_picture
 from bedside.dataset.settings import Filter
-from bedside.sources.files.frame_quality import EMPTY, frame_measures
+from bedside.sources.mats.quality import EMPTY, frame_measures
 from bedside.sources.settings import FACE_KINDS
 from bedside.sources.vocabulary import SET_ASIDE
 

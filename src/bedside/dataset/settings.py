@@ -27,6 +27,8 @@ class Split(Section):
     protocol: Literal["grouped", "official", "leaky"] = "grouped"
     val: float = Field(0.15, gt=0, lt=1)
     """Share held out for validation. Under cross-validation or `official`, a share of the training side."""
+    match_faces: bool = True
+    """Keep subject ids whose photos show one person on one side."""
     test: float = Field(0.2, gt=0, lt=1)
     folds: Annotated[int, Field(ge=2, le=100)] | Literal["per-subject"] | None = None
     """Cross-validate over this many folds, or leave one subject out at a time. `test` is then unused."""

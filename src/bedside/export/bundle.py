@@ -10,12 +10,24 @@ from bedside.core.files import file_digest, read_json, write_json
 from bedside.core.settings import Section
 from bedside.faces.settings import Locate
 from bedside.models.experiment import Experiment
-from bedside.sources.settings import Kind
+from bedside.sources.settings import Head, Kind
 
 FORMAT_VERSION = 2
 BUNDLE_FILE, NETWORK_FILE, CARD_FILE = "bundle.json", "model.onnx", "MODEL_CARD.md"
 WEIGHTS_FOLDER = "weights"
 """Where a packed export keeps the weights that find faces."""
+
+
+class Mat(Section):
+    """The mat that a model was trained on, as its recordings have it."""
+
+    grid: tuple[int, int]
+    head: Head | None
+    mirrored: bool | None
+    load: float
+    """A usual frame's total, once levelled."""
+    headward: float
+    """How far a usual frame's load lies towards the top of the model's input."""
 
 
 class Bundle(Section):
@@ -30,7 +42,9 @@ class Bundle(Section):
     basis_md5: str | None
     """Of a surrogate's basis. That is personal data, so the export only says which one it needs."""
     grid: tuple[int, int] | None
-    """Rows and columns of the mat that it was trained on."""
+    """Rows and columns of its training frames, with the head at the top."""
+    mat: Mat | None = None
+    """Format 1 lacks it, and its models learned from frames that were not levelled."""
     open_set: dict[str, str | float] | None
     """The scorer, and the threshold above which a sample is unknown."""
 
@@ -45,8 +59,8 @@ def read_bundle(folder: Path) -> Bundle:
     try:
         stored = read_json(folder / BUNDLE_FILE)
         refuse_newer(version := stored.pop("version"), FORMAT_VERSION, str(folder))
-        if version == 1:  # It also held the params of evaluation.
-            del stored["experiment"]["evaluate"], stored["experiment"]["ablation"]
+        if version == 1:  # It also held the params of evaluation, and chose the patient by size.
+            del stored["experiment"]["evaluate"], stored["experiment"]["ablation"], stored["locate"]["patient_ratio"]
         present = {path.name: path for path in folder.iterdir()}
         for name, checksum in stored.pop("sha256").items():
             if name != CARD_FILE and (name not in present or file_digest(present[name]) != checksum):

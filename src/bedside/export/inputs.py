@@ -1,62 +1,49 @@
-"""The pictures or mat frames under a path, opened by the readers that open training data."""
+"""The files under a path that a model can take, listed by the readers that list training data."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from bedside.core.errors import BedsideError, Rejected
-from bedside.core.parallel import progress
+from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
+from bedside.export.model import Model, Prediction
 from bedside.sources.admission import Admission, ContentCheck
-from bedside.sources.files.containers import open_parts
-from bedside.sources.files.images import decode
 from bedside.sources.files.tree import Tree
-from bedside.sources.layouts import mat
+from bedside.sources.layouts import folders, mat, pmd
 from bedside.sources.layouts.reader import Entry
-from bedside.sources.layouts.registry import load_reader
 from bedside.sources.settings import Source
 
 
-class Input(NamedTuple):
+@dataclass(slots=True)
+class Observation:
+    """What a model made of one photo or frame."""
+
     file: str
-    frame: int | None
-    pixels: np.ndarray | Rejected
+    prediction: Prediction
+    frame: int | None = None
+    time: str | float | None = None
 
 
-def inputs_in(path: Path, source: Source, min_side: int, workspace: Workspace | None) -> Iterator[Input]:
-    """Files of people who have not consented, or whom the workspace has forgotten, come back rejected."""
-    if not path.exists():
-        raise BedsideError(f"{path} does not exist. Name a file, a folder or a zip file.")
-    tree, is_mat = Tree(path, source.encoding), source.kind == "frames"
-    entries = list(load_reader("mat" if is_mat else "folders").entries(tree, source))
-    if not entries:
-        wanted = f"mat recordings ({', '.join(mat.SUFFIXES)})" if is_mat else "photos or videos"
-        raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
-    admission = Admission(tree, workspace)
-    for entry in progress(admission.admitted(entries, source), "predicting"):
-        file = entry.file.encode(errors="backslashreplace").decode()
-        try:
-            for frame, pixels in _opened(tree, source, entry, min_side, admission.content_check):
-                yield Input(file, frame, pixels)
-        except Rejected as rejection:
-            yield Input(file, None, rejection)
+@dataclass(frozen=True)
+class Inputs:
+    tree: Tree
+    source: Source
+    entries: list[Entry]
+    """Those of people who have not consented, or whom the workspace has forgotten, have a reason."""
+    check: ContentCheck
 
-
-def _opened(
-    tree: Tree, source: Source, entry: Entry, min_side: int, check: ContentCheck
-) -> Iterator[tuple[int | None, np.ndarray | Rejected]]:
-    if entry.reason:
-        raise Rejected(entry.reason)
-    if entry.container is None:
-        check(data := tree.read(entry.file))
-        yield None, decode(data, min_side)
-        return
-    parts = open_parts(tree, entry.file, entry.container, source)
-    if len(parts) == 0:
-        raise Rejected("file has no frames")
-    for frame in progress(range(len(parts)), "frames"):
-        if not isinstance(part := parts[frame], Rejected):
-            check(part.tobytes())  # One frame of a forgotten person ends the whole recording.
-        yield frame, part
+    @classmethod
+    def at(cls, path: Path, source: Source, model: Model) -> "Inputs":
+        if not path.exists():
+            raise BedsideError(f"{path} does not exist. Name a file, a folder or a zip file.")
+        tree, is_mat = Tree(path, source.encoding), source.kind == "frames"
+        if is_mat and pmd.recognises(tree):
+            entries = list(pmd.entries(tree, source))
+        elif is_mat:
+            entries = [Entry(file, container=mat.__name__) for file in mat.recordings(tree)]
+        else:
+            entries = list(folders.entries(tree, source))
+        if not entries:
+            wanted = f"mat recordings ({', '.join(mat.SUFFIXES)})" if is_mat else "photos or videos"
+            raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
+        admission = Admission(tree, Workspace.around(Path.cwd()) or Workspace.around(model.folder))
+        return cls(tree, source, admission.admitted(entries, source), admission.content_check)

@@ -26,8 +26,8 @@ from bedside.sources.settings import FACE_KINDS
 NAME = "bedside_predict"
 # What predicting imports.
 _LIBRARIES = (
-    "PIL", "configobj", "cv2", "dateutil", "dlib", "filelock", "joblib", "numpy", "onnxruntime", "pillow_heif",
-    "platformdirs", "pydantic", "python_calamine", "ruamel", "safetensors", "tqdm", "typer",
+    "PIL", "configobj", "cv2", "dateutil", "dlib", "filelock", "jinja2", "joblib", "numpy", "onnxruntime",
+    "pillow_heif", "platformdirs", "pydantic", "python_calamine", "ruamel", "safetensors", "tqdm", "typer",
 )  # fmt: skip
 _FOR_SURROGATES = ("scipy", "threadpoolctl")
 _WRITTEN_BY_INSTALLERS = ("RECORD", "INSTALLER", "REQUESTED", "direct_url.json")
@@ -72,7 +72,8 @@ def _installed(library: str) -> Distribution:
 def _weights_for(bundle: Bundle) -> list[Path]:
     if bundle.kind not in FACE_KINDS:
         return []
-    return [weights.landmark_file(bundle.locate.landmark_model), weights.find(weights.CNN_DETECTOR)]
+    detector = weights.YUNET if bundle.locate.detector == "yunet" else weights.CNN_DETECTOR
+    return [weights.landmark_file(bundle.locate.landmark_model), *map(weights.find, (detector, weights.RECOGNIZER))]
 
 
 def _with_dependencies(libraries: Iterable[Distribution]) -> list[Distribution]:
@@ -89,7 +90,8 @@ def _with_dependencies(libraries: Iterable[Distribution]) -> list[Distribution]:
 def _write_our_wheel(folder: Path, pins: list[str]) -> None:
     """Under a name of its own, since it asks for fewer libraries than Bedside does."""
     package, release = Path(bedside.__file__).parent, version("bedside")
-    files = {f"bedside/{file.relative_to(package).as_posix()}": file for file in sorted(package.rglob("*.py"))}
+    own = sorted([*package.rglob("*.py"), *package.rglob("*.html")])
+    files = {f"bedside/{file.relative_to(package).as_posix()}": file for file in own}
     about = ["Metadata-Version: 2.1", f"Name: {NAME}", f"Version: {release}", "License: AGPL-3.0-only"]
     texts = {
         "METADATA": [*about, *(f"Requires-Dist: {pin}" for pin in pins)],

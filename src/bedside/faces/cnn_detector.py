@@ -3,20 +3,17 @@
 dlib's wheel has no BLAS, and takes eight times as long to find the same boxes with the same scores.
 """
 
-import io
-import re
 from functools import cache
 
 import cv2
 import dlib
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bedside.faces import weights
+from bedside.faces.dlib_layers import Convolution, centred, records, shape, tensor
 
 # What the weights were trained with. Their file is checked against its SHA-256, so none of this can change.
 _LAYERS = ((16, 5, 2), (32, 5, 2), (32, 5, 2), (45, 5, 1), (45, 5, 1), (45, 5, 1), (1, 9, 1))  # filters, side, stride
-_MEAN_RGB = np.array([122.782, 117.001, 104.298], np.float32)
 _BATCH_NORM_EPSILON = 1e-4
 _WINDOW, _OUTPUT_STRIDE, _OUTPUT_ORIGIN = 80, 8, 14
 _MAX_OVERLAP = 0.3383
@@ -55,7 +52,7 @@ def _lay_out(width: int, height: int) -> np.ndarray:
 
 def _sheet(pixels: np.ndarray, tiles_xyxy: np.ndarray) -> np.ndarray:
     sheet = np.zeros((tiles_xyxy[:, 3].max() + _MARGIN, tiles_xyxy[:, 2].max() + _MARGIN, 3), np.float32)
-    level = (pixels - _MEAN_RGB) / 256
+    level = centred(pixels)
     for left, top, right, bottom in tiles_xyxy.tolist():
         size_wh = (right - left, bottom - top)
         # The corner pixels of one size fall on those of the next.
@@ -77,41 +74,21 @@ def _box_at(point_xy: np.ndarray, tiles_xyxy: np.ndarray) -> dlib.rectangle:
 
 
 def _score_map(maps: np.ndarray) -> np.ndarray:
-    for (filters, bias), (_, side, stride) in zip(_layers(), _LAYERS, strict=True):
-        if stride == 1:
-            maps = np.pad(maps, [(side // 2,) * 2, (side // 2,) * 2, (0, 0)])
-        # One row of the kernel at a time, which keeps the unfolded maps small.
-        strips = sliding_window_view(maps, side, axis=1)[:, ::stride].swapaxes(2, 3)
-        strips, rows = strips.reshape(*strips.shape[:2], -1), len(maps) - side + 1
-        scores = sum((strips[start : start + rows : stride] @ filters[start] for start in range(side)), bias)
-        maps = np.maximum(scores, 0)
-    return maps[..., 0]
+    *hidden, last = _layers()
+    for layer in hidden:
+        maps = np.maximum(layer(maps), 0)
+    return last(maps)[..., 0]
 
 
 @cache
-def _layers() -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each convolution's filters (rows × columns and channels × filters) and bias, its normalization folded in."""
-    stored, channels, layers = weights.find(weights.CNN_DETECTOR).read_bytes(), 3, []
-    records = [io.BytesIO(stored[name.end() :]) for name in re.finditer(b"con_4|bn_con2", stored)]
-    for index, (count, side, _) in enumerate(_LAYERS):
-        filters, bias = np.split(_tensor(records[2 * index]), [-count])
-        filters = filters.reshape(count, channels, side, side).transpose(2, 3, 1, 0).reshape(side, -1, count)
-        if index < len(_LAYERS) - 1:
-            record = records[2 * index + 1]
-            gain, shift = np.split(_tensor(record), 2)
-            _shape(record), _shape(record)  # Of the gain and the shift.
-            _, _, mean, variance = (_tensor(record) for _ in range(4))
-            gain = gain / np.sqrt(variance + _BATCH_NORM_EPSILON)
-            filters, bias = filters * gain, (bias - mean) * gain + shift
-        layers.append((np.ascontiguousarray(filters), bias))
-        channels = count
+def _layers() -> list[Convolution]:
+    """Each with its normalization folded in."""
+    stored = records(weights.find(weights.CNN_DETECTOR).read_bytes(), b"con_4|bn_con2")
+    layers = [Convolution.read(record, *sizes) for record, sizes in zip(stored[::2], _LAYERS, strict=True)]
+    for index, record in enumerate(stored[1::2]):
+        gain, shift = np.split(tensor(record), 2)
+        shape(record), shape(record)  # Of the gain and the shift.
+        _, _, mean, variance = (tensor(record) for _ in range(4))
+        gain = gain / np.sqrt(variance + _BATCH_NORM_EPSILON)
+        layers[index] = layers[index].followed_by(gain, shift - mean * gain)
     return layers
-
-
-def _tensor(record: io.BytesIO) -> np.ndarray:
-    return np.frombuffer(record.read(4 * int(np.prod(_shape(record)))), "<f4")
-
-
-def _shape(record: io.BytesIO) -> list[int]:
-    """dlib writes a version and four sizes, each as a count of bytes and then those bytes."""
-    return [int.from_bytes(record.read(record.read(1)[0]), "little") for _ in range(5)][1:]

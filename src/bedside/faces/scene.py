@@ -1,6 +1,6 @@
 """Where the faces in a photo are. Coordinates are continuous: the first pixel spans 0 to 1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +35,11 @@ class Scene:
             bool(row["trusted"]),
             np.array([] if others is None else others, float).reshape(-1, 4),
         )
+
+    @classmethod
+    def without_patient(cls, candidates: Sequence["Scene"]) -> "Scene":
+        """From a photo's scene for each of its faces."""
+        return cls(others_xyxy=np.reshape([scene.box_xyxy for scene in candidates], (-1, 4)))
 
     def columns(self) -> dict[str, Any]:
         """The inverse of `from_row`."""

@@ -8,11 +8,13 @@ from bedside.core.settings import Name, Section
 
 
 class Locate(Section):
+    detector: Literal["dlib", "yunet"] = "dlib"
+    """dlib is the paper's method. YuNet is quicker, and finds every face in one sweep."""
     landmarks: bool = True
     """Off, face crops pass unread, which is much faster. Blur is then uniform, and nothing can be aligned."""
     landmark_model: Name | None = None
     """File name, within BEDSIDE_MODELS, of a 68-point dlib shape predictor to use instead of the standard one."""
     profiles: Literal["fallback", "always", "never"] = "fallback"
-    """When to run the slow CNN detector. `always` also finds a patient in profile beside someone facing the camera."""
-    patient_ratio: float = Field(1.5, gt=1, le=4)
-    """The patient's face must be this many times wider than any other."""
+    """When dlib runs its slow CNN detector. `always` also finds a profile beside someone facing the camera."""
+    search_size: int = Field(320, ge=128, le=1920)
+    """YuNet sees a photo at the area of a square of this side. Doubling it finds faces half as wide."""

@@ -1,10 +1,11 @@
-"""dlib's pretrained models: finding them, checking them, and loading each once a process."""
+"""The pretrained models that find and recognize faces: finding them, checking them, and loading each once a process."""
 
 import bz2
 import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import dlib
 
@@ -13,15 +14,21 @@ from bedside.core.files import file_digest, whole
 from bedside.core.workspace import Workspace
 
 FOLDER_VARIABLE = "BEDSIDE_MODELS"
-DOWNLOAD_URL = "https://dlib.net/files"
+DOWNLOAD_URL, HUB_URL = "https://dlib.net/files", "https://huggingface.co"
 LANDMARKS = "shape_predictor_68_face_landmarks.dat"
 CNN_DETECTOR = "mmod_human_face_detector.dat"
 RECOGNIZER = "dlib_face_recognition_resnet_model_v1.dat"
+YUNET, YUNET_REPOSITORY = "face_detection_yunet_2023mar.onnx", "opencv/face_detection_yunet"
 SHA256 = {
+    YUNET: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     LANDMARKS: "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
     CNN_DETECTOR: "4cb19393e2fbaf2b1609a9319ad5386618c886a6234ec1b971f3e87c85d87fe6",
     RECOGNIZER: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
 }
+
+
+class DownloadError(BedsideError):
+    pass
 
 
 _other_folders: list[Path] = []
@@ -39,10 +46,29 @@ def find(name: str) -> Path:
     for path in (*(folder / name for folder in _local_folders()), downloaded):
         if path.is_file():
             if file_digest(path) != SHA256[name]:
-                raise BedsideError(f"{name} is damaged, or is not dlib's. Replace it with {DOWNLOAD_URL}/{name}.bz2.")
+                raise BedsideError(f"{name} is damaged, or is another model. Replace it with {address_of(name)}.")
             return path
     _download(name, downloaded)
     return downloaded
+
+
+def address_of(name: str) -> str:
+    """From its makers."""
+    if name == YUNET:
+        return f"{os.environ.get('HF_ENDPOINT', HUB_URL).rstrip('/')}/{YUNET_REPOSITORY}/resolve/main/{name}"
+    return f"{DOWNLOAD_URL}/{name}.bz2"
+
+
+def best_detector() -> tuple[Literal["dlib", "yunet"], str | None]:
+    """YuNet if its weights are here or can be fetched. Otherwise dlib, and a line that says why."""
+    try:
+        find(YUNET)
+    except DownloadError:
+        return (
+            "dlib",
+            f"{YUNET} is not in {FOLDER_VARIABLE} and could not be downloaded, so dlib finds the faces, slowly.",
+        )
+    return "yunet", None
 
 
 def landmark_file(own_model: str | None) -> Path:
@@ -57,11 +83,6 @@ def landmark_file(own_model: str | None) -> Path:
 @cache
 def hog_detector() -> dlib.fhog_object_detector:
     return dlib.get_frontal_face_detector()
-
-
-@cache
-def recognizer() -> dlib.face_recognition_model_v1:
-    return dlib.face_recognition_model_v1(str(find(RECOGNIZER)))
 
 
 @cache
@@ -87,17 +108,19 @@ def _download_folder() -> Path:
 
 
 def _download(name: str, target: Path) -> None:
-    from bedside.core.download import fetch
+    address, is_packed = address_of(name), name != YUNET
+    try:
+        if not is_packed and os.environ.get("HF_HUB_OFFLINE", "0").lower() in ("1", "true", "yes", "on"):
+            raise OSError
+        from bedside.core.download import fetch
 
-    with whole(target) as draft:
-        packed = draft.with_suffix(".bz2")
-        try:
-            fetch(f"{DOWNLOAD_URL}/{name}.bz2", packed, None)
-            draft.write_bytes(bz2.decompress(packed.read_bytes()))
-        except (BedsideError, OSError, ValueError) as error:
-            raise BedsideError(
-                f"Could not download dlib's {name}. Fetch {DOWNLOAD_URL}/{name}.bz2 on another machine, unpack it, "
-                f"and set {FOLDER_VARIABLE} to its folder."
-            ) from error
-        if file_digest(draft) != SHA256[name]:
-            raise BedsideError(f"The downloaded {name} has the wrong checksum. Try again, or set {FOLDER_VARIABLE}.")
+        with whole(target) as draft:
+            fetch(address, served := draft.with_suffix(".served"), None)
+            draft.write_bytes(bz2.decompress(served.read_bytes()) if is_packed else served.read_bytes())
+            if file_digest(draft) != SHA256[name]:
+                raise ValueError
+    except (BedsideError, ImportError, OSError, ValueError) as error:
+        raise DownloadError(
+            f"Could not download {name} with the right checksum. Fetch {address} on another machine"
+            f"{', unpack it,' * is_packed} and set {FOLDER_VARIABLE} to its folder."
+        ) from error

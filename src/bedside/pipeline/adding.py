@@ -13,6 +13,7 @@ from bedside.core.files import write_text
 from bedside.core.git_exclude import hide_from_git
 from bedside.core.settings import NAME_PATTERN, read_yaml
 from bedside.core.workspace import Workspace
+from bedside.faces import weights
 from bedside.models.probe.settings import DINOV2, NO_ENCODER
 from bedside.pipeline.editing import append_entry, as_text, set_key, write_ablations_out
 from bedside.pipeline.params import load_params, validate
@@ -23,7 +24,7 @@ from bedside.sources.settings import FACE_KINDS, Source
 from bedside.sources.survey import Survey, survey
 
 # How files are read. What is declared about people, consent or blur is never taken over from another source.
-_INHERITED = {"subject_pattern", "grid", "encoding"}
+_INHERITED = {"subject_pattern", "grid", "head", "mirrored", "encoding"}
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,9 @@ class Addition:
         name, found = self._request.name, self.found
         declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
         source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
+        if found.kind in FACE_KINDS:
+            source["locate"], note = self._locate()
+            yield from filter(None, [note])
         append_entry(document, "sources", name, block(**source))
         if self._request.to:
             entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
@@ -127,6 +131,14 @@ class Addition:
         append_entry(document, "datasets", name, starter_dataset(name, found))
         for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER).items():
             append_entry(document, "experiments", key, entry)
+
+    def _locate(self) -> tuple[dict[str, Any], str | None]:
+        """A batch's faces are found as its dataset's are. Also a line for the user, if there is something to say."""
+        if self._request.to:
+            first = self._params.sources_of(self._request.to)[0].locate
+            return {"detector": first.detector} | first.model_dump(exclude_defaults=True), None
+        detector, note = weights.best_detector()
+        return {"detector": detector}, note
 
     def _checked(self, text: str, changed_sources: set[str]) -> str:
         """An edit through a YAML anchor would reach other entries too."""

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentToken
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, CommentToken
 from ruamel.yaml.error import CommentMark
 
 from bedside.core.files import write_text
@@ -79,4 +79,5 @@ def _closing_comments(parent: Any, key: Any) -> Iterator[CommentToken]:
 
 
 def _ends_on_its_line(value: Any) -> bool:
-    return not (isinstance(value, dict | list) and value) or bool(value.fa.flow_style())  # type: ignore[union-attr]
+    """What has been added as a plain dict or list has no comments inside."""
+    return not (isinstance(value, CommentedMap | CommentedSeq) and value) or bool(value.fa.flow_style())

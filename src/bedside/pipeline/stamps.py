@@ -19,6 +19,7 @@ from bedside.sources.identity.ids import ids_for
 Stamps = dict[str, dict[str, Any]]
 # A stage gets this from the params, and so need not import it.
 _STORED = ["bedside.dataset.stored"]
+_MAT = ("head", "mirrored")
 
 
 def all_stamps(workspace: Workspace, params: Params) -> Stamps:
@@ -38,7 +39,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
 
     for name, source in values["sources"].items():
         found = fingerprint(workspace, name, params.sources[name])
-        add("collect", name, [_without(source, "locate", "one_photo_per_person"), found], readers[name])
+        add("collect", name, [_without(source, "locate", "one_photo_per_person", *_MAT), found], readers[name])
         add(
             "locate",
             name,
@@ -50,7 +51,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
     for name, dataset in values["datasets"].items():
         declared = [source.one_photo_per_person for source in params.sources_of(name)]
         add("split", name, [_only(dataset, "labels", "split"), declared])
-        add("anonymize", name, _only(dataset, "anonymize"), [*readers_of(name), *_STORED])
+        lying = [_only(values["sources"][source], *_MAT) for source in dataset["sources"]]
+        add("anonymize", name, [_only(dataset, "anonymize"), lying], [*readers_of(name), *_STORED])
         add("audit", name, _only(dataset, "anonymize", "audit"), [*readers_of(name), *_STORED])
         add("augment", name, _only(dataset, "augment", "split"))
         add("filter", name, _only(dataset, "filter", "split"))
@@ -60,7 +62,10 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         model = entry.modules + readers_of(experiment["dataset"]) * entry.reads_originals
         learning = [_without(experiment, "ablation", "evaluate"), _model_files(workspace, params.experiments[name])]
         sources = [values["sources"][source] for source in dataset["sources"]]
-        preparation = [_only(dataset, "anonymize", "labels", "split"), [_only(s, "kind", "locate") for s in sources]]
+        preparation = [
+            _only(dataset, "anonymize", "labels", "split"),
+            [_only(s, "kind", "locate", *_MAT) for s in sources],
+        ]
         add("train", name, [learning, _only(dataset, "split")], model)
         scoring = [learning, experiment["evaluate"], preparation]
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))

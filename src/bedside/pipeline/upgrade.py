@@ -22,7 +22,9 @@ from bedside.sources.vocabulary import consent_meaning
 def require_current(workspace: Workspace) -> None:
     if outdated := _outdated_stages(workspace):
         raise BedsideError(f"The stage '{outdated[0]}' in dvc.yaml is not this release's. Run `bedside upgrade`.")
-    if sources := _with_free_text_consent(read_yaml(workspace.params_file)):
+    if sources := _with_patient_ratio(params := read_yaml(workspace.params_file)):
+        raise BedsideError(f"sources.{sources[0]}.locate.patient_ratio is no longer used. Run `bedside upgrade`.")
+    if sources := _with_free_text_consent(params):
         raise BedsideError(
             f"sources.{sources[0]}.consent is not a known word, such as yes, sharing, no or withdrawn. Write one, or "
             "if this workspace is from an earlier release, run `bedside upgrade`."
@@ -52,6 +54,9 @@ def _upgrade_params(workspace: Workspace) -> Iterator[str]:
             f"sources.{name}.consent was '{source['consent']}', and is now pending. If it was given, write yes."
         )
         source["consent"] = "pending"
+    for name in _with_patient_ratio(document):
+        document["sources"][name]["locate"].pop("patient_ratio", None)  # Sources may share it through an anchor.
+        lines.append(f"sources.{name}.locate.patient_ratio is gone: the patient is now known by their face.")
     document["version"] = FORMAT_VERSION
     _replace(workspace, "params.yaml", as_text(document))
     yield from lines
@@ -63,6 +68,16 @@ def _with_free_text_consent(params: Any) -> list[str]:
         return []
     stated = {name: source.get("consent") for name, source in params["sources"].items() if isinstance(source, dict)}
     return [name for name, word in stated.items() if isinstance(word, str) and consent_meaning(word) is None]
+
+
+def _with_patient_ratio(params: Any) -> list[str]:
+    sources = params.get("sources") if isinstance(params, dict) and params.get("version", 1) == 1 else None
+    given = (
+        {name: one.get("locate") for name, one in sources.items() if isinstance(one, dict)}
+        if isinstance(sources, dict)
+        else {}
+    )
+    return [name for name, locate in given.items() if isinstance(locate, dict) and "patient_ratio" in locate]
 
 
 def _upgrade_pipeline(workspace: Workspace) -> Iterator[str]:

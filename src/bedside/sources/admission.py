@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from bedside.core.errors import BedsideError, Rejected
@@ -63,6 +64,7 @@ class Admission:
                 return refused_entry(entry.file, listed.subject, str(listed.reason), entry.part)
             if self._forgotten.has_subject(home.known, listed.subject):
                 return Entry(entry.file, part=entry.part, reason=FORGOTTEN)
+            entry = replace(entry, subject=entry.subject or listed.subject)
         if self._forgotten.has_content(entry.sha256):
             return Entry(entry.file, part=entry.part, reason=FORGOTTEN)
         # A new folder may well hold new photos of a patient.
@@ -87,10 +89,16 @@ class ContentCheck:
 
     forgotten: Recogniser | None
 
-    def __call__(self, data: bytes) -> None:
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.forgotten)
+
+    def __call__(self, data: bytes | np.ndarray) -> None:
         """`data` is a picture's file, or a frame's pixels. Raises `Rejected`."""
-        if self.forgotten and self.forgotten.has_content(hashlib.sha256(data).hexdigest()):
-            raise Rejected(FORGOTTEN)
+        if self.forgotten:
+            content = data if isinstance(data, bytes) else data.tobytes()
+            if self.forgotten.has_content(hashlib.sha256(content).hexdigest()):
+                raise Rejected(FORGOTTEN)
 
 
 @dataclass(frozen=True)

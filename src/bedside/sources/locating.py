@@ -1,7 +1,9 @@
-"""A source's manifest rows with their faces located."""
+"""A source's manifest rows with the patient's face located."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,31 +16,60 @@ from bedside.core.memo import memo_file, remembered
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
 from bedside.faces.geometry import size_of
-from bedside.faces.locating import DECODE_SIDE, locate_faces, locate_in_box
-from bedside.faces.settings import Locate
+from bedside.faces.identity import Sighting, Verdict, alone, find_patients
+from bedside.faces.locating import DECODE_SIDE, find_faces, locate_crop, locate_in_box, scenes_of
+from bedside.faces.picture import Picture
+from bedside.faces.recognizer import describe
+from bedside.faces.scene import Scene
 from bedside.sources.originals import Original, in_reading_order, memo_keys, originals_of
 from bedside.sources.settings import FACE_KINDS, Source
+
+
+@dataclass(frozen=True)
+class _Faces:
+    """Those of one photo. Descriptors identify people, so they go nowhere but the private memo."""
+
+    row: Row
+    scenes: list[Scene]
+    sightings: list[Sighting]
+    """Empty where there is nothing to compare them with."""
+
+    @property
+    def owner(self) -> str | None:
+        """Whose photos it is compared with. A marked box, or a crop, has settled whose face it is."""
+        return None if _is_marked(self.row) or not self.sightings else self.row["subject"] or self.row["clip"]
+
+    def columns(self, verdict: Verdict) -> dict[str, Any]:
+        is_rejected = isinstance(verdict, str)
+        scene = Scene.without_patient(self.scenes) if isinstance(verdict, str) else self.scenes[verdict]
+        # As Python numbers, landmarks would take most of the stage's memory.
+        landmarks = None if scene.landmarks_xy is None else scene.landmarks_xy.astype(np.float32).ravel()
+        return scene.columns() | {"landmarks": landmarks, "reason": verdict if is_rejected else None}
 
 
 def located_rows(workspace: Workspace, name: str, source: Source, rows: list[Row]) -> list[Mapping[str, Any]]:
     if source.kind not in FACE_KINDS:
         return [*rows]
     usable = [row for row in rows if row["reason"] is None]
-    if source.kind == "face-crops" and not source.locate.landmarks:
+    if _is_unread(source):
         found = {row["sample"]: {"box": [0, 0, row["width"], row["height"]], "trusted": False} for row in usable}
     else:
-        photos = in_reading_order(originals_of(workspace, {name: source}, usable))
-        settings = [
-            source.kind,
-            source.locate.model_dump(),
-            file_digest(weights.landmark_file(source.locate.landmark_model)),
-        ]
-        keys = memo_keys(photos, __name__, settings)
-        results = remembered(
-            memo_file(workspace, "locate", name), partial(_locate, source.locate), photos, keys, "locate"
-        )
-        found = {photo.row["sample"]: _unpack(result) for photo, result in zip(photos, results, strict=True)}
+        found = {
+            each.row["sample"]: each.columns(verdict) for each, verdict in _judged(workspace, name, source, usable)
+        }
     return [{**row, **found.get(row["sample"], {})} for row in rows]
+
+
+def subject_descriptors(workspace: Workspace, name: str, source: Source, rows: list[Row]) -> dict[str, np.ndarray]:
+    """The mean for each subject whose face is seen clearly. `rows` are as collected, so that the memo has them."""
+    usable = [row for row in rows if row["reason"] is None]
+    if source.kind not in FACE_KINDS or _is_unread(source) or not any(_is_named(source, row) for row in usable):
+        return {}
+    seen = defaultdict(list)
+    for faces, verdict in _judged(workspace, name, source, usable):
+        if faces.row["subject"] and isinstance(verdict, int) and faces.sightings and faces.sightings[verdict].clear:
+            seen[faces.row["subject"]].append(faces.sightings[verdict].descriptor)
+    return {subject: np.mean(descriptors, axis=0) for subject, descriptors in seen.items()}
 
 
 def detection_summary(collected: pd.DataFrame, located: pd.DataFrame) -> dict[str, Any]:
@@ -55,17 +86,60 @@ def _rates(rows: pd.DataFrame) -> dict[str, float]:
     return {"photos": len(rows), "found": round(float(found), 4), "trusted": round(float(trusted), 4)}
 
 
-def _unpack(packed: bytes) -> dict[str, Any]:
-    """As Python numbers, landmarks would take most of the stage's memory."""
-    columns = json.loads(packed)
-    return columns | {"landmarks": columns["landmarks"] and np.array(columns["landmarks"], np.float32)}
+def _judged(workspace: Workspace, name: str, source: Source, rows: list[Row]) -> list[tuple[_Faces, Verdict]]:
+    photos = in_reading_order(originals_of(workspace, {name: source}, rows))
+    settings = [
+        source.kind,
+        source.locate.model_dump(),
+        file_digest(weights.landmark_file(source.locate.landmark_model)),
+    ]
+    named = [_is_named(source, photo.row) for photo in photos]
+    keys = [f"{key}:{each:d}" for key, each in zip(memo_keys(photos, __name__, settings), named, strict=True)]
+    results = remembered(memo_file(workspace, "locate", name), partial(_locate, source), photos, keys, "locate")
+    owned = defaultdict(list)
+    for photo, packed in zip(photos, results, strict=True):
+        faces = _unpack(photo.row, packed)
+        owned[faces.owner].append(faces)
+    judged = [(faces, alone(faces.scenes)) for faces in owned.pop(None, [])]
+    verdicts = find_patients([[faces.sightings for faces in group] for group in owned.values()])
+    for group, found in zip(owned.values(), verdicts, strict=True):
+        judged += zip(group, found, strict=True)
+    return judged
 
 
-def _locate(settings: Locate, photo: Original) -> bytes:
-    pixels = photo.load(DECODE_SIDE)
+def _is_unread(source: Source) -> bool:
+    return source.kind == "face-crops" and not source.locate.landmarks
+
+
+def _is_marked(row: Row) -> bool:
+    return row["kind"] == "face-crops" or row["box"] is not None
+
+
+def _is_named(source: Source, row: Row) -> bool:
+    """The recognizer cannot tell one drawn face from another."""
+    return not source.phantom and bool(row["subject"] or (row["clip"] and not _is_marked(row)))
+
+
+def _locate(source: Source, photo: Original) -> bytes:
+    pixels, is_named = photo.load(DECODE_SIDE), _is_named(source, photo.row)
     scale = np.divide(photo.size_wh, size_of(pixels))
-    if photo.row["kind"] == "photos" and photo.row["box"] is not None:
-        scene = locate_in_box(pixels, photo.scene.moved(1 / scale), settings)
+    if _is_marked(photo.row):
+        is_crop, given = photo.row["kind"] == "face-crops", photo.scene.moved(1 / scale)
+        scenes = [locate_crop(pixels, source.locate) if is_crop else locate_in_box(pixels, given, source.locate)]
+        descriptors = [describe(Picture(pixels, scenes[0]))] if is_named else []
     else:
-        scene = locate_faces(pixels, photo.row["kind"], settings)
-    return json.dumps(scene.moved(scale).columns() | {"reason": scene.reason}).encode()
+        faces = find_faces(pixels, source.locate)
+        scenes = scenes_of(faces, size_of(pixels))
+        descriptors = [Sighting.of(pixels, face).descriptor for face in faces if is_named]
+    found = {"scenes": [scene.moved(scale).columns() for scene in scenes]}
+    return json.dumps(found | {"descriptors": [each.astype(float).round(5).tolist() for each in descriptors]}).encode()
+
+
+def _unpack(row: Row, packed: bytes) -> _Faces:
+    stored = json.loads(packed)
+    scenes = list(map(Scene.from_row, stored["scenes"]))
+    sightings = [
+        Sighting(np.array(descriptor, np.float32), scene.trusted, np.asarray(scene.box_xyxy))
+        for descriptor, scene in zip(stored["descriptors"], scenes, strict=False)
+    ]
+    return _Faces(row, scenes, sightings)

@@ -55,7 +55,7 @@ def web_folder(workspace: Workspace, name: str) -> Path:
 
 
 def recorded_paths(workspace: Workspace) -> dict[str, str]:
-    path = workspace.private / "sources.json"
+    path = workspace.root / "private" / "sources.json"  # `workspace.private` would make the folder.
     if not path.exists():
         return {}
     stored = read_json(path)

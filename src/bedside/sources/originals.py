@@ -17,6 +17,7 @@ from bedside.faces.scene import Scene
 from bedside.sources.files.containers import open_parts
 from bedside.sources.files.images import decode
 from bedside.sources.files.tree import Tree
+from bedside.sources.mats.standard import standard_frame
 from bedside.sources.origin import open_tree
 from bedside.sources.settings import Source
 
@@ -80,7 +81,9 @@ class Original:
     def untouched(self, side: int) -> Picture:
         """As it would be stored without anonymization."""
         if self.row["kind"] == "frames":
-            return Picture(self.load(), self.scene)
+            recording = open_parts(self.tree, self.link["file"], self.link["container"] or "", self.source)
+            head = self.source.head or getattr(recording, "usual_head", None)
+            return Picture(standard_frame(self.load(), head, self.source.mirrored), self.scene)
         letterbox = Letterbox(self.size_wh, side)
         return Picture(letterbox.fit(self.load_for(side)), letterbox.place(self.scene))
 

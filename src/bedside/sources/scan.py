@@ -10,7 +10,7 @@ import numpy as np
 from bedside.core.errors import Rejected
 from bedside.core.parallel import map_in_order
 from bedside.sources.duplicates import near_hash
-from bedside.sources.files.containers import open_parts
+from bedside.sources.files.containers import numbered, open_parts
 from bedside.sources.files.images import decode_with_size
 from bedside.sources.files.tree import Tree
 from bedside.sources.layouts.reader import Box, Entry
@@ -37,11 +37,11 @@ def _examine(tree: Tree, source: Source, entry: Entry) -> list[Entry]:
         parts = open_parts(tree, entry.file, entry.container, source)
         if entry.part is not None:
             return [_part(entry, parts[entry.part])]
-        if len(parts) == 0:
-            raise Rejected("file has no frames")
-        step = source.frame_step if source.kind == "frames" else 1
         recording = replace(entry, clip=entry.clip or entry.file)
-        return [_part(replace(recording, part=number), parts[number]) for number in range(0, len(parts), step)]
+        taken = numbered(parts, source.frame_step if source.kind == "frames" else 1)
+        if not (found := [_part(replace(recording, part=number), pixels) for number, pixels in taken]):
+            raise Rejected("file has no frames")
+        return found
     except Rejected as error:
         return [replace(entry, reason=str(error))]
 

@@ -16,6 +16,7 @@ from bedside.sources.web.settings import Web
 Kind = Literal["photos", "face-crops", "frames", "posture-photos"]
 FACE_KINDS = ("photos", "face-crops")
 POSTURE_KINDS = ("frames", "posture-photos")
+Head = Literal["top", "bottom", "left", "right"]
 View = Literal["front", "three-quarter", "profile"]
 
 
@@ -60,6 +61,10 @@ class Source(Section):
     """Pictures taken from each second of a video."""
     grid: tuple[PositiveInt, PositiveInt] | None = None
     """Rows and columns of a pressure mat's sensors."""
+    head: Head | None = None
+    """Where the head end is in a mat's frames as they are stored. The top, unless the layout is known to differ."""
+    mirrored: bool | None = None
+    """With the head at the top, the patient's right is on the left of a frame."""
     frame_step: PositiveInt = 1
     """Take every so-many-th frame of a mat recording."""
     pmd_experiment: Literal[1, 2] | None = None

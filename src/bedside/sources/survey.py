@@ -18,8 +18,9 @@ from bedside.sources.layouts import mat
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.layouts.registry import load_reader
 from bedside.sources.listing import layout_of, list_entries
+from bedside.sources.mats.drawing import draw_frames
 from bedside.sources.scan import scan
-from bedside.sources.settings import FACE_KINDS, Kind, Source
+from bedside.sources.settings import FACE_KINDS, Head, Kind, Source
 from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, is_known_class, tidy, words_of
 
 # Squares this small have been cut out around a face already.
@@ -36,6 +37,7 @@ class Survey:
     kept: list[Entry] = field(repr=False)
     left_out: list[Entry] = field(repr=False)
     """Each with its `file`, `part` and `reason`."""
+    source: Source = field(repr=False)
 
     @property
     def samples(self) -> int:
@@ -65,6 +67,10 @@ class Survey:
     def counts(self) -> dict[str, object]:
         """What `bedside inspect --json` prints."""
         return {key: getattr(self, key) for key in ("format", "kind", "samples", "subjects", "labels", "rejected")}
+
+    def draw(self, file: str | Path) -> None:
+        """A few mat frames, with the head and sides marked, as a PNG file that only its owner can read."""
+        draw_frames(Tree(self.path, self.source.encoding), self.source, self.kept, Path(file))
 
     def paths(self) -> list[Path]:
         """What was pointed at and, for a table, the files that it lists and the folders that they will be joined in."""
@@ -119,6 +125,8 @@ def inspect(
     kind: Kind | None = None,
     subject_pattern: str | None = None,
     grid: Sequence[int] | None = None,
+    head: Head | None = None,
+    mirrored: bool | None = None,
     encoding: str | None = None,
     unrelated_tables: Sequence[str] = (),
 ) -> Survey:
@@ -134,7 +142,7 @@ def inspect(
         "grid": grid,
         "encoding": encoding,
     }
-    given |= {"unrelated_tables": unrelated_tables}
+    given |= {"head": head, "mirrored": mirrored, "unrelated_tables": unrelated_tables}
     return survey(Path(path), {key: value for key, value in given.items() if value}, Workspace.around(Path.cwd()))
 
 
@@ -160,7 +168,7 @@ def survey(path: Path, settings: dict[str, Any], workspace: Workspace | None = N
     found = list(map(admission.screened, scan(tree, source, list(map(admission.screened, entries)))))
     kept = [one for one in found if not one.reason]
     kind = source.kind if "kind" in settings or usual == "frames" else _kind_of(kept, usual)
-    return Survey(path, layout, kind, kept, [one for one in found if one.reason])
+    return Survey(path, layout, kind, kept, [one for one in found if one.reason], source)
 
 
 def _kind_of(kept: list[Entry], usual: Kind) -> Kind:

@@ -1,5 +1,6 @@
 """Filling an export folder from a trained experiment."""
 
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +10,17 @@ import pandas as pd
 
 from bedside.anonymize.settings import BASIS_FILE, Anonymize
 from bedside.core import manifest
-from bedside.export.bundle import NETWORK_FILE, Bundle, write_bundle
+from bedside.export.bundle import NETWORK_FILE, Bundle, Mat, write_bundle
 from bedside.export.finding import basis_md5
 from bedside.export.runtime import network_input
+from bedside.sources.mats.standard import headward
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.prediction import load_network
 from bedside.training.record import Record
 from bedside.training.stored import StoredExperiment
 
-CHECKED_SAMPLES = 4
+CHECKED_SAMPLES, _MEASURED_FRAMES = 4, 500
 
 
 @dataclass(frozen=True)
@@ -68,5 +70,20 @@ def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame) 
         anonymize=anonymize,
         basis_md5=basis,
         grid=rows.value_counts(["height", "width"]).idxmax() if source.kind == "frames" else None,
+        mat=_mat(experiment, rows) if source.kind == "frames" else None,
         open_set=decision.model_dump(include={"scorer", "threshold"}) if decision else None,
+    )
+
+
+def _mat(experiment: StoredExperiment, rows: pd.DataFrame) -> Mat:
+    """Of the source with the most frames."""
+    name = rows["source"].value_counts().idxmax()
+    source, own = experiment.dataset.sources[str(name)], rows[rows["source"] == name]
+    frames = [picture.pixels for picture in experiment.samples(own.iloc[:: math.ceil(len(own) / _MEASURED_FRAMES)])]
+    return Mat(
+        grid=frames[0].shape[:: -1 if source.head in ("left", "right") else 1],  # type: ignore[arg-type]
+        head=source.head,
+        mirrored=source.mirrored,
+        load=float(f"{np.median([frame.sum() for frame in frames]):.3g}"),
+        headward=round(float(np.median([headward(frame) for frame in frames])), 3),
     )

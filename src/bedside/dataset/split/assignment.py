@@ -1,6 +1,6 @@
 """Splitting a manifest under the grouped, official or leaky protocol."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,12 +16,17 @@ LINKS_TWO_SPLITS = "links two splits"
 MAX_FOLDS = 100
 
 
-def split_rows(table: pd.DataFrame, settings: Split, known: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The manifest with its groups, splits and folds, and `known` with the new assignments added."""
+def split_rows(
+    table: pd.DataFrame, settings: Split, known: Mapping[str, str], same_people: Sequence[Sequence[str]] = ()
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The manifest with its groups, splits and folds, and `known` with the new assignments added.
+
+    `same_people` are groups of subjects that are each one person.
+    """
     rows = manifest.kept(table)
     if rows.empty:
         raise BedsideError(f"No usable sample is left to split. Rejected: {manifest.counts(table)['rejected']}.")
-    copies = groups.near_copies(rows)
+    copies = groups.near_copies(rows) | {subject: list(group) for group in same_people for subject in group}
     linked = groups.link(rows, copies, known if settings.protocol == "grouped" else {})
     if settings.protocol == "grouped":
         sides = _deal_groups(rows, linked, settings)

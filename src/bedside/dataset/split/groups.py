@@ -30,6 +30,8 @@ def duplicate_ids(rows: pd.DataFrame, copies: Mapping[str, list[str]]) -> pd.Ser
 def link(rows: pd.DataFrame, copies: Mapping[str, list[str]], known: Mapping[str, str]) -> pd.DataFrame:
     """Each row's `group`, and the `side` that `known` already gives that group.
 
+    `copies` has the near copies of a content hash, and may have the other ids of a subject's person.
+
     A row that would join two known sides gets no group. Known pictures go first, so that it is the newcomer.
     """
     sets = DisjointSet()
@@ -38,7 +40,7 @@ def link(rows: pd.DataFrame, copies: Mapping[str, list[str]], known: Mapping[str
     keys = dict(zip(rows.index, _keys(rows), strict=True))
     for index in rows.assign(new=~rows["content_hash"].isin(known.keys())).sort_values(["new", "sample"]).index:
         content = keys[index][-1]
-        linked = keys[index] + [copy for copy in copies.get(content, ()) if copy in sets]
+        linked = keys[index] + [copy for key in keys[index] for copy in copies.get(key, ()) if copy in sets]
         sides = {side_of_root.get(sets[key]) if key in sets else known.get(key) for key in linked} - {None}
         if len(sides) > 1:
             continue

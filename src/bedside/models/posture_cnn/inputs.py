@@ -1,5 +1,8 @@
 """What the posture CNN is shown: three channels, of a mat frame or of a photo."""
 
+from types import ModuleType
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -27,11 +30,21 @@ def frame_channels(frame: np.ndarray, size_hw: tuple[int, int], scaling: str = "
     frame = _resized(frame, size_hw)
     if scaling == "peak":
         return np.stack([np.sqrt(frame / (frame.max() or 1))] * 3)
-    # Dividing by the mean removes the mat's units and the person's weight. The logarithm shows faint limbs, and the
-    # linear channel how the load is shared between back and hips, which tells how far the bed is raised.
-    load = frame / (frame.mean() or 1)
-    capped = np.minimum(load, _CEILING)
-    return np.stack([np.log1p(4 * load) / 1.5, np.sqrt(capped), capped / 3])
+    return np.stack(load_channels(frame / (frame.mean() or 1), np))
+
+
+def load_channels(load: Any, library: ModuleType) -> list[Any]:
+    """With NumPy or torch. Dividing by the mean has removed the mat's units and the person's weight.
+
+    The logarithm shows faint limbs, and the linear channel how the load is shared between back and hips, which tells
+    how far the bed is raised.
+    """
+    capped = load.clip(max=_CEILING)
+    return [library.log1p(4 * load) / 1.5, library.sqrt(capped), capped / 3]
+
+
+def load_from(first_channel: Any, library: ModuleType) -> Any:
+    return library.expm1(1.5 * first_channel) / 4
 
 
 def _resized(pixels: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:

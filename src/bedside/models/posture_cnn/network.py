@@ -17,6 +17,7 @@ from torch.nn import functional
 from bedside.models.classifier import Classifier
 from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter, cut_out
+from bedside.models.posture_cnn.mat_effects import on_other_mats
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.settings import REGIONS, Options
 
@@ -52,6 +53,8 @@ class Network(Classifier):
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         mirrored, targets = self._mirrored_at_random(targets)
         with torch.autocast(inputs.device.type, enabled=False):
+            if inputs.is_floating_point() and self.options.scaling == "load" and self.options.mat_effects:
+                inputs = on_other_mats(inputs, self.options.mat_effects)
             inputs = _as_floats(inputs)
             inputs = torch.where(mirrored.view(-1, 1, 1, 1), inputs.flip(3), inputs)
             if self.options.jitter:

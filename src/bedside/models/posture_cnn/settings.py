@@ -31,6 +31,8 @@ class Options(Section):
     """Predict from a sample and its mirror image, if every class has its partner."""
     jitter: float = Field(1, ge=0, le=3)
     """Strength of the random turn, shift, stretch, bend and gain in training."""
+    mat_effects: Share = 0.5
+    """Share of the training frames that are made to look as if from another mat. It needs `scaling: load`."""
     cutout: Share = 0.5
     """Share of the training samples in which a rectangle is blanked."""
     members: int = Field(1, ge=1, le=16)

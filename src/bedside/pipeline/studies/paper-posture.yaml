@@ -27,6 +27,7 @@ experiments:
       label_smoothing: 0
       mirror: false
       jitter: 0
+      mat_effects: 0
       cutout: 0
     train: {epochs: 10, samples_per_clip: null, keep: best}
     open_set:

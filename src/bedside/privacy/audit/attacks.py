@@ -2,31 +2,14 @@
 
 from dataclasses import dataclass
 
-import dlib
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bedside.faces import weights
-from bedside.faces.alignment import box_matrix
-from bedside.faces.geometry import resize, warp
+from bedside.faces.geometry import resize
 from bedside.faces.picture import Picture
 
-_CHIP_SIDE, _CHIP_FACE_SIDE = 150, 100
 _THUMBNAIL_SIDE = 16
 _ADAPTIVE_COMPONENTS = 40
-
-
-def embedding(picture: Picture) -> np.ndarray:
-    """dlib's face descriptor. The attacker is handed the landmarks, so hiding from a detector gains nothing."""
-    box, landmarks = picture.scene.box_xyxy, picture.scene.landmarks_xy
-    assert box is not None
-    if landmarks is None:
-        chip = warp(picture.pixels, box_matrix(picture.scene, _CHIP_FACE_SIDE, _CHIP_SIDE), (_CHIP_SIDE, _CHIP_SIDE))
-    else:
-        points = [dlib.point(int(x), int(y)) for x, y in landmarks]
-        shape = dlib.full_object_detection(dlib.rectangle(*map(int, box)), points)
-        chip = dlib.get_face_chip(np.ascontiguousarray(picture.pixels), shape, _CHIP_SIDE)
-    return np.array(weights.recognizer().compute_face_descriptor(chip))
 
 
 def thumbnail(picture: Picture) -> np.ndarray:

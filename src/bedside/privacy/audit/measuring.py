@@ -14,8 +14,9 @@ from bedside.core.parallel import map_in_order
 from bedside.core.shards import Member
 from bedside.evaluation.risk import OTHER_PHOTOS, SAME_PHOTO, Expression, Risk
 from bedside.faces.picture import Picture
+from bedside.faces.recognizer import describe
 from bedside.faces.scene import turn_of_head
-from bedside.privacy.audit.attacks import Lineup, adapted, embedding, thumbnail
+from bedside.privacy.audit.attacks import Lineup, adapted, thumbnail
 from bedside.privacy.audit.expression import FOLDS, face_levels, read_correctly
 from bedside.privacy.audit.settings import Audit
 from bedside.sources.originals import Original
@@ -118,9 +119,10 @@ def _attacks(pairs: list[_Pair], lineup: Lineup) -> Risk:
 
 
 def _describe(pair: _Pair) -> tuple[np.ndarray, ...]:
+    """The attacker is handed the landmarks, so hiding from a detector gains nothing."""
     before, after = pair.pictures()
-    treated = embedding(after)
-    return embedding(before) if pair.changed else treated, treated, thumbnail(after), face_levels(after)
+    treated = describe(after)
+    return describe(before) if pair.changed else treated, treated, thumbnail(after), face_levels(after)
 
 
 def rate(hits: np.ndarray) -> Estimate:

@@ -60,7 +60,7 @@ class Forgetting:
             *(f"delete {path.relative_to(self._workspace.root)}" for path in self._outputs),
             f"delete {len(self._copies)} file(s) of the DVC cache and its run records, and reset its indexes",
             "delete all checkpoints, unfinished files, error logs and reports; interrupted training starts afresh",
-            "remove their rows from the links, labels, split ledgers and memos in private/, face measurements included",
+            "remove their rows from the links, labels, ledgers and memos in private/, face descriptors included",
             *mark_trained_on(self._workspace, self.traces.keys, dry_run=True),
         ]
 
@@ -123,4 +123,5 @@ def scratch(workspace: Workspace) -> list[Path]:
     """What may hold anyone's data in a form that cannot be searched."""
     folders = (workspace.root / "data", workspace.private, workspace.state)
     unfinished = [path for folder in folders for path in folder.rglob(f"{PARTIAL_PREFIX}*")]
-    return [*unfinished, workspace.state / "checkpoints", workspace.private / "logs", workspace.reports]
+    whole = [workspace.state / "checkpoints", workspace.private / "logs", workspace.same_person, workspace.reports]
+    return unfinished + whole

@@ -27,6 +27,10 @@ def media_files(tree: Tree) -> list[str]:
     return [file for file in tree.files if not _COMPANION.search(file)]
 
 
+def is_picture_or_video(file: str) -> bool:
+    return file.lower().endswith((".bmp", ".gif", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp", *_VIDEOS))
+
+
 def named_like(tree: Tree, pattern: str) -> bool:
     """Whether nearly all pictures follow a set's naming. A few of its files among others do not make that set."""
     fitting = len(tree.matches(pattern))

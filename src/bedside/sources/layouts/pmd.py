@@ -1,20 +1,17 @@
 """PhysioNet's pressure maps (Pouyan et al. 2017, doi:10.1109/BHI.2017.7897206), as a folder or zip file.
 
 Experiment I is S<subject>/<posture>.txt with one frame a line. Experiment II, on another mat, is
-S<subject>/<Air|Sponge>_Mat/Matrix_<Air|Sponge>_<code>.txt with one matrix a file.
+S<subject>/<Air|Sponge>_Mat/Matrix_<Air|Sponge>_<code>.txt with one matrix a file, and the head at the bottom.
 """
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
-from bedside.core.errors import BedsideError, Rejected
-from bedside.sources.files import frames
-from bedside.sources.files.frame_quality import judge_recording
+from bedside.core.errors import BedsideError
 from bedside.sources.files.tree import Tree
 from bedside.sources.layouts.reader import Entry
+from bedside.sources.mats.recording import Recording
 from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "frames"
@@ -37,6 +34,9 @@ POSTURES = {
     16: "supine-raised-45",
     17: "supine-raised-60",
 }
+# Experiment II's codes. B and F are supine, F with the bed raised. The E postures lean on wedges or a pillow.
+_SIDES = {"b": "supine", "f": "supine", "c": "right", "d": "left"}
+_SIDES |= dict.fromkeys(("e1", "e2", "e5"), "right") | dict.fromkeys(("e3", "e4", "e6"), "left")
 _FIRST = r"S(\d+)/(1[0-7]|[1-9])\.txt"
 _SECOND = r"S(\d+)/(Air|Sponge)_Mat/Matrix_[a-z]+_([a-z]\d+)\.txt"
 _FIRST_GRID, _SECOND_GRID = (64, 32), (64, 27)
@@ -57,12 +57,16 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
         raise BedsideError(f"This copy of pmd lacks experiment {experiment}. Get the whole set from PhysioNet.")
     if experiment == 1:
         return (_published(match.string, POSTURES[int(match[2])], f"S{int(match[1])}") for match in first)
-    return (
-        _published(match.string, match[3], f"S{int(match[1])}", attributes={"mattress": match[2].lower()})
-        for match in second
-    )
+    return map(_of_the_second, second)
 
 
-def parts(tree: Tree, file: str, source: Source) -> list[np.ndarray | Rejected]:
-    grid = _SECOND_GRID if re.search(f"{_SECOND}$", file, re.IGNORECASE) else _FIRST_GRID
-    return judge_recording(frames.from_text(tree.read(file), grid))
+def parts(tree: Tree, file: str, source: Source) -> Recording:
+    if re.search(f"{_SECOND}$", file, re.IGNORECASE):
+        return Recording(tree, file, _SECOND_GRID, usual_head="bottom")
+    return Recording(tree, file, _FIRST_GRID)
+
+
+def _of_the_second(match: re.Match[str]) -> Entry:
+    code = match[3].lower()
+    posture, attributes = _SIDES.get(code) or _SIDES.get(code[0]), {"mattress": match[2].lower(), "code": code}
+    return _published(match.string, posture, f"S{int(match[1])}", attributes=attributes)

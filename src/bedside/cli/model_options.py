@@ -1,0 +1,16 @@
+"""What `predict` and `timeline` both take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Model = Annotated[str, typer.Argument(help="An export folder, an experiment's name or NAME@champion.")]
+Patient = Annotated[
+    Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone, which says whose face counts.")
+]
+FramesPerSecond = Annotated[float, typer.Option(help="Pictures taken from each second of a video.")]
+AsIs = Annotated[
+    bool, typer.Option("--as-is", help="Go on with a recording that looks upside down, or is mostly unknown.")
+]
+Basis = Annotated[Path | None, typer.Option(help="The basis.npz that a model of surrogate faces needs.")]

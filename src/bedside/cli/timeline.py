@@ -1,0 +1,76 @@
+"""`bedside timeline`: a night's recording as episodes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bedside
+from bedside.cli import model_options, source_options
+
+
+def command(
+    model: model_options.Model,
+    path: Annotated[Path, typer.Argument(help="A mat recording, a video, or a folder or zip file of one night's.")],
+    out: Annotated[Path, typer.Argument(help="A new folder for episodes.csv, overdue.csv and index.html.")],
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Of a recording that does not say, as 2026-03-14T22:00.")
+    ] = None,
+    rate: Annotated[float | None, typer.Option(help="Frames a second, of a mat recording with no times.")] = None,
+    ignore_times: Annotated[
+        bool, typer.Option("--ignore-times", help="Go by --start and --rate, though the recording has times.")
+    ] = False,
+    turn_every: Annotated[
+        float, typer.Option(metavar="MINUTES", help="In one position, after which a turn is overdue.")
+    ] = 120,
+    relief: Annotated[
+        float, typer.Option(metavar="MINUTES", help="Off a side, or out of bed, that restart its clock.")
+    ] = 15,
+    shortest: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Of an episode: 60 for postures, 5 for expressions.")
+    ] = None,
+    all_classes: Annotated[
+        bool, typer.Option("--all-classes", help="Do not merge postures into supine, left and right.")
+    ] = False,
+    patient: model_options.Patient = None,
+    frames_per_second: model_options.FramesPerSecond = 1,
+    grid: source_options.Grid = None,
+    head: source_options.Head = None,
+    mirrored: source_options.Mirrored = None,
+    as_is: model_options.AsIs = False,
+    encoding: source_options.Encoding = None,
+    basis: model_options.Basis = None,
+    subject_pattern: source_options.SubjectPattern = None,
+    unrelated_tables: source_options.Unrelated = None,
+) -> None:
+    """Review a night: how long each posture or expression lasted, and when a turn was overdue. It is not an alarm."""
+    from bedside.export.timeline.night import duration
+
+    reading = source_options.settings_from(
+        grid, head=head, encoding=encoding, subject_pattern=subject_pattern, unrelated_tables=unrelated_tables
+    )
+    night = bedside.timeline(
+        model,
+        path,
+        out,
+        basis=basis,
+        start=start,
+        rate=rate,
+        ignore_times=ignore_times,
+        turn_every=turn_every,
+        relief=relief,
+        shortest=shortest,
+        all_classes=all_classes,
+        patient=patient,
+        as_is=as_is,
+        frames_per_second=frames_per_second,
+        mirrored=mirrored,
+        **reading,
+    )
+    for state, seconds in night.seconds_by_state().items():
+        print(f"{duration(seconds):>12}  {state}")
+    if night.of_postures:
+        print(f"{night.turns} turn(s), and {len(night.overdue)} overdue stretch(es).")
+    else:
+        print(f"The patient's face was seen for {night.share_seen:.0%} of the time.")
+    print(*filter(None, [night.note, f"Open {out / 'index.html'}. It is personal data."]), sep="\n")

@@ -1,0 +1,131 @@
+"""A model's predictions on photos and videos, each from the patient's face and no one else's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from bedside.core.errors import Rejected
+from bedside.core.parallel import progress
+from bedside.export.face_crop import LARGEST_PLAIN_CROP
+from bedside.export.inputs import Inputs, Observation
+from bedside.export.model import Model, Prediction
+from bedside.faces.following import Follower
+from bedside.faces.geometry import size_of
+from bedside.faces.identity import Patient, Sighting, Verdict, alone, find_patient, find_patients
+from bedside.faces.locating import DECODE_SIDE, find_faces, is_face_crop, scenes_of
+from bedside.faces.scene import NO_FACE, Scene
+from bedside.sources.files.images import decode_with_size
+from bedside.sources.files.video import Video
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.patient_photo import descriptor_in
+from bedside.sources.settings import FACE_KINDS
+from bedside.sources.vocabulary import tidy
+
+
+@dataclass(slots=True)
+class _Seen:
+    """Who the patient is shows only once all their pictures have been seen, so each face gets a prediction."""
+
+    observation: Observation
+    sightings: list[Sighting] = field(default_factory=list)
+    """Empty if the picture is settled already."""
+    predictions: list[Prediction] = field(default_factory=list)
+
+    def settle(self, verdict: Verdict) -> None:
+        chosen = Prediction(reason=verdict) if isinstance(verdict, str) else self.predictions[verdict]
+        self.observation.prediction = chosen
+
+
+def observe_pictures(model: Model, inputs: Inputs, patient: Path | None, one_subject: bool) -> list[Observation]:
+    """The patient is the one in that photo, or else whoever recurs under a subject id, in a video, or in them all."""
+    seed = descriptor_in(patient, model.bundle.locate) if patient and model.bundle.kind in FACE_KINDS else None
+    observations, subjects = [], defaultdict(list)
+    for entry in progress(inputs.entries, "predicting"):
+        subject = "all" if one_subject or patient else tidy(entry.subject) or (entry.container and f"/{entry.file}")
+        try:
+            seen = list(_seen_in(entry, model, inputs, bool(subject), seed is not None))
+        except Rejected as rejection:
+            seen = [_Seen(Observation(entry.file, Prediction(reason=str(rejection))))]
+        observations += [each.observation for each in seen]
+        subjects[subject] += [each for each in seen if each.sightings]
+    pictures = [[each.sightings for each in group] for group in subjects.values()]
+    if seed is None:
+        verdicts = find_patients(pictures)
+    else:
+        verdicts = [find_patient(Patient.in_photo(seed, group), group) for group in pictures]
+    for group, found in zip(subjects.values(), verdicts, strict=True):
+        for each, verdict in zip(group, found, strict=True):
+            each.settle(verdict)
+    return observations
+
+
+def predict_unknown_photo(model: Model, pixels: np.ndarray) -> Prediction:
+    """With nothing known of who the patient is."""
+    if settled := _without_search(model, pixels):
+        return settled
+    faces = find_faces(pixels, model.bundle.locate)
+    if not faces:
+        return _without_faces(model, pixels)
+    if isinstance(verdict := alone(faces), str):
+        return Prediction(reason=verdict)
+    return model.predict_face(pixels, scenes_of(faces, size_of(pixels))[verdict])
+
+
+def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_match: bool) -> Iterator[_Seen]:
+    if entry.reason:
+        raise Rejected(entry.reason)
+    if entry.container is None:
+        inputs.check(data := inputs.tree.read(entry.file))
+        pixels, full_wh = decode_with_size(data, max(DECODE_SIDE, model.bundle.anonymize.size))
+        if identify:
+            seen = _look(
+                model, Observation(entry.file, Prediction()), pixels, Follower(model.bundle.locate), must_match
+            )
+        else:
+            seen = _Seen(Observation(entry.file, predict_unknown_photo(model, pixels)))
+        scale = np.tile(np.divide(full_wh, size_of(pixels)), 2)
+        seen.observation.prediction = _enlarged(seen.observation.prediction, scale)
+        yield replace(seen, predictions=[_enlarged(each, scale) for each in seen.predictions])
+        return
+    follower = Follower(model.bundle.locate)
+    frames = Video(inputs.tree, entry.file, inputs.source.frames_per_second).frames()
+    for number, frame in enumerate(progress(frames, "pictures")):
+        observation = Observation(entry.file, Prediction(), number, frame.time)
+        if isinstance(part := frame.part(), Rejected):
+            yield _Seen(replace(observation, prediction=Prediction(reason=str(part))))
+        else:
+            inputs.check(part)  # One frame of a forgotten person rejects the whole video.
+            yield _look(model, observation, part, follower, must_match)
+
+
+def _look(model: Model, observation: Observation, pixels: np.ndarray, follower: Follower, must_match: bool) -> _Seen:
+    if not must_match and (settled := _without_search(model, pixels)):
+        return _Seen(replace(observation, prediction=settled))
+    faces = follower.faces_in(pixels)
+    if not faces:
+        nobody = Prediction(reason=NO_FACE) if must_match else _without_faces(model, pixels)
+        return _Seen(replace(observation, prediction=nobody))
+    predictions = [model.predict_face(pixels, scene) for scene in scenes_of(faces, size_of(pixels))]
+    return _Seen(observation, follower.sightings(pixels, faces, float(observation.time or 0)), predictions)
+
+
+def _without_search(model: Model, pixels: np.ndarray) -> Prediction | None:
+    if model.bundle.kind not in FACE_KINDS:
+        return model.predict_photo(pixels, Scene())
+    is_small = model.bundle.kind == "face-crops" and max(pixels.shape) <= LARGEST_PLAIN_CROP
+    return model.predict_crop(pixels) if is_small and is_face_crop(pixels, model.bundle.locate) else None
+
+
+def _without_faces(model: Model, pixels: np.ndarray) -> Prediction:
+    """A crop can be so tight that a search finds no face in it."""
+    is_large = model.bundle.kind == "face-crops" and max(pixels.shape) > LARGEST_PLAIN_CROP
+    if is_large and is_face_crop(pixels, model.bundle.locate):
+        return model.predict_crop(pixels)
+    return Prediction(reason=NO_FACE)
+
+
+def _enlarged(prediction: Prediction, scale: np.ndarray) -> Prediction:
+    return replace(prediction, box=tuple((prediction.box * scale).tolist())) if prediction.box else prediction

@@ -1,0 +1,118 @@
+"""A model's predictions on mat recordings, and the checks that a recording lies as its training frames did."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bedside.core.errors import BedsideError, Rejected
+from bedside.core.parallel import progress
+from bedside.export.inputs import Inputs, Observation
+from bedside.export.model import UNKNOWN, Model, Prediction
+from bedside.sources.files.containers import Frame
+from bedside.sources.layouts import mat, pmd
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.mats.quality import frame_reason
+from bedside.sources.mats.recording import Recording
+from bedside.sources.mats.standard import headward, levelled, turned
+
+# pmd's recordings lie at 0.18, and none under -0.05.
+CLEARLY_HEADWARD = 0.08
+ENOUGH_FRAMES = 10
+_AS_IS = "If the recording is as it should be, add --as-is."
+
+
+class MatReader:
+    """One recording, as a model is to read it."""
+
+    def __init__(self, model: Model, inputs: Inputs, entry: Entry) -> None:
+        """Raises `Rejected`."""
+        if entry.reason:
+            raise Rejected(entry.reason)
+        self._model, self._check, source, trained = model, inputs.check, inputs.source, model.bundle.mat
+        self.recording: Recording = (pmd if entry.container == pmd.__name__ else mat).parts(
+            inputs.tree, entry.file, source
+        )
+        self.recording.usual_grid = trained.grid if trained else model.bundle.grid
+        self._head = source.head or self.recording.usual_head or (trained.head if trained else None)
+        self._mirrored = trained.mirrored if trained and source.mirrored is None else source.mirrored
+        self.body_load = self.recording.body_load or (trained.load if trained else None)
+        bodies = [
+            frame for frame in map(levelled, self.recording.sample[::4]) if not frame_reason(frame, self.body_load)
+        ]
+        self._upright = [turned(frame, self._head, self._mirrored) for frame in bodies]
+
+    def frames(self) -> Iterator[tuple[int, Frame]]:
+        """Raises `Rejected` at a frame of someone forgotten."""
+        for number, frame in enumerate(progress(self.recording.frames(), "frames")):
+            if self._check.is_needed and not isinstance(pixels := frame.part(), Rejected):
+                self._check(pixels)
+            yield number, frame
+
+    def predict(self, number: int, frame: Frame) -> Prediction:
+        if isinstance(pixels := self.recording.judged(number, frame, self.body_load), Rejected):
+            return Prediction(reason=str(pixels))
+        return self._model.predict_frame(pixels, self._head, self._mirrored)
+
+    def leanings(self) -> list[float]:
+        """For some of its frames, how far the load lies towards the end where it lay in training."""
+        grid, trained = self._model.bundle.grid, self._model.bundle.mat
+        if self._upright and grid and np.subtract(*self._upright[0].shape) * np.subtract(*grid) < 0:
+            side = "top or --head bottom" if self._head in ("left", "right") else "left or --head right"
+            raise BedsideError(f"{self.recording.file} lies across the model's frames. Give --head {side}. {_AS_IS}")
+        if not trained or abs(trained.headward) < CLEARLY_HEADWARD:
+            return []
+        return [headward(frame) * np.sign(trained.headward) for frame in self._upright]
+
+    def refuse_upside_down(self, leanings: Sequence[float], what: str) -> None:
+        if leanings and np.median(leanings) < -CLEARLY_HEADWARD:
+            other = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}[self._head or "top"]
+            raise BedsideError(
+                f"{what} looks upside down: most of the load lies towards the feet. Give --head {other}, and check it "
+                f"with `bedside inspect PATH --head {other} --draw FILE.png`. {_AS_IS}"
+            )
+
+
+class Orientation:
+    """Stops at a recording that lies the wrong way round. Those too short to tell are judged together."""
+
+    def __init__(self) -> None:
+        self._short: list[float] = []
+        self._last: MatReader | None = None
+
+    def check(self, reader: MatReader) -> None:
+        if len(leanings := reader.leanings()) >= ENOUGH_FRAMES:
+            reader.refuse_upside_down(leanings, reader.recording.file)
+        else:
+            self._short, self._last = self._short + leanings, reader
+
+    def finish(self) -> None:
+        if self._last:
+            self._last.refuse_upside_down(self._short, "The recording")
+
+
+def observe_recordings(model: Model, inputs: Inputs, as_is: bool) -> list[Observation]:
+    observations, orientation = [], Orientation()
+    for entry in progress(inputs.entries, "predicting"):
+        try:
+            reader = MatReader(model, inputs, entry)
+            if not as_is:
+                orientation.check(reader)
+            found = [Observation(entry.file, reader.predict(n, frame), n, frame.time) for n, frame in reader.frames()]
+            observations += found or [Observation(entry.file, Prediction(reason="file has no frames"))]
+        except Rejected as rejection:
+            observations.append(Observation(entry.file, Prediction(reason=str(rejection))))
+    orientation.finish()
+    if not as_is:
+        labels = [each.prediction.label for each in observations if each.prediction.label]
+        refuse_mostly_unknown(labels.count(UNKNOWN), len(labels))
+    return observations
+
+
+def refuse_mostly_unknown(unknown: float, occupied: float) -> None:
+    if 2 * unknown > occupied:
+        raise BedsideError(
+            f"The model calls {unknown / occupied:.0%} of the frames unknown. The likely cause is a mat or mattress "
+            "other than the one it was trained on: use the model of the study `turning`, which is made for any mat, or "
+            "train on this one. Also check --head and --mirrored with `bedside inspect PATH --draw FILE.png`. "
+            f"{_AS_IS}"
+        )

@@ -1,0 +1,96 @@
+"""From a model and a night's recording to its timeline's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import whole_folder, write_text
+from bedside.core.git_exclude import hide_if_in_workspace
+from bedside.core.settings import checked
+from bedside.core.tables import write_csv
+from bedside.export.inputs import Inputs
+from bedside.export.model import UNKNOWN, Model
+from bedside.export.recordings import refuse_mostly_unknown
+from bedside.export.timeline.clock import given_start, place
+from bedside.export.timeline.episodes import episodes_of
+from bedside.export.timeline.night import Night
+from bedside.export.timeline.page import page
+from bedside.export.timeline.scoring import tracks_of
+from bedside.export.timeline.settings import Options
+from bedside.export.timeline.states import EMPTY, NOT_KNOWN, States
+from bedside.export.timeline.track import Track
+from bedside.export.timeline.turning import overdue_stretches
+from bedside.sources.settings import Source
+
+EPISODES_FILE, OVERDUE_FILE, PAGE_FILE = FILES = ("episodes.csv", "overdue.csv", "index.html")
+SHORTEST_POSTURE, SHORTEST_EXPRESSION = 60, 5
+
+
+def timeline(
+    model: str | Path, path: str | Path, out: str | Path, *, basis: str | Path | None = None, **options: Any
+) -> Night:
+    """Write a night's `episodes.csv`, `overdue.csv` and `index.html` into the folder `out`, and return what they say.
+
+    `path` is a mat recording, a video, or a folder or zip file of them. The keywords are the options of
+    `bedside timeline`, such as `start="2026-03-14T22:00"`, `rate=1`, `turn_every=120` and `head="bottom"`.
+    """
+    path, out, loaded = Path(path), Path(out), Model(model, basis)
+    own = checked(Options, **{key: options.pop(key) for key in Options.model_fields.keys() & options.keys()})
+    if own.start:
+        given_start(own.start)
+    _check_destination(out)
+    night = review(loaded, Inputs.at(path, checked(Source, kind=loaded.bundle.kind, **options), loaded), own, out)
+    with whole_folder(out.resolve(), owner_only=True) as folder:
+        write_csv(
+            folder / EPISODES_FILE, ("start", "end", "minutes", "state"), night.rows(night.episodes), owner_only=True
+        )
+        write_csv(folder / OVERDUE_FILE, ("start", "end", "state"), night.rows(night.overdue), owner_only=True)
+        write_text(folder / PAGE_FILE, page(night, loaded.bundle.name), owner_only=True)
+    hide_if_in_workspace(out)
+    return night
+
+
+def review(model: Model, inputs: Inputs, options: Options, out: Path) -> Night:
+    states = States(model.bundle.classes, model.bundle.kind, merge=not options.all_classes)
+    inputs.entries[:] = [
+        each for each in inputs.entries if (inputs.tree.folder / each.file).resolve().parent != out.resolve()
+    ]
+    tracks = tracks_of(model, inputs, states, options)
+    placing = place(tracks, options.start)
+    by_state = _seconds_by_state(tracks, states.names)
+    classified = sum(seconds for state, seconds in by_state.items() if state not in (*NOT_KNOWN, EMPTY))
+    if not options.as_is:
+        refuse_mostly_unknown(by_state[UNKNOWN], by_state[UNKNOWN] + classified)
+        if not classified + by_state.get(EMPTY, 0):
+            raise BedsideError(
+                "Nothing in the recording could be labelled; `bedside predict` gives each frame's reason. If a video "
+                "shows several people, give --patient PHOTO. To have the timeline all the same, add --as-is."
+            )
+    usual = SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
+    episodes = episodes_of(
+        tracks, placing.shifts, states.names, usual if options.shortest is None else options.shortest
+    )
+    overdue = overdue_stretches(episodes, 60 * options.turn_every, 60 * options.relief) if states.of_postures else []
+    share = min(1, classified / (episodes[-1].end - episodes[0].start))
+    return Night(placing.clock, episodes, overdue, states.names, states.of_postures, share, options, placing.note)
+
+
+def _seconds_by_state(tracks: Sequence[Track], states: list[str]) -> dict[str, float]:
+    """Before any smoothing."""
+    seconds = np.zeros(len(states))
+    for starts, ends, shares in (track.spans() for track in tracks):
+        seconds += np.bincount(shares.argmax(axis=1), ends - starts, len(states))
+    return dict(zip(states, seconds.tolist(), strict=True))
+
+
+def _check_destination(out: Path) -> None:
+    """An earlier timeline may be replaced. Anything else may be someone's recording."""
+    if any(place.is_file() for place in (out, *out.parents)):
+        raise BedsideError(f"No folder can be made at {out}. Name a new folder.")
+    if out.exists() and ({path.name for path in out.iterdir()} not in (set(), set(FILES)) or out.is_mount()):
+        raise BedsideError(f"{out} holds something other than a timeline, or is a drive. Name a new folder.")
+    if out.resolve() == Path.cwd().resolve():
+        raise BedsideError("OUT is replaced as a whole, so it cannot be the current folder. Name a new folder.")

@@ -1,0 +1,135 @@
+"""Finding every face with dlib's two detectors, at any roll and size. This is the paper's method.
+
+The search goes from cheap to dear. Once it has a face, it looks for the others that could be in the same room.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from bedside.faces.detection import (
+    MAX_ENLARGEMENT,
+    QUARTER_TURNS,
+    SMALLEST_FACE,
+    Detection,
+    brightened,
+    cnn,
+    hog,
+    look_again,
+    look_around,
+    sweep,
+)
+from bedside.faces.face import HOG_LIKELY, HOG_SURE, Face, Fitter
+from bedside.faces.geometry import size_of
+
+DIAGONALS = (45, 135, 225, 315)
+MAX_HOG_SIDE, MAX_CNN_SIDE = 2560, 480
+# The detector, the longer side at which it is shown the photo, and the rolls. Large faces come before small ones.
+SEARCH_ORDER = (
+    (hog, 320, QUARTER_TURNS),
+    (hog, 320, DIAGONALS),
+    (hog, 640, QUARTER_TURNS),
+    (hog, 640, DIAGONALS),
+    (cnn, 240, QUARTER_TURNS),
+    (hog, 1280, QUARTER_TURNS),
+    (cnn, 240, DIAGONALS),
+    (hog, MAX_HOG_SIDE, QUARTER_TURNS),
+    (cnn, MAX_CNN_SIDE, QUARTER_TURNS),
+)
+# A likely HOG detection is turned upright and scored again. Unless it is then sure, the CNN must agree.
+CNN_LEAST, CNN_SURE = 0.4, 0.9
+# Other faces are sought down to this share of the largest.
+SMALLEST_OTHER = 1 / 3
+# A hint of a profile must be skin-coloured, and this many face sizes from a known face, past its hair and neck.
+SKIN_WARMTH, CLEARANCE = 0.05, 1.25
+
+
+def search(pixels: np.ndarray, fitter: Fitter, profiles: str) -> list[Face]:
+    return _Search(pixels, fitter, profiles).run()
+
+
+class _Search:
+    def __init__(self, pixels: np.ndarray, fitter: Fitter, profiles: str) -> None:
+        self.pixels, self.grey, self.fitter, self.profiles = pixels, fitter.grey, fitter, profiles
+        self.faces: list[Face] = []
+        self.hints: list[Detection] = []
+        self.finest_scale = 0.0
+
+    def run(self) -> list[Face]:
+        tried = set()
+        for detector, side, rolls in SEARCH_ORDER:
+            step = (detector, min(side / max(self.grey.shape), MAX_ENLARGEMENT), rolls)
+            if step not in tried:
+                tried.add(step)
+                (self._hog if detector is hog else self._cnn)(*step[1:])
+            if self.faces:
+                self._look_for_others()
+                break
+        return self.faces
+
+    def _look_for_others(self) -> None:
+        largest = max(self.faces, key=lambda face: face.size)
+        least_size = largest.size * SMALLEST_OTHER
+        scale = min(SMALLEST_FACE / least_size, MAX_ENLARGEMENT, MAX_HOG_SIDE / max(self.grey.shape))
+        if scale > self.finest_scale:
+            self._hog(scale, QUARTER_TURNS)
+        if self.profiles == "always":
+            self._cnn(min(scale, MAX_CNN_SIDE / max(self.grey.shape)), QUARTER_TURNS)
+        elif self.profiles == "fallback":
+            self._follow_hint(largest)
+
+    def _follow_hint(self, largest: Face) -> None:
+        """A profile leaves only a faint mark on the HOG detector, at any roll. The CNN looks round the likeliest."""
+        least_warmth = min(self._warmth(largest.detection) - 0.01, SKIN_WARMTH)
+        likely = (
+            hint
+            for hint in sorted(self.hints, key=lambda hint: -hint.score)
+            if all(hint.distance(face.detection) > CLEARANCE * face.size for face in self.faces)
+            and self._warmth(hint) >= least_warmth
+        )
+        if (hint := next(likely, None)) is None:
+            return
+        for roll in QUARTER_TURNS:
+            place = Detection(hint.centre_xy, min(hint.side, largest.size), roll, 0)
+            found = [face for face in self._new(look_around(cnn, self.pixels, place, 2.3)) if face.score >= CNN_SURE]
+            if found:
+                self.faces.append(self.fitter.untrusted(found[0]))
+                return
+
+    def _warmth(self, found: Detection) -> float:
+        """Red over blue in the middle of a detection. Skin of any tone has it; sheets and walls seldom do."""
+        left, top, right, bottom = np.clip(found.box_xyxy(0.5), 0, np.array(size_of(self.grey) * 2) - 1).astype(int)
+        red, _, blue, _ = cv2.mean(self.pixels[top : bottom + 1, left : right + 1])
+        return (red - blue) / (red + blue + 1)
+
+    def _hog(self, scale: float, rolls: Iterable[float]) -> None:
+        self.finest_scale = max(self.finest_scale, scale)
+        seen = [found for roll in rolls for found in sweep(hog, self.grey, scale, roll)]
+        self.hints += seen
+        likely = (found for found in self._new(seen) if found.score >= HOG_LIKELY)
+        # An upside-down face often passes for an upright one, but with a lower score.
+        for face in sorted(filter(None, map(self.fitter.straightened, likely)), key=lambda face: -face.detection.score):
+            if self._new([face.detection]) and self._is_real(face.detection):
+                self.faces.append(face)
+
+    def _cnn(self, scale: float, rolls: Iterable[float]) -> None:
+        if self.profiles == "never":
+            return
+        pixels, seen = brightened(self.pixels), []
+        for roll in rolls:
+            seen += [found for found in sweep(cnn, pixels, scale, roll) if found.score >= CNN_LEAST]
+            if not self.faces and any(found.score >= CNN_SURE for found in seen):
+                break
+        for found in sorted(seen, key=lambda found: -found.score):
+            if self._new([found]):
+                self.faces.append(self.fitter.untrusted(found))
+
+    def _new(self, seen: list[Detection]) -> list[Detection]:
+        return [found for found in seen if not any(found.overlaps(face.detection) for face in self.faces)]
+
+    def _is_real(self, found: Detection) -> bool:
+        if found.score >= HOG_SURE:
+            return True
+        second = None if self.profiles == "never" else look_again(cnn, self.pixels, found)
+        return second is not None and second.score >= CNN_LEAST

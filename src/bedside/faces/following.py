@@ -1,0 +1,84 @@
+"""Following faces through a video, so that each is recognized only when it is new or has changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bedside.faces.face import Face
+from bedside.faces.geometry import resize, warp
+from bedside.faces.identity import Sighting
+from bedside.faces.locating import find_faces
+from bedside.faces.settings import Locate
+
+# Over a longer gap, one person could have taken another's place.
+MAX_GAP_SECONDS = 2
+# The likeness of two people's thumbnails is under 0.9.
+LEAST_LIKENESS = 0.95
+_THUMBNAIL_SIDE, _THUMBNAIL_FACE_SIDE = 24, 18
+# In grey levels, and as a share of the picture's range, of any part of the room.
+_LEAST_CHANGE, _LEAST_SHARE_CHANGED, _ROOM_WH = 2, 0.06, (64, 48)
+
+
+@dataclass(frozen=True)
+class _Track:
+    face: Face
+    sighting: Sighting
+    thumbnail: np.ndarray
+    """From when the face was last recognized."""
+
+
+class Follower:
+    """For the frames of one video, in order."""
+
+    def __init__(self, settings: Locate) -> None:
+        self._settings, self._seconds = settings, -np.inf
+        self._tracks: list[_Track] = []
+        self._without_faces: np.ndarray | None = None
+
+    def faces_in(self, pixels: np.ndarray) -> list[Face]:
+        """A room in which none was found is not searched again until something in it changes."""
+        if self._without_faces is not None:
+            change = np.abs(_room(pixels) - self._without_faces).max()
+            if change < max(_LEAST_CHANGE, _LEAST_SHARE_CHANGED * np.ptp(self._without_faces)):
+                return []
+        faces = find_faces(pixels, self._settings)
+        self._without_faces = None if faces else _room(pixels)
+        return faces
+
+    def sightings(self, pixels: np.ndarray, faces: Sequence[Face], seconds: float) -> list[Sighting]:
+        recent = self._tracks if seconds - self._seconds <= MAX_GAP_SECONDS else []
+        self._tracks = [_continued(self._tracks, recent, pixels, face, faces) for face in faces]
+        self._seconds = seconds
+        return [replace(track.sighting, box_xyxy=track.face.box_xyxy) for track in self._tracks]
+
+
+def _continued(
+    tracks: list[_Track], recent: list[_Track], pixels: np.ndarray, face: Face, faces: Sequence[Face]
+) -> _Track:
+    thumbnail = _thumbnail(pixels, face)
+    for track in tracks:
+        is_as_clear = track.sighting.clear or not face.trusted
+        if is_as_clear and _in_one_place(track.face, face) and track.thumbnail @ thumbnail >= LEAST_LIKENESS:
+            return replace(track, face=face)
+    near = [track for track in recent if _in_one_place(track.face, face)]
+    if not face.trusted and len(near) == 1 and len(faces) == len(recent) and near[0].sighting.clear:
+        return replace(near[0], face=face)  # The head has turned aside, where it cannot be recognized.
+    return _Track(face, Sighting.of(pixels, face), thumbnail)
+
+
+def _in_one_place(before: Face, now: Face) -> bool:
+    moved = before.detection.distance(now.detection)
+    return moved < 0.35 * before.size and 0.7 < now.size / before.size < 1.4
+
+
+def _thumbnail(pixels: np.ndarray, face: Face) -> np.ndarray:
+    """Of length one about its mean, so that the product of two is their correlation."""
+    view = face.view(_THUMBNAIL_FACE_SIDE, _THUMBNAIL_SIDE)
+    levels = warp(pixels, view, (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE)).astype(np.float32)
+    levels = (levels - levels.mean(axis=(0, 1))).ravel()
+    return levels / max(float(np.linalg.norm(levels)), 1)
+
+
+def _room(pixels: np.ndarray) -> np.ndarray:
+    return resize(pixels, _ROOM_WH).mean(axis=2)

@@ -1,0 +1,79 @@
+"""YuNet (Wu, Peng and Yu, 2023), run by OpenCV. One sweep at each quarter turn finds every face, profiles included."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import dlib
+import numpy as np
+
+from bedside.faces import weights
+from bedside.faces.detection import MAX_ENLARGEMENT, QUARTER_TURNS, Detection, brightened, look_again, sweep
+from bedside.faces.face import HOG_SURE, HOG_TRUSTED, Face, Fitter
+from bedside.faces.geometry import resize, scaled, size_of
+
+# Pictures without a face reach 0.6, and rolled profiles stay above 0.8. Between the two, a close-up decides.
+LIKELY, SURE = 0.6, 0.8
+# Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
+_SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
+
+
+def search(pixels: np.ndarray, fitter: Fitter, search_size: int) -> list[Face]:
+    """The picture is looked at with the area of a square of side `search_size`, whether or not it has a face."""
+    scale = min(search_size / math.sqrt(pixels.shape[0] * pixels.shape[1]), MAX_ENLARGEMENT)
+    small = brightened(resize(pixels, scaled(size_of(pixels), scale)))
+    back_xy = np.divide(size_of(pixels), size_of(small))
+    seen = [
+        replace(found, centre_xy=found.centre_xy * back_xy, side=found.side / scale)
+        for roll in QUARTER_TURNS
+        for found in sweep(yunet, small, 1, roll)
+        if found.score >= LIKELY
+    ]
+    seen.sort(key=lambda found: -found.score)
+    faces = []
+    while seen:
+        turns, seen = [one for one in seen if one.overlaps(seen[0])], [one for one in seen if not one.overlaps(seen[0])]
+        if face := _fitted(pixels, fitter, turns):
+            faces.append(face)
+    return faces
+
+
+def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
+    network = _network()
+    network.setInputSize(size_of(pixels))
+    _, rows = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    return [] if rows is None else [_as_dlibs(row) for row in rows.astype(float) if np.isfinite(row).all()]
+
+
+def _fitted(pixels: np.ndarray, fitter: Fitter, turns: list[Detection]) -> Face | None:
+    """One face as several turns saw it, best first. A turn at which it lay sideways gives a wrong roll."""
+    best = None
+    for found in turns:
+        if (face := fitter.straightened(found)) and (best is None or face.detection.score > best.detection.score):
+            best = face
+        if best and best.trusted and best.detection.score >= HOG_SURE:
+            return best
+    if turns[0].score < SURE and not ((again := look_again(yunet, pixels, turns[0])) and again.score >= SURE):
+        return None
+    return best if best and best.detection.score >= HOG_TRUSTED else fitter.untrusted(turns[0])
+
+
+def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
+    """A row is a box, the eyes, the tip of the nose, the mouth's corners, and a score."""
+    corner_xy, size_wh, points_xy = row[:2], row[2:4], row[4:14].reshape(5, 2)
+    down = points_xy[3:].mean(axis=0) - points_xy[:2].mean(axis=0)  # Unlike the line of the eyes, it holds in profile.
+    roll, height = math.atan2(-down[0], down[1]), max(size_wh)
+    centre_xy = corner_xy + size_wh / 2 + _DROP_PER_HEIGHT * height * np.array([-math.sin(roll), math.cos(roll)])
+    corners = np.rint(centre_xy + np.array([[-0.5], [0.5]]) * _SIDE_PER_HEIGHT * height - [[0], [1]]).astype(int)
+    return dlib.rectangle(*corners.ravel().tolist()), row[14], math.degrees(roll)
+
+
+@cache
+def _network() -> cv2.FaceDetectorYN:
+    file, logging = weights.find(weights.YUNET), cv2.utils.logging
+    level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # It warns of a target that nobody asked for.
+    try:
+        return cv2.FaceDetectorYN.create(str(file), "", (320, 320), score_threshold=0.1)
+    finally:
+        logging.setLogLevel(level)

@@ -1,0 +1,154 @@
+"""How the lines of a text recording are laid out, as its first lines show: the separator, the sensors and the time."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from bedside.core.errors import Rejected
+from bedside.sources.files import times
+from bedside.sources.mats.quality import INCOMPLETE
+from bedside.sources.mats.values import MIN_SIDE, Grid
+
+NO_NUMBERS = "file has no rows of numbers; check that it is a recording, and the source's `encoding`"
+_SEPARATORS = "\t;|, "
+_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
+_SUMMARY = re.compile(r"\W*(total|sum|mean|average)\b", re.IGNORECASE)
+_SAMPLED_LINES, _MOST_OTHER_COLUMNS = 40, 12
+
+
+@dataclass(frozen=True)
+class Columns:
+    separator: str
+    sensors: range
+    count: int
+    """Of all the cells in a line."""
+    time_cells: tuple[int, ...]
+    time_unit: str
+    headers: frozenset[str]
+    """Lines that number the columns, and so look like readings."""
+
+    @classmethod
+    def of(cls, lines: list[str], grid: Grid) -> "Columns":
+        sample = lines[:: max(1, len(lines) // _SAMPLED_LINES)]
+        separator = max(_SEPARATORS, key=lambda each: sum(_count_numbers(_cells(line[:400], each)) for line in sample))
+        numeric = [line for line in lines if _has_readings(line, separator)]
+        headers = frozenset(line for line in numeric[:2] if _numbers_columns(_cells(line, separator)))
+        rows = [_cells(line, separator) for line in numeric[: 2 * grid[0] + _SAMPLED_LINES] if line not in headers]
+        if not rows:
+            raise Rejected(NO_NUMBERS)
+        count = max(Counter(map(len, rows)).items(), key=lambda seen: seen[0] * seen[1])[0]
+        rows = [row for row in rows if len(row) == count]
+        titles = (_cells(line, separator) for line in lines[: lines.index(numeric[0])])
+        names = next((cells for cells in titles if len(cells) == count), None)
+        sensors = _sensors(rows, names, grid)
+        _refuse_grouped_digits(" ".join(cell for row in rows[:8] for cell in row[sensors.start : sensors.stop]))
+        others = [index for index in range(count) if index not in sensors]
+        time_cells, unit = times.time_columns(
+            {index: (names[index] if names else "", rows[0][index]) for index in others}
+        )
+        return cls(separator, sensors, count, time_cells, unit, headers)
+
+    def holds_readings(self, line: str) -> bool:
+        """Not a title, a header, or a spreadsheet's line of totals."""
+        return _has_readings(line, self.separator) and line not in self.headers
+
+    def is_short(self, line: str) -> bool:
+        return 2 * (len(line.split()) if self.separator == " " else line.count(self.separator) + 1) < self.count
+
+    def readings(self, line: str) -> np.ndarray:
+        """With NaN where there is no sensor."""
+        cells = _cells(line, self.separator)
+        if len(cells) < self.sensors.stop or any(cells[self.count :]):
+            raise Rejected(INCOMPLETE)
+        return _numbers(cells[self.sensors.start : self.sensors.stop])
+
+    def time(self, line: str) -> str | None:
+        if not self.time_cells:
+            return None
+        is_near = self.time_cells[-1] < self.sensors.start
+        cells = _cells(line[: 64 * self.sensors.start] if is_near else line, self.separator)
+        return " ".join(cells[index].strip() for index in self.time_cells if index < len(cells)) or None
+
+
+def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> range:
+    """A column at either end is passed over only if something shows that it is no sensor."""
+    start, stop = 0, len(rows[0])
+    width = grid[0] * grid[1] if stop >= grid[0] * grid[1] else grid[1]
+
+    def is_no_sensor(index: int) -> bool:
+        cells = [row[index] for row in rows]
+        if names and _stem(names[index]) != _stem(names[len(names) // 2]):
+            return True
+        return not _count_numbers(cells) or (index == start and _counts(_numbers(cells), grid[0]))
+
+    while stop - start > width and not any(row[stop - 1].strip() for row in rows):
+        stop -= 1
+    while start < _MOST_OTHER_COLUMNS and stop - start > width and is_no_sensor(start):
+        start += 1
+    while len(rows[0]) - stop < _MOST_OTHER_COLUMNS and stop - start > width and is_no_sensor(stop - 1):
+        stop -= 1
+    if stop - start != width:
+        raise Rejected(f"lines hold {stop - start} values, where `grid` needs {grid[1]} or {grid[0] * grid[1]}")
+    return range(start, stop)
+
+
+def _counts(column: np.ndarray, rows: int) -> bool:
+    """Numbers of frames or of a frame's rows, or times."""
+    steps = np.diff(column)
+    if times.is_epoch(column[0]):
+        return True
+    restarts = (steps == 1 - rows) & (steps != 0)
+    return len(steps) > 0 and bool(((steps > 0) | restarts).all() or (len(steps) > 2 and (steps < 0).all()))
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[\d\W_]+", "", name.lower())
+
+
+def _refuse_grouped_digits(readings: str) -> None:
+    if (marks := readings.count(".") + readings.count(",")) and marks == len(_GROUPED.findall(readings)):
+        raise Rejected("a number such as 1,234 or 1.234 may have a thousands separator; save the file without")
+
+
+def _has_readings(line: str, separator: str) -> bool:
+    return bool(_run_of_readings(separator).search(line)) and not _SUMMARY.match(line)
+
+
+@cache
+def _run_of_readings(separator: str) -> re.Pattern[str]:
+    """Tekscan writes B where there is no sensor."""
+    between = r"\s++" if separator == " " else re.escape(separator)
+    marks = "." if separator == "," else ".,"
+    padding = "" if separator == " " else " *+"
+    cell = rf'{padding}(?:"?(?:[-+]?[{marks}]?\d[\d{marks}]*+(?:[eE][-+]?\d+)?|B|[Nn][Aa][Nn]?)"?|"-?\d+,\d+"){padding}'
+    return re.compile(rf"(?:^|{between}){cell}(?:(?:{between})++{cell}){{{MIN_SIDE - 1}}}(?={between}|$)")
+
+
+def _numbers_columns(cells: list[str]) -> bool:
+    numbers = _numbers(cells)
+    return bool((np.diff(numbers[~np.isnan(numbers)]) == 1).all()) and _count_numbers(cells) >= MIN_SIDE
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.split()
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise Rejected("file is not a table of numbers") from None
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _numbers(cells: list[str]) -> np.ndarray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        return np.array([cell.replace(",", ".") if _NUMBER.fullmatch(cell) else "nan" for cell in cells], float)

@@ -1,0 +1,181 @@
+"""A text file as mat frames: one frame a line, or one matrix after another.
+
+What the file says of itself counts: its grid, its rate, where each frame begins, and which sensor a matrix is from.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import IO, NamedTuple, NoReturn
+
+import numpy as np
+
+from bedside.core.errors import Rejected
+from bedside.sources.files import times
+from bedside.sources.files.containers import Frame
+from bedside.sources.mats.columns import NO_NUMBERS, Columns
+from bedside.sources.mats.values import Grid, agreed_grid, checked_grid, completed
+
+CUT_SHORT = "frame has missing rows"
+NO_GRID = "a text recording needs the source's `grid`"
+SEVERAL_SENSORS = "a frame holds several sensors; export one to each file, or give a `grid` that fits just one"
+_HEAD_LINES, _HEAD_CHARACTERS, _LONGEST_LINE = 2000, 1_000_000, 2_000_000
+_FRAME = re.compile(r"\W*frame\b(?:\W{0,3}(?:no|nr|number)?\W{0,3}(\d+)|\W*$)", re.IGNORECASE)
+_SENSOR = re.compile(r"\W*(?:sensor|mat|pad)(?:\W{0,3}\d+\W*$|\W*$|[,;\t:=])", re.IGNORECASE)
+_GROUP = re.compile(r"\W*(?:sensel )?group\b", re.IGNORECASE)
+_SETTING = re.compile(r"\W*(rows|cols|columns|seconds_per_frame)\W+(\d+(?:[.,]\d+)?)\W*$", re.IGNORECASE)
+
+
+class _Line(NamedTuple):
+    text: str
+    time: str | None
+    """That a serial monitor has put before it."""
+
+
+@dataclass
+class _Matrix:
+    lines: list[_Line] = field(default_factory=list)
+    time: str | float | None = None
+
+
+def frames_in(file: IO[str], given: Grid | None, usual: Grid | None) -> Iterator[Frame]:
+    """`usual` stands in where neither the file nor the user states a grid."""
+    lines, head, size = _lines(file), [], 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        if (size := size + len(line.text)) > _HEAD_CHARACTERS:
+            break
+    texts = [line.text for line in head]
+    stated = stated_grids(texts)
+    if len(stated) > 1 and (given or usual) not in stated:
+        raise Rejected(SEVERAL_SENSORS)
+    if not (grid := agreed_grid(stated[0], given) if len(stated) == 1 else given or usual):
+        raise Rejected(NO_GRID)
+    own = [line.text for line in _of_one_sensor(head, grid) if line.text]
+    if not own:
+        raise Rejected(NO_NUMBERS)
+    columns, everything = Columns.of(own, checked_grid(grid)), _of_one_sensor(chain(head, lines), grid)
+    if len(columns.sensors) > grid[1]:
+        return _one_a_line(everything, columns, grid)
+    period = next((seconds for name, seconds in _settings(texts) if name == "seconds_per_frame"), None)
+    if any(map(_FRAME.match, texts)):
+        return _marked(everything, columns, grid, period)
+    return _unmarked(everything, columns, grid, _is_parted(head, columns, grid[0]))
+
+
+def stated_grids(lines: Iterable[str]) -> list[Grid]:
+    settings = _settings(lines)
+    rows, columns = ([int(size) for name, size in settings if name[0] == initial] for initial in "rc")
+    return list(dict.fromkeys(zip(rows, columns, strict=False)))
+
+
+def _settings(lines: Iterable[str]) -> list[tuple[str, float]]:
+    """Those of a region of the mat are left out."""
+    found, in_group = [], False
+    for line in lines:
+        in_group = bool(_GROUP.match(line)) or (in_group and not _FRAME.match(line) and not _SENSOR.match(line))
+        if not in_group and (match := _SETTING.match(line)):
+            found.append((match[1].lower(), float(match[2].replace(",", "."))))
+    return found
+
+
+def _lines(file: IO[str]) -> Iterator[_Line]:
+    try:
+        for line in iter(partial(file.readline, _LONGEST_LINE), ""):
+            if len(line) == _LONGEST_LINE:
+                raise Rejected(f"a line has over {_LONGEST_LINE:,} characters; write each frame on its own")
+            time, text = times.split_prefix(line.lstrip("\ufeff").rstrip("\r\n"))
+            yield _Line(text if text.strip("\t ,;|") else "", time)
+    except UnicodeError:
+        raise Rejected("text is not in the source's `encoding`") from None
+
+
+def _of_one_sensor(lines: Iterable[_Line], grid: Grid) -> Iterator[_Line]:
+    """Without the readings of XSensor's regions, or of a sensor that states another grid."""
+    is_wanted = True
+    for line in lines:
+        if line.text[:1].isdigit():
+            pass
+        elif _FRAME.match(line.text) or _SENSOR.match(line.text):
+            is_wanted = True
+        elif _GROUP.match(line.text):
+            is_wanted = False
+        elif (match := _SETTING.match(line.text)) and (initial := match[1][0].lower()) in "rc":
+            is_wanted = is_wanted and match[2] == str(grid["rc".index(initial)])
+        if is_wanted:
+            yield line
+
+
+def _one_a_line(lines: Iterable[_Line], columns: Columns, grid: Grid) -> Iterator[Frame]:
+    return (_frame([line], None, columns, grid) for line in lines if columns.holds_readings(line.text))
+
+
+def _marked(lines: Iterable[_Line], columns: Columns, grid: Grid, period: float | None) -> Iterator[Frame]:
+    """Each frame follows a line that says so. Rows before the first are the end of one that was cut."""
+    matrix, first = _Matrix(), None
+    for line in chain(lines, [_Line("frame", None)]):
+        if marker := _FRAME.match(line.text):
+            if len(matrix.lines) >= 2 * grid[0]:
+                raise Rejected(SEVERAL_SENSORS)
+            if matrix.lines:
+                yield _frame(matrix.lines, matrix.time, columns, grid)
+            matrix = _Matrix(time=times.stamp_in(line.text) or line.time)
+            if period and marker[1] and matrix.time is None:
+                first = int(marker[1]) if first is None else first
+                matrix.time = round((int(marker[1]) - first) * period, 6)
+        elif _is_row(line, columns):
+            matrix.lines.append(line)
+        elif not matrix.lines and (stamp := times.stamp_in(line.text)):
+            matrix.time = times.joined(matrix.time, stamp)
+
+
+def _unmarked(lines: Iterable[_Line], columns: Columns, grid: Grid, is_parted: bool) -> Iterator[Frame]:
+    """Where blank lines part the matrices, no frame reaches across one. Otherwise only the count of rows can tell."""
+    matrix, sensors = _Matrix(), set()
+    for line in lines:
+        if _is_row(line, columns):
+            matrix.lines.append(line)
+        if len(matrix.lines) == grid[0] or (is_parted and matrix.lines and matrix.lines[-1] is not line):
+            yield _frame(matrix.lines, matrix.time, columns, grid)
+            matrix = _Matrix()
+        if not matrix.lines and not line.text[:1].isdigit() and _SENSOR.match(line.text):
+            sensors.add(line.text)
+            if len(sensors) > 1:
+                raise Rejected(SEVERAL_SENSORS)
+        if not matrix.lines and not _is_row(line, columns) and (stamp := times.stamp_in(line.text)):
+            matrix.time = times.joined(matrix.time, stamp)
+    if matrix.lines and not is_parted:
+        raise Rejected(f"the lines do not make whole frames of {grid[0]} rows; check `grid`")
+    if matrix.lines:
+        yield _frame(matrix.lines, matrix.time, columns, grid)
+
+
+def _is_parted(head: list[_Line], columns: Columns, rows: int) -> bool:
+    """A stray blank line inside a matrix parts nothing."""
+    sizes = [len(list(run)) for is_row, run in groupby(head, lambda line: _is_row(line, columns)) if is_row]
+    if len(sizes) > 1 and rows not in sizes and sizes[0] == sizes[1] and sizes[0] % rows == 0:
+        raise Rejected(SEVERAL_SENSORS)
+    if len(sizes) > 2 and rows not in sizes and len(set(sizes[1:-1])) == 1 and sizes[1] > 1 and sizes[0] == sizes[1]:
+        raise Rejected(f"its matrices have {sizes[1]} rows, where `grid` needs {rows}")
+    return len(sizes) > 1 and rows in sizes
+
+
+def _is_row(line: _Line, columns: Columns) -> bool:
+    return columns.holds_readings(line.text) and not columns.is_short(line.text)
+
+
+def _frame(lines: list[_Line], time: str | float | None, columns: Columns, grid: Grid) -> Frame:
+    time = columns.time(lines[0].text) or (lines[0].time if time is None else time)
+    if len(lines) * len(columns.sensors) != grid[0] * grid[1]:
+        return Frame(_cut_short, time)
+    return Frame(partial(_read, lines, columns, grid), time, columns.time_unit)
+
+
+def _read(lines: list[_Line], columns: Columns, grid: Grid) -> np.ndarray:
+    return completed(np.concatenate([columns.readings(line.text) for line in lines]).reshape(grid))
+
+
+def _cut_short() -> NoReturn:
+    raise Rejected(CUT_SHORT)
