@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from bedside.core.errors import Rejected
 from bedside.sources.files.images import decode, decode_with_size
@@ -94,3 +95,56 @@ def test_a_corrupted_file_is_decoded_or_refused(form, place, junk):
         assert decode(data[:place] + junk + data[place + len(junk) :]).shape[2] == 3
     except Rejected as refusal:
         assert "image" in str(refusal)
+
+
+def with_tags(tags):
+    return encoded(flat("RGB", ORANGE), "TIFF", tiffinfo=tags)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        with_tags({254: 1, 50706: b"\1\4\0\0"}),
+        with_tags({254: 1, 330: 8}),
+        b"II*\0\x10\0\0\0CR\2\0" + bytes(64),
+        b"\0\0\0\x18ftypcrx " + bytes(64),
+        b"FUJIFILMCCD-RAW " + picture(form="JPEG"),
+    ],
+    ids=["dng", "nef", "cr2", "cr3", "raf"],
+)
+def test_a_camera_raw_file_is_not_read_as_its_preview(data):
+    with pytest.raises(Rejected, match="camera RAW"):
+        decode(data)
+
+
+@pytest.mark.parametrize("form", ["TIFF", "GIF", "WEBP", "PNG"])
+def test_several_pages_are_not_read_as_the_first(form):
+    with pytest.raises(Rejected, match="several pages"):
+        decode(encoded(flat("RGB", ORANGE), form, save_all=True, append_images=[flat("RGB", "blue")]))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tiffs_thumbnail_is_no_page(order):
+    with TiffImagePlugin.AppendingTiffWriter(buffer := io.BytesIO()) as tiff:
+        for image, kind in [(Image.new("RGB", (8, 4)), 1), (flat("RGB", ORANGE), 0)][::order]:
+            image.save(tiff, "TIFF", tiffinfo={254: kind})
+            tiff.newFrame()
+    assert np.array_equal(decode(buffer.getvalue()), np.full((32, 64, 3), ORANGE))
+
+
+def test_a_phones_jpeg_with_a_gain_map_is_one_photo():
+    data = encoded(flat("RGB", ORANGE), "MPO", save_all=True, append_images=[Image.new("RGB", (8, 4))])
+    assert decode(data).shape == (32, 64, 3)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_else(mode, options):
+    noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    data = encoded(Image.fromarray(noise).convert(mode), "JPEG", **options)
+    for lacking in (1, 2):
+        assert np.array_equal(decode(data[:-lacking]), decode(data))
+    markers = [match.start() for match in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", data)]
+    for end in (*range(200, len(data) - 8, 97), len(data) - 8, *markers, *(start + 2 for start in markers)):
+        with pytest.raises(Rejected, match="image"):
+            decode(data[:end])
