@@ -3,7 +3,7 @@
 from bedside.core import manifest
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.labels import apply_labels, refuse_names
+from bedside.dataset.labels import apply_labels, refuse_names, refuse_typos
 from bedside.dataset.split import ledger
 from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.pipeline.params import Params
@@ -13,11 +13,13 @@ from bedside.stages.runner import run_stage
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.datasets[key]
-    table = apply_labels(manifest.read(workspace.joined / key), dataset.labels)
+    joined = manifest.read(workspace.joined / key)
+    table = apply_labels(joined, dataset.labels)
     require_subjects(table, params.sources)
     collected = [source for source in dataset.sources if workspace.links(source).exists()]
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
+    refuse_typos(joined["label"][table["reason"].isna()], dataset.labels)
     table, sides = split_rows(table, dataset.split, ledger.read_sides(workspace.ledger(key), dataset))
     ledger.write_sides(workspace.ledger(key), dataset, sides)
     with whole_folder(workspace.dataset(key, "split")) as folder:

@@ -109,3 +109,11 @@ def test_a_misspelt_key_does_not_bring_up_a_name():
     with pytest.raises(BedsideError, match="no sample is labelled") as stopped:
         outcome(["ann berg", "supine"], map={"an": "back"})
     assert "berg" not in str(stopped.value)
+
+
+def test_a_mistyped_label_stops_the_run_until_the_map_settles_it(tmp_path, monkeypatch):
+    files = shown_by_four("smiling", "happy") | pictures("smilling/P01_b.jpg", "smilling/P02_b.jpg")
+    with pytest.raises(BedsideError, match="'smilling' looks like a mistyped 'smiling'"):
+        split_folders(tmp_path / "a", monkeypatch, files, **BY_PATTERN)
+    merged = {"map": {"smilling": "happiness"}}
+    assert split_folders(tmp_path / "b", monkeypatch, files, merged, **BY_PATTERN) == {"happiness"}

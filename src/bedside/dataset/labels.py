@@ -10,6 +10,7 @@ import pandas as pd
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.manifest import kept, reject
 from bedside.dataset.settings import Labels
+from bedside.sources.typos import likely_typos
 from bedside.sources.vocabulary import (
     LABEL_DROPPED,
     MODEL_LABELLED,
@@ -65,6 +66,17 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
             "under the dataset, as in `labels: {map: {wakeful: wakeful}}`. Never write a person's name there."
         )
     return manifest.assign(label=manifest["label"].mask(is_doubtful))
+
+
+def refuse_typos(written: pd.Series, labels: Labels) -> None:
+    """`written` has the usable samples' labels as their sources spell them. Refuse names first: this quotes a label."""
+    confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
+    for typo, meant in likely_typos(Counter(written)).items():
+        if meaning(typo) not in confirmed:
+            raise BedsideError(
+                f"The label '{typo}' looks like a mistyped '{meant}'. Correct it in the source, or merge the two under "
+                f"the dataset: `labels: {{map: {{{typo}: {meant}}}}}`. If it is a class of its own, map it to itself."
+            )
 
 
 def _by_class(votes: str, classes: Mapping[str, str | None]) -> str:

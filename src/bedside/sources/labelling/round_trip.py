@@ -1,6 +1,7 @@
 """Sending a source's pictures out to be labelled, and taking the labels back."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from bedside.sources.layouts.columns import COLUMNS, has_column, is_model_labell
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.origin import open_tree
 from bedside.sources.settings import Source
+from bedside.sources.typos import likely_typos
 from bedside.sources.vocabulary import HUMAN_LABELLED, MODEL_LABELLED, tidy
 
 _DEFAULT_CLASSES = ("positive", "neutral", "negative")
@@ -77,11 +79,14 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             origin = MODEL_LABELLED if by_model else verdict.origin
             by_content[found.sha256].append((found, replace(verdict, label=label, origin=origin)))
     given = GivenLabels(workspace, name, source)
+    typos = _new_typos(map(given.applied_to, pictures.values()), [said[0][1] for said in by_content.values()])
     for said in by_content.values():
         said = [pair for pair in said if pair[1].origin == HUMAN_LABELLED] or said
         found, verdict = said[0]
         if any(other.label != verdict.label for _, other in said):
             outcome.skipped["labels disagree"] += 1
+        elif verdict.label in typos:
+            outcome.skipped[f"'{verdict.label}' looks like a mistyped '{typos[verdict.label]}'; correct it"] += 1
         elif given.record(found, verdict):
             outcome.labels[verdict.origin, verdict.label] += 1
         else:
@@ -91,6 +96,13 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
         raise BedsideError(f"Nothing was imported from {file.name} ({causes}). Check that it is for source '{name}'.")
     given.save()
     return outcome
+
+
+def _new_typos(pictures: Iterable[Entry], verdicts: list[Verdict]) -> dict[str, str]:
+    """A model does not mistype, and a class that the source has already is not this file's mistake."""
+    present = Counter(one.label for one in pictures if one.label)
+    typed = Counter(verdict.label for verdict in verdicts if verdict.origin == HUMAN_LABELLED)
+    return {typo: meant for typo, meant in likely_typos(present + typed).items() if typo not in present}
 
 
 def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Entry]:
