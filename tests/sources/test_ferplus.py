@@ -29,7 +29,7 @@ VOTES = HEADER + (
 )
 PICTURES = pictures(*(f"FER2013Train/fer{number}.png" for number in (1, 2, 4, 5, 6)), "FER2013Valid/fer7.png")
 FILES = PICTURES | {"fer2013new.csv": VOTES, "LICENSE.md": "MIT"}
-RESAVED = "\ufeffFER+ votes\r\n\r\n" + VOTES.upper().replace(",", ";").replace("\n", "\r\n")
+RESAVED = "\ufeffFER+ votes\r\n\r\n" + VOTES.upper().replace(",6,", ",6.0,").replace(",", ";").replace("\n", "\r\n")
 
 
 @pytest.mark.parametrize("votes", [VOTES, RESAVED], ids=["as published", "saved again"])

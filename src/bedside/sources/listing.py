@@ -7,6 +7,7 @@ from dataclasses import replace
 from bedside.core.errors import BedsideError, Rejected
 from bedside.sources.consent.register import Register, UnclearConsent, apply_register, read_register
 from bedside.sources.consent.rules import narrower, stated_refusal
+from bedside.sources.files.media import ignored, original_of
 from bedside.sources.files.table import index_tables
 from bedside.sources.files.tree import Tree
 from bedside.sources.identity.subjects import subject_in
@@ -40,8 +41,10 @@ def list_entries(tree: Tree, source: Source) -> list[Entry]:
         return [replace(entry, reason=reason) for entry in entries]
     tables = sheet.tables(tree) if layout == "sheet" else []
     register = read_register(tree, source, [entry.file for entry in entries], tables)
-    if not entries and index_tables(tree):
-        raise BedsideError(NO_HEADER)
+    if not entries:
+        if index_tables(tree):
+            raise BedsideError(NO_HEADER)
+        return [_named(entry, None) for entry in ignored(tree, layout)]
     if unread := register.by_file.difference(tables):
         raise UnclearConsent(
             min(unread),
@@ -88,7 +91,14 @@ def _named(entry: Entry, pattern: str | None) -> Entry:
         return Entry(printable, reason="file name is not UTF-8")
     subject = (entry.subject or "").strip() or (subject_in(entry.file, pattern) if pattern else None)
     reason = entry.reason or (PATTERN_MISSES if pattern and not subject else None)
-    return replace(entry, label=tidy(entry.label), subject=subject, reason=reason)
+    return replace(entry, label=tidy(entry.label), subject=subject, clip=_clip(entry, subject), reason=reason)
+
+
+def _clip(entry: Entry, subject: str | None) -> str | None:
+    """Copies of one picture stay together. Two people's pictures may well have had one name, such as IMG_0001."""
+    if entry.clip or not (original := original_of(entry.file)):
+        return entry.clip
+    return f"{tidy(subject)}/{original}" if subject else original
 
 
 def _once_each(entries: Iterable[Entry]) -> list[Entry]:

@@ -18,6 +18,7 @@ from bedside.sources.settings import Source
 
 # Enough for the perceptual hash, and it lets a large JPEG be decoded at an eighth of its size.
 _HASH_SIDE = 96
+_LEAST_SHARE_INSIDE = 0.5
 
 
 def scan(tree: Tree, source: Source, entries: list[Entry]) -> Iterator[Entry]:
@@ -54,9 +55,12 @@ def _picture(entry: Entry, data: bytes) -> Entry:
     entry = replace(entry, checksum=sha256, width=width, height=height)
     if entry.box is None:
         return replace(entry, sha256=sha256, near_hash=near_hash(pixels))
-    box, *others = (_inside(box, width, height, entry.boxes_are_relative) for box in (entry.box, *entry.other_boxes))
+    drawn = np.multiply((entry.box, *entry.other_boxes), np.tile(_box_scale(entry, width, height), 2))
+    box, *others = (_inside(edges, width, height) for edges in drawn)
     if not _has_area(box):
         raise Rejected("box is outside its image")
+    if _area(box) < _LEAST_SHARE_INSIDE * _area(drawn[0]):
+        raise Rejected("box is mostly outside its image")
     if others:
         # Each face of a group photo is a sample of its own, not a duplicate of its neighbour.
         left, top, right, bottom = (int(edge * pixels.shape[1] / width) for edge in box)
@@ -74,10 +78,22 @@ def _part(entry: Entry, pixels: np.ndarray | Rejected) -> Entry:
     return replace(entry, near_hash=near_hash(pixels) if pixels.ndim == 3 else None)
 
 
-def _inside(box: Box, width: int, height: int, relative: bool) -> Box:
-    sides = np.array([width, height, width, height])
-    left, top, right, bottom = np.clip(np.multiply(box, sides if relative else 1), 0, sides).tolist()
+def _box_scale(entry: Entry, width: int, height: int) -> tuple[float, float]:
+    """From the annotation's units to the picture's pixels."""
+    stated_width, stated_height = entry.annotated_size or (width, height)
+    # Resizing rounds each side. Past that, nothing says whether it was cropped, padded, turned or stretched.
+    if abs(width * stated_height - height * stated_width) > max(width, height, stated_width, stated_height):
+        raise Rejected("image has other proportions than when it was annotated")
+    return (width, height) if entry.boxes_are_relative else (width / stated_width, height / stated_height)
+
+
+def _inside(box: np.ndarray, width: int, height: int) -> Box:
+    left, top, right, bottom = np.clip(box, 0, [width, height, width, height]).tolist()
     return left, top, right, bottom
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _has_area(box: Box) -> bool:

@@ -20,6 +20,7 @@ from bedside.sources.layouts.registry import load_reader
 from bedside.sources.listing import layout_of, list_entries
 from bedside.sources.scan import scan
 from bedside.sources.settings import FACE_KINDS, Kind, Source
+from bedside.sources.typos import likely_typos
 from bedside.sources.vocabulary import EXPRESSIONS, POSTURES, is_known_class, tidy, words_of
 
 # Squares this small have been cut out around a face already.
@@ -62,6 +63,12 @@ class Survey:
         is_fer_folders = all(re.search(r"/(Training|PublicTest|PrivateTest)_\d+\.jpg$", one.file) for one in self.kept)
         return self.format in ("raf-db", "affectnet", "fer2013", "ferplus") or is_fer_folders
 
+    @property
+    def clips_across_splits(self) -> int:
+        """Recordings, and pictures with copies, that the set's own split puts on more than one side."""
+        places = {(one.clip, one.official_split) for one in self.kept if one.clip and one.official_split}
+        return sum(sides > 1 for sides in Counter(clip for clip, _ in places).values())
+
     def counts(self) -> dict[str, object]:
         """What `bedside inspect --json` prints."""
         return {key: getattr(self, key) for key in ("format", "kind", "samples", "subjects", "labels", "rejected")}
@@ -86,6 +93,16 @@ class Survey:
             notes.append(
                 "Some folders may be named after people, and the run stops rather than make classes of them. Sort the "
                 "files into a folder for each class, or confirm a real class under the dataset's `labels.map`."
+            )
+        notes += [
+            f"'{typo}' looks like a mistyped '{meant}', and the run stops rather than make a class of it. Correct it, "
+            "or say what it means under the dataset's `labels.map`."
+            for typo, meant in likely_typos(self.labels).items()
+        ]
+        if shared := self.clips_across_splits:
+            notes.append(
+                f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) on both sides. "
+                "The dataset's `split: {protocol: grouped}` keeps them together."
             )
         words = {word for label in self.labels for word in words_of(label)}
         if self.kind in FACE_KINDS and words & POSTURES and words.isdisjoint(EXPRESSIONS):
@@ -142,7 +159,7 @@ def survey(path: Path, settings: dict[str, Any], workspace: Workspace | None = N
     """`settings` are keys of a source in params.yaml. The format and kind are worked out unless given."""
     if not path.exists():
         raise BedsideError(f"There is nothing at {path}. Check the path.")
-    if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json"):
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json", ".data"):
         # A detection set is often pointed at by its description.
         folder = path.resolve().parent
         path = folder.parent if folder.name == "annotations" else folder

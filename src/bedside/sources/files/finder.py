@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import unquote
 
 from bedside.sources.files.media import media_files, split_named
 from bedside.sources.files.tree import Tree
@@ -15,6 +16,9 @@ from bedside.sources.layouts.columns import value_of
 from bedside.sources.vocabulary import meaning, tidy
 
 _PICTURES_FOLDER = re.compile(r"(jpeg|all|raw)?[ _-]?(im(age|g)|photo|pic(ture)?|file|video|recording|face)s?|data|raw")
+# Label Studio gives an upload a random prefix, so that its name alone says which file it is.
+_UPLOAD = re.compile(r"(?:.*/)?upload/(?:\d+/)?([0-9a-f]{8,32}-[^/]+)")
+_LOCAL_FILE = re.compile(r".*/local-files/?\?d=(.+)")
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,29 @@ class Finder:
         """The name in the tree of a path that `table` lists; without one file that fits, the path as it reads.
 
         The path may start from the table's folder, a folder below it or another computer's drive, in any letter case,
-        and a picture's may lack its extension.
+        or be Label Studio's address for the file. A picture's may lack its extension.
         """
         beside = self._beside(written, table)
         if self._tree.size(beside) is not None:
             return beside
         fits = self.fitting(written, table)
         return fits[0] if len(fits) == 1 else beside
+
+    def find_moved(self, written: str, table: str) -> str:
+        """`find` for a path whose first folders may have been renamed, such as CVAT's data/obj_train_data/1.jpg.
+
+        It is for lists that only sort a set's files into splits. A file's own folder counts if it is here.
+        """
+        names = [name for name in _normal(written).split("/") if name.strip(".")]
+        for start, name in enumerate(names):
+            if (file := self.find("/".join(names[start:]), table)) in self._files:
+                return file
+            if start == len(names) - 2 and self.has_folder(name):
+                break
+        return self._beside("/".join(names), table)
+
+    def has_folder(self, name: str) -> bool:
+        return _folded(name)[-1] in self._folder_names
 
     def find_all(self, claims: Sequence[Claim], table: str) -> list[str]:
         """`find` for a whole table whose rows name people and give their consent, so that a wrong file does harm."""
@@ -62,14 +82,18 @@ class Finder:
 
     def fitting(self, written: str, table: str) -> list[str]:
         """The files that a path could mean, when there is none at the place that it names."""
-        wanted, beside = _folded(_normal(written)), _folded(self._beside(written, table))
+        wanted, beside = _folded(_unserved(written)), _folded(self._beside(written, table))
         named = self._by_name.get(wanted[-1], ())
         return [file for file, folded in named if folded == beside] or [
             file for file, folded in named if _ends_alike(folded, wanted) and self._is_in_reach(folded, wanted, table)
         ]
 
     def _beside(self, written: str, table: str) -> str:
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(table), _normal(written)))
+        as_written, unserved = self._joined(_normal(written), table), self._joined(_unserved(written), table)
+        return unserved if unserved != as_written and self._tree.size(as_written) is None else as_written
+
+    def _joined(self, path: str, table: str) -> str:
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(table), path))
         if not self._tree.is_zip and beside.startswith(("/", "../")):
             # One name for one file, so that a refusal under either spelling holds.
             return posixpath.relpath(self._home / beside, self._home)
@@ -87,7 +111,12 @@ class Finder:
         self, file: str, claim: Claim, table: str, people: set[str | None], doubtful: set[str]
     ) -> bool:
         """Whether the folders that the row left out, or those that were ignored, leave doubt about whose file it is."""
-        folded, wanted, home, subject = _folded(file), _folded(_normal(claim.path)), _folded(table)[:-1], claim.subject
+        folded, wanted, home, subject = (
+            _folded(file),
+            _folded(_unserved(claim.path)),
+            _folded(table)[:-1],
+            claim.subject,
+        )
         if subject and not subject.isdecimal() and any(names_subject(part, subject) for part in folded):
             return False
         if subject in wanted[: -len(folded)] and not self._is_top(subject or ""):
@@ -127,6 +156,10 @@ class Finder:
         return self._tree if self._tree.is_zip or self._tree.path.is_dir() else Tree(self._tree.folder)
 
     @cached_property
+    def _files(self) -> set[str]:
+        return set(self._around.files)
+
+    @cached_property
     def _pictures(self) -> set[str]:
         return set(media_files(self._around))
 
@@ -157,6 +190,12 @@ class Finder:
 
 def _normal(written: str) -> str:
     return posixpath.normpath(written.replace("\\", "/"))
+
+
+def _unserved(written: str) -> str:
+    path = _normal(written)
+    served = _UPLOAD.fullmatch(path) or _LOCAL_FILE.fullmatch(path)
+    return _normal(unquote(served[1])) if served else path
 
 
 def _folded(path: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterator, Mapping, 
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice, product, repeat
 from pathlib import PurePosixPath
 
 from bedside.core.errors import BedsideError, Rejected
@@ -21,6 +21,7 @@ _TEXTS = (".csv", ".tsv")
 _SEPARATORS = ",;\t|"
 _WORD = re.compile(r"[^\W\d_]{2}")
 _MAX_TITLE_LINES = 30
+_MAX_FIRST_LINE = 10_000
 _MAX_INDEX_DEPTH = 2
 
 # Whether a row of normalized names is the header.
@@ -75,6 +76,18 @@ def rows(tree: Tree, file: str, is_header: IsHeader) -> Generator[Row, None, Non
         else:
             with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
                 yield from _under_header(_records(text, is_header), is_header)
+
+
+def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Generator[Row, None, None]:
+    """The rows of a text file whose columns are known, from the first one that fills exactly those columns."""
+    with _explained(tree), io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
+        top = [line.removeprefix("\ufeff") for line in islice(text, _MAX_TITLE_LINES)]
+        for (start, line), separator in product(enumerate(top), _SEPARATORS):
+            cells = next(csv.reader([line[:_MAX_FIRST_LINE]], delimiter=separator))
+            if len(cells) >= len(names) and all(cells[: len(names)]) and not any(map(str.strip, cells[len(names) :])):
+                records = _split_lines(chain(repeat("", start), top[start:], text), separator, len(names))
+                yield from _under_header(chain([(0, list(names))], records), bool)
+                return
 
 
 def sheets(tree: Tree, file: str) -> list[Sheet]:
@@ -137,7 +150,7 @@ def _grid_rows(grid: list[list[str]], is_header: IsHeader) -> Iterator[Row]:
 
 def _records(text: Iterator[str], is_header: IsHeader) -> Iterator[tuple[int, list[str]]]:
     top = [line.removeprefix("\ufeff") for line in islice(text, _MAX_TITLE_LINES)]
-    worded = [line[:10_000] for line in top if _WORD.search(line, 0, 10_000)]
+    worded = [line[:_MAX_FIRST_LINE] for line in top if _WORD.search(line, 0, _MAX_FIRST_LINE)]
     # The separator is whichever one makes a line read as the header.
     widths = {
         separator: len(cells)
@@ -148,12 +161,16 @@ def _records(text: Iterator[str], is_header: IsHeader) -> Iterator[tuple[int, li
     if not widths:
         return
     separator = max(widths, key=widths.__getitem__)
-    reader = csv.reader(chain(top, text), delimiter=separator, skipinitialspace=True)
+    yield from _split_lines(chain(top, text), separator, widths[separator])
+
+
+def _split_lines(lines: Iterator[str], separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             # An open quote swallows the lines after it; only text that stays short of a whole row is a real note.
-            if any(rest.count(separator) >= widths[separator] - 1 for cell in cells for rest in cell.splitlines()[1:]):
+            if any(rest.count(separator) >= width - 1 for cell in cells for rest in cell.splitlines()[1:]):
                 raise csv.Error
             yield line, cells
             line = reader.line_num + 1

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +19,7 @@ _LITTER = re.compile(
     r"|e?h?thumbs\.db|desktop\.ini|icon\r)(/|$)",
     re.IGNORECASE,
 )
+_MOST_PASSED_OVER = 1000
 _READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 
 
@@ -44,6 +46,16 @@ class Tree:
             if len(names) > limits.MAX_FILES:
                 raise BedsideError(f"The source has over {limits.MAX_FILES:,} files. Divide it into several sources.")
         return sorted(names)
+
+    def passed_over(self) -> Iterator[tuple[str, str]]:
+        """The first of the files that `files` leaves out, and why."""
+        if self.is_zip:
+            names = (name.replace("\\", "/") for name in self._archive()[0].namelist() if not name.endswith("/"))
+        else:
+            names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*") if path.is_file())
+        listed = set(self.files)
+        for name in islice((name for name in names if name not in listed), _MOST_PASSED_OVER):
+            yield name, "hidden or system file" if _LITTER.search(name) else "inside a workspace"
 
     def matches(self, pattern: str) -> list[re.Match[str]]:
         """Where `pattern` is the end of a path, from a folder boundary on, in any case. `.string` is the file."""

@@ -4,13 +4,15 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from bedside.core.errors import BedsideError
 from bedside.sources.files.finder import Finder
-from bedside.sources.files.media import split_named, split_of
+from bedside.sources.files.media import first_split, split_named, split_of, unlisted
 from bedside.sources.files.tree import Tree
-from bedside.sources.layouts.detections import one_per_face
+from bedside.sources.layouts.detections import Face, is_confidence, number_in, one_per_face, stated_size
 from bedside.sources.layouts.reader import Box, Entry
 from bedside.sources.settings import Kind, Source
 
@@ -23,16 +25,29 @@ def recognises(tree: Tree) -> bool:
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    finder, seen = Finder(tree), set()
+    finder, mentions = Finder(tree), defaultdict(list)
     for file in _documents(tree):
         try:
-            for picture, faces in _pictures(json.loads(tree.read(file)), file, finder, tree):
-                if picture.file not in seen:
-                    seen.add(picture.file)
-                    yield from one_per_face(picture, faces)
+            document = json.loads(tree.read(file))
+            # A bare list holds a detector's results, which name no files.
+            for picture, faces in () if isinstance(document, list) else _pictures(document, file, finder, tree):
+                mentions[picture.file].append((picture, faces))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else "it is not whole, valid COCO JSON"
             raise BedsideError(f"A COCO annotation file cannot be used: {cause}. Export it again.") from None
+    if not mentions and recognises(tree):
+        raise BedsideError(
+            "No COCO file lists a picture under `images`; a detector's results do not. Add the set's annotation file."
+        )
+    for said in mentions.values():
+        picture, faces = min(said, key=lambda mention: _distrust(mention[1]))
+        split = first_split(one.official_split for one, _ in said)
+        yield from one_per_face(replace(picture, official_split=split), faces)
+    yield from unlisted(tree, mentions)
+
+
+def _distrust(faces: list[Face]) -> tuple[bool, bool]:
+    return any(face.is_predicted for face in faces), not faces
 
 
 def _documents(tree: Tree) -> Iterator[str]:
@@ -42,19 +57,29 @@ def _documents(tree: Tree) -> Iterator[str]:
                 yield match.string
 
 
-def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[tuple[Entry, list[Any]]]:
+def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[tuple[Entry, list[Face]]]:
     names = {category["id"]: str(category["name"]) for category in document["categories"]}
     faces = defaultdict(list)
-    for annotation in document.get("annotations", ()):
-        if not annotation.get("iscrowd"):
-            faces[annotation["image_id"]].append((names.get(annotation["category_id"]), _box(annotation.get("bbox"))))
-    # instances_train2017.json describes the folder train2017, and splits often reuse file names.
-    word = next(filter(split_named, reversed(re.split(r"[/_.-]", file))), "")
+    for one in document.get("annotations", ()):
+        if not one.get("iscrowd"):
+            is_predicted = is_confidence(number_in(one.get("score", one.get("confidence"))))
+            faces[one["image_id"]].append(Face(names.get(one["category_id"]), _box(one.get("bbox")), is_predicted))
+    stem, word = PurePosixPath(file).stem.lower(), _split_word(file)
+    folder = next(filter(finder.has_folder, (stem.removeprefix("instances_"), word.lower())), None)
     for image in document["images"]:
-        path = finder.find(image["file_name"], file)
-        if tree.size(path) is None and word:
-            path = finder.find(f"{word}/{image['file_name']}", file)
-        yield Entry(path, official_split=split_named(word) or split_of(path)), faces[image["id"]]
+        name = image["file_name"]
+        path = finder.find(name, file)
+        # instances_NAME.json describes the folder NAME, and subsets often reuse the names of files.
+        is_anothers = stem == f"instances_{folder}" and "/" not in name and f"/{folder}/" not in f"/{path.lower()}"
+        if folder and (is_anothers or tree.size(path) is None):
+            path = finder.find(f"{folder}/{name}", file)
+        split = split_named(_split_word(stem)) or split_of(path) or split_named(word)
+        size = stated_size(number_in(image.get("width")), number_in(image.get("height")))
+        yield Entry(path, official_split=split, annotated_size=size), faces[image["id"]]
+
+
+def _split_word(path: str) -> str:
+    return next(filter(split_named, reversed(re.split(r"[/_. -]", path))), "")
 
 
 def _box(xywh: Any) -> Box:

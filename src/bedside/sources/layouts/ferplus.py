@@ -52,9 +52,10 @@ def is_votes_header(names: set[str]) -> bool:
 
 def voted_on(entry: Entry, row: table.Row) -> Entry:
     """With its votes, and a label by the paper's rule: lone votes are outliers; the winner needs over half the rest."""
-    if not all(row.cells[name].isdecimal() for name in _BALLOT):
+    written = {name: row.cells[name].removesuffix(".0") for name in _BALLOT}
+    if not all(map(str.isdecimal, written.values())):
         raise BedsideError(f"Line {row.line} of the FER+ votes has a count that is not a whole number. Fix it.")
-    counts = {name: int(row.cells[name]) for name in _BALLOT}
+    counts = {name: int(count) for name, count in written.items()}
     counted = {name: count for name, count in counts.items() if count > 1}
     winner = next((name for name, count in counted.items() if 2 * count > sum(counted.values())), None)
     if winner not in _EXPRESSIONS:

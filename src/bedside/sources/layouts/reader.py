@@ -35,6 +35,8 @@ class Entry:
     other_boxes: tuple[Box, ...] = ()
     boxes_are_relative: bool = False
     """The boxes are in shares of the picture's width and height."""
+    annotated_size: tuple[float, float] | None = None
+    """The picture's width and height when its boxes were drawn, if the annotation states them."""
     checksum: str | None = None
     """SHA-256 of the file's bytes, or of a part's pixels. A reader that gives one has it checked."""
     reason: str | None = None

@@ -14,6 +14,7 @@ READERS = {
     "affectnet": "bedside.sources.layouts.affectnet",
     "fer2013": "bedside.sources.layouts.fer2013",
     "ferplus": "bedside.sources.layouts.ferplus",
+    "roboflow": "bedside.sources.layouts.roboflow",
     "sheet": "bedside.sources.layouts.sheet",
     "yolo": "bedside.sources.layouts.yolo",
     "coco": "bedside.sources.layouts.coco",

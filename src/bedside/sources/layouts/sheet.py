@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from pathlib import PurePosixPath
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.sources.consent import rules
 from bedside.sources.consent.search import may_be_a_list
 from bedside.sources.files import table
 from bedside.sources.files.finder import Finder, claim_of
-from bedside.sources.files.media import container_of, media_files, split_named
+from bedside.sources.files.media import container_of, split_in_name, split_named, split_of, unlisted
 from bedside.sources.files.tree import Tree
 from bedside.sources.layouts import folders
+from bedside.sources.layouts.box_rows import faces_together, with_box
 from bedside.sources.layouts.columns import NO_HEADER, checked_roles, has_column, is_model_labelled, value_of
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.settings import Kind, Source
-from bedside.sources.vocabulary import MODEL_LABELLED, UNLISTED, age_band, names_a_class, tidy
+from bedside.sources.vocabulary import MODEL_LABELLED, age_band, names_a_class, tidy
 
 KIND: Kind = "photos"
 # Attributes reach reports as group names, so other columns, which may hold names or notes, must be asked for.
@@ -39,8 +39,8 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
         # Any other folders may as well be named after patients.
         if any(names_a_class(label) for label in set(labels.values()) if label):
             listed = [entry if entry.reason else replace(entry, label=labels[entry.file]) for entry in listed]
-    yield from listed
-    yield from (Entry(file, reason=UNLISTED) for file in sorted(set(media_files(tree)).difference(files)))
+    yield from faces_together(listed) if any(entry.box for entry in listed) else listed
+    yield from unlisted(tree, set(files))
 
 
 def _is_header(names: set[str]) -> bool:
@@ -66,24 +66,28 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
         if reason := rules.refusal(cells, row.line, today):
             yield rules.refused_entry(path, subject, reason)
             continue
-        yield Entry(
+        entry = Entry(
             path,
             label=tidy(value_of(cells.get("label"))),
             subject=subject,
             clip=cells.get("clip") or None,
-            official_split=_split(cells.get("split"), file, row.line),
+            official_split=_split(cells.get("split"), file, path, row.line),
             attributes=_attributes(row.cells, asked),
             licence=cells.get("licence"),
             consent=rules.scope(cells["consent"]) if "consent" in cells else None,
             label_origin=MODEL_LABELLED if is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
+        # The table of a set of crops may say where each was cut from.
+        yield entry if source.kind == "face-crops" else with_box(entry, row.cells)
 
 
-def _split(written: str | None, file: str, line: int) -> str | None:
+def _split(written: str | None, file: str, path: str, line: int) -> str | None:
     if written and not split_named(written):
         raise BedsideError(f"Line {line} of the table: the split is unclear. Write train, val or test.")
-    return split_named(written or PurePosixPath(file).stem)
+    if written is None:
+        return split_in_name(file) or split_of(file) or split_of(path)
+    return split_named(written) or split_in_name(file)
 
 
 def _attributes(cells: dict[str, str], asked: list[str]) -> dict[str, str]:

@@ -1,40 +1,35 @@
-"""A YOLO detection set: class names in data.yaml or classes.txt, and a text file of boxes for each image."""
+"""A YOLO or Darknet detection set: a text file of boxes for each image, and a file that names the classes."""
 
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
-from ruamel.yaml import YAML, YAMLError
-
-from bedside.core.errors import BedsideError, Rejected
-from bedside.sources.files.media import media_files, split_of
+from bedside.core.errors import Rejected
+from bedside.sources.files.media import media_files
 from bedside.sources.files.tree import Tree
-from bedside.sources.layouts.detections import DAMAGED, one_per_face
-from bedside.sources.layouts.reader import Box, Entry
+from bedside.sources.layouts.detections import DAMAGED, Face, one_per_face
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.layouts.yolo_descriptions import CLASS_LIST, Descriptions
 from bedside.sources.settings import Kind, Source
 
 KIND: Kind = "photos"
 
 
 def recognises(tree: Tree) -> bool:
-    if not tree.matches(r"labels/.+\.txt|classes\.txt|[^/]+\.names"):
+    if not tree.matches(rf"labels/.+\.txt|data(set)?\.ya?ml|{CLASS_LIST}"):
         return False
     return any(_boxes_file(tree, image) for image in media_files(tree))
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    described = _description(tree)
-    listed = described["names"]
-    names = {str(key): str(name) for key, name in (listed.items() if isinstance(listed, dict) else enumerate(listed))}
-    for image in media_files(tree):
-        picture = Entry(image, official_split=split_of(image), boxes_are_relative=True)
-        file = _boxes_file(tree, image)
+    described = Descriptions(tree)
+    for image, split in described.splits().items():
+        picture = Entry(image, official_split=split, boxes_are_relative=True)
         try:
-            lines = [line.split() for line in tree.text(file).splitlines() if line.strip()] if file else []
-            faces = [(names.get(words[0].removesuffix(".0")), _box(words[1:], described)) for words in lines]
-        except (ValueError, Rejected):
-            yield Entry(image, reason=DAMAGED)
+            faces = list(_faces(tree, image, described))
+        except Rejected as error:
+            yield replace(picture, reason=str(error))
         else:
             yield from one_per_face(picture, faces)
 
@@ -45,25 +40,15 @@ def _boxes_file(tree: Tree, image: str) -> str | None:
     return next((file for file in (apart, beside) if tree.size(file) is not None), None)
 
 
-def _description(tree: Tree) -> dict[str, Any]:
-    for match in tree.matches(r"[^/]+\.ya?ml"):
-        try:
-            described = YAML(typ="safe").load(tree.text(match.string))
-        except YAMLError:
-            raise BedsideError("The YOLO set's YAML file has a syntax error. Fix it.") from None
-        if isinstance(described, dict) and isinstance(described.get("names"), list | dict):
-            return described
-    for match in tree.matches(r"classes\.txt|[^/]+\.names"):
-        return {"names": [name for name in tree.text(match.string).splitlines() if name.strip()]}
-    raise BedsideError("The YOLO set does not name its classes. Add a data.yaml with `names`, or a classes.txt.")
+def _faces(tree: Tree, image: str, described: Descriptions) -> Iterator[Face]:
+    from bedside.sources.layouts import yolo_lines  # It needs NumPy, which recognising a layout should not load.
 
-
-def _box(words: list[str], described: dict[str, Any]) -> Box:
-    """From a centre and size, which keypoints or a score may follow, or from a polygon. Raises ValueError."""
-    numbers = [float(word) for word in words]
-    if len(numbers) >= 6 and "kpt_shape" not in described:
-        return min(numbers[::2]), min(numbers[1::2]), max(numbers[::2]), max(numbers[1::2])
-    x, y, width, height = numbers[:4]
-    if max(x, y, width, height) > 1.01:
-        raise ValueError("pixels, where YOLO has shares of the image")
-    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+    if not (file := _boxes_file(tree, image)):
+        return
+    try:
+        lines = [list(map(float, line.split())) for line in tree.text(file).splitlines() if line.strip()]
+    except (ValueError, Rejected):
+        raise Rejected(DAMAGED) from None
+    for number, *numbers in lines:
+        box, is_predicted = yolo_lines.parse(numbers, described.keypoint_values(file, image))
+        yield Face(described.class_name(f"{number:g}", file, image), box, is_predicted)
