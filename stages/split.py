@@ -3,7 +3,7 @@
 from bedside.core import manifest
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.labels import apply_labels, refuse_names
+from bedside.dataset.labels import apply_labels, refuse_names, refuse_typos
 from bedside.dataset.split import ledger
 from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.dataset.split.same_person import note_same_people, same_people
@@ -14,11 +14,13 @@ from bedside.stages.runner import run_stage
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.datasets[key]
-    table = apply_labels(manifest.read(workspace.joined / key), dataset.labels)
+    joined = manifest.read(workspace.joined / key)
+    table = apply_labels(joined, dataset.labels)
     require_subjects(table, params.sources)
     collected = [source for source in dataset.sources if workspace.links(source).exists()]
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
+    refuse_typos(joined["label"][table["reason"].isna()], dataset.labels)
     compared = {source: params.sources[source] for source in collected if dataset.split.match_faces}
     same = same_people(workspace, compared, set(manifest.kept(table)["subject"].dropna()))
     note_same_people(workspace, key, collected, same)

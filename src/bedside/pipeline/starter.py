@@ -54,7 +54,7 @@ def block(**keys: object) -> CommentedMap:
 def _has_own_split(found: Survey) -> bool:
     """With subject ids, the grouped protocol is the one that keeps each person on one side."""
     splits = {entry.official_split for entry in found.kept}
-    return "train" in splits and bool(splits & {"val", "test"}) and not found.subjects
+    return "train" in splits and bool(splits & {"val", "test"}) and not (found.subjects or found.clips_across_splits)
 
 
 def _is_small(found: Survey) -> bool:
