@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 REFUSED_EXIT_CODE = 2
+_NEAR = 0.65  # One wrong letter in three still counts.
 Entry = TypeVar("Entry")
 
 
@@ -26,12 +27,14 @@ def refuse_newer(version: int, supported: int, what: str) -> None:
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
-    """A sentence that names the valid choice nearest to `name`, then all of them."""
+    """The valid choices, after the one that `name` may be a slip for."""
     choices = sorted(valid)
     if not choices:
         return "None is defined."
-    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0)[0]
-    return f"Did you mean '{nearest}'? Valid: {', '.join(choices)}."
+    folded = {choice.casefold(): choice for choice in choices}
+    near = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=_NEAR)
+    guess = f"Did you mean '{folded[near[0]]}'? " if near else ""
+    return f"{guess}Valid: {', '.join(choices)}."
 
 
 def named(entries: Mapping[str, Entry], name: str, what: str) -> Entry:
