@@ -15,6 +15,8 @@ from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
 from bedside.sources.fingerprint import fingerprint, reader_modules
 from bedside.sources.identity.ids import ids_for
+from bedside.sources.origin import web_folder
+from bedside.sources.web.frozen import Frozen
 
 Stamps = dict[str, dict[str, Any]]
 # A stage gets this from the params, and so need not import it.
@@ -39,6 +41,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
     for name, source in values["sources"].items():
         found = fingerprint(workspace, name, params.sources[name])
         add("collect", name, [_without(source, "locate", "one_photo_per_person"), found], readers[name])
+        if source["web"]:
+            stamps[f"collect/{name}"]["retry"] = Frozen.load(web_folder(workspace, name)).unfinished_runs
         add(
             "locate",
             name,
@@ -71,12 +75,15 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
 
 
 def stale_stamps(workspace: Workspace, params: Params) -> set[str]:
-    """The stages, by DVC's names, whose params, code or files have changed since `check` last ran."""
+    """The stages, by DVC's names, whose params, code or files have changed since `check` last ran.
+
+    Downloads that wait for another try do not count: what has been collected is still right.
+    """
     paths = {workspace.plan / f"{name}.json": (name, stamp) for name, stamp in all_stamps(workspace, params).items()}
     return {
         name.replace("/", "@")
         for path, (name, stamp) in paths.items()
-        if not path.is_file() or read_json(path) != stamp
+        if not path.is_file() or _without(read_json(path), "retry") != _without(stamp, "retry")
     }
 
 

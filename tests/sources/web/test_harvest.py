@@ -11,6 +11,8 @@ import pytest
 import trustme
 
 from bedside.core.errors import BedsideError
+from bedside.core.files import write_json
+from bedside.pipeline.stamps import all_stamps, stale_stamps
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.web import harvest
 from bedside.sources.web.frozen import Frozen
@@ -43,6 +45,18 @@ class Site:
 
     def stamp(self):
         return fingerprint(self.workspace, "ward", params_with(web=self.web).sources["ward"])
+
+    def run(self):
+        """As DVC does: collect only if the stamp has changed. Returns whether it had."""
+        params = params_with(web=self.web, licence="CC BY 4.0")
+        stamps, stamp = all_stamps(self.workspace, params), self.workspace.plan / "collect/ward.json"
+        before = stamp.exists() and stamp.read_text()
+        for name, contents in stamps.items():
+            write_json(self.workspace.plan / f"{name}.json", contents)
+        if is_stale := stamp.read_text() != before:
+            self.collect()
+        assert not stale_stamps(self.workspace, params), "Study.dataset() would refuse it"
+        return is_stale
 
     def reason(self, url):
         return Frozen.load(self.folder).copies[url].reason
@@ -217,6 +231,68 @@ def test_a_host_that_keeps_failing_is_given_up_on_until_the_next_run(site, serve
         site.collect()
     server.routes = working
     assert [row["reason"] for row in site.collect()] == [None] * 9
+
+
+@pytest.mark.parametrize("refusal", [reply(status=429), reply(status=429, Retry_After=86_400)])
+def test_a_throttled_download_is_tried_on_every_run_until_it_arrives(site, server, refusal):
+    site.listing(site.image(1))
+    site.run()
+    site.listing(site.image(1), site.image(2))
+    server.routes["/2.png"] = refusal
+    assert [site.run() for _ in range(5)] == [True] * 5
+    site.image(2)
+    assert [site.run(), site.run()] == [True, False]
+    assert (len(site.credits()), len(server.asked("/1.png"))) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "runs"), [(reply(status=503), 3), (reply(status=404), 1), (reply(Content_Length=10**10), 1)]
+)
+def test_a_dead_link_does_not_keep_collect_stale(site, server, answer, runs):
+    site.listing(site.image(1), site.image(2))
+    server.routes["/2.png"] = answer
+    assert [site.run() for _ in range(4)] == [True] * runs + [False] * (4 - runs)
+
+
+ORIGINAL = "/wikipedia/commons/a/ab/Bed_%281%29.jpg"
+
+
+def thumbnail(width):
+    return f"/wikipedia/commons/thumb/a/ab/Bed_%281%29.jpg/{width}px-Bed_%281%29.jpg"
+
+
+def offer(site, service, width):
+    """One file on Wikimedia, for which the service gives the original's address."""
+    url = site.server.url + ORIGINAL
+    info = {"url": url, "thumburl": f"{url}?utm_content=thumbnail_unscaled", "width": width, "descriptionurl": "p"}
+    info["extmetadata"] = {"LicenseShortName": {"value": "CC0"}}
+    site.server.routes |= {
+        "/w/api.php": reply({"query": {"pages": [{"title": "File:Bed (1).jpg", "imageinfo": [info]}]}}),
+        "/v1/images/": reply({"page_count": 1, "results": [{"url": url, "width": width, "license": "cc0"}]}),
+    }
+    site.web[service] = ["bed"]
+
+
+@pytest.mark.parametrize(
+    ("service", "width", "asked"),
+    [("commons", 1024, 960), ("commons", 500, 330), ("openverse", 4000, 1280), ("openverse", None, 1280)],
+)
+def test_wikimedia_is_asked_for_a_standard_width_and_not_the_original(site, server, service, width, asked):
+    offer(site, service, width)
+    server.routes[thumbnail(asked)] = reply(picture())
+    for refresh in (0, 1):
+        assert [row["reason"] for row in site.collect(refresh=refresh)] == [None]
+    assert not server.asked(ORIGINAL)
+    assert site.credits()[0]["url"] == server.url + thumbnail(asked)
+
+
+def test_a_file_without_a_thumbnail_is_taken_as_it_is_and_stays_the_same_file(site, server):
+    offer(site, "openverse", None)
+    server.routes |= {thumbnail(1280): reply(status=400), ORIGINAL: reply(picture(1))}
+    rows = site.collect()
+    server.routes[thumbnail(1280)] = reply(picture(2))
+    assert site.collect(refresh=1) == rows
+    assert (site.folder / site.credits()[0]["file"]).read_bytes() == picture(1)
 
 
 def test_a_frozen_search_asks_nothing_until_refreshed_and_then_reports_changes(site, server):

@@ -18,6 +18,10 @@ class Unavailable(Refused):
     """It may work later."""
 
 
+class Busy(Unavailable):
+    """The host has asked us to come back later."""
+
+
 def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
     try:
         url = base.join(text) if base else httpx.URL(text)

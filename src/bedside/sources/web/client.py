@@ -11,7 +11,7 @@ from importlib.metadata import version
 import httpx
 from protego import Protego
 
-from bedside.sources.web.addresses import Refused, Unavailable, checked_addresses, web_address
+from bedside.sources.web.addresses import Busy, Refused, Unavailable, checked_addresses, web_address
 from bedside.sources.web.settings import Web
 
 AGENT = "Bedside"
@@ -36,6 +36,7 @@ class _Host:
     gap_seconds: float
     free_at: float = 0
     failures_in_a_row: int = 0
+    is_busy: bool = False
     turn: threading.Lock = field(default_factory=threading.Lock)
     robots_turn: threading.Lock = field(default_factory=threading.Lock)
     robots: dict[tuple[str, int | None], Protego | Refused] = field(default_factory=dict)
@@ -111,11 +112,11 @@ class Client:
         host = self._host(url)
         with host.turn:
             if host.failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
-                raise Unavailable("host keeps failing")
+                raise (Busy if host.is_busy else Unavailable)("host keeps failing")
             for attempt in range(_ATTEMPTS):
                 wait = host.free_at - time.monotonic()
                 if wait > _MAX_WAIT_SECONDS or self._stopped.wait(max(0, wait)):
-                    raise Unavailable("host asks for a long wait")
+                    raise Busy("host asks for a long wait")
                 host.free_at = time.monotonic() + host.gap_seconds
                 try:
                     reply = self._send(host, url)
@@ -127,10 +128,12 @@ class Client:
                     if reply.status not in (408, 429) and reply.status < 500 and not lagging:
                         host.failures_in_a_row = 0
                         return reply
-                    failure = Unavailable("host is busy" if lagging or reply.status == 429 else f"HTTP {reply.status}")
+                    busy = lagging or reply.status == 429
+                    failure = Busy("host is busy") if busy else Unavailable(f"HTTP {reply.status}")
                     pause = retry_after(reply.headers.get("retry-after", ""))
                 host.free_at = time.monotonic() + max(pause, host.gap_seconds * 2 ** (attempt + 1))
             host.failures_in_a_row += 1
+            host.is_busy = isinstance(failure, Busy)
         raise failure
 
     def _send(self, host: _Host, url: httpx.URL) -> Reply:

@@ -14,18 +14,22 @@ from bedside.sources.settings import Kind, Source
 KIND: Kind = "photos"
 FORMAT_VERSION = 1
 FILE_NAME = "frozen-search.json"
+LISTED = "list"
 
 
 class Result(BaseModel):
     """An image as a service or a list describes it."""
 
     url: str
+    width: int | None = None
+    """Of the original, in pixels."""
     licence: str = "unknown"
     licence_url: str = ""
     author: str = ""
     title: str = ""
     page: str = ""
     found_by: str = ""
+    """A search, or `LISTED`."""
 
 
 class Search(BaseModel):
@@ -38,11 +42,15 @@ class Copy(BaseModel):
     """What came of downloading an address. The hash is of its first copy, and never changes."""
 
     file: str | None = None
+    thumbnail: str | None = None
+    """The address that it was taken from, where that is not the result's own."""
     sha256: str | None = None
     size: int | None = None
     retrieved: str | None = None
     reason: str | None = None
     retry: bool = False
+    failed_runs: int = 0
+    """In a row, and not counting those in which the host asked us to come back later."""
     refresh: int = 0
 
 
@@ -54,6 +62,8 @@ class Frozen(BaseModel):
     """What the params now ask for, under a licence that they allow."""
     refused: dict[str, str] = {}
     """The reason for each other result, by address."""
+    unfinished_runs: int = 0
+    """How many have left downloads for the next. It is in the stamp of `collect`, so each makes that stage stale."""
 
     @classmethod
     def parse(cls, text: bytes) -> "Frozen":

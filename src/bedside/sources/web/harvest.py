@@ -21,15 +21,18 @@ from bedside.sources.files.images import decode
 from bedside.sources.origin import web_folder
 from bedside.sources.settings import Source
 from bedside.sources.vocabulary import LICENCE_REFUSED
-from bedside.sources.web.addresses import PRIVATE, Refused, Unavailable, web_address
-from bedside.sources.web.client import Client
-from bedside.sources.web.frozen import Copy, Frozen, Result, Search, damaged_copies
+from bedside.sources.web.addresses import PRIVATE, Busy, Refused, Unavailable, web_address
+from bedside.sources.web.client import Client, Reply
+from bedside.sources.web.frozen import LISTED, Copy, Frozen, Result, Search, damaged_copies
 from bedside.sources.web.services import SERVICES, read_urls
 from bedside.sources.web.settings import Web
+from bedside.sources.web.thumbnails import thumbnail_of
 
 CHANGED = "changed on the web"
 VANISHED = "vanished from the web"
 _THREADS = 8
+# Searches return many dead links, which must not keep `collect` stale for ever.
+_MAX_FAILED_RUNS = 3
 _SAVE_EVERY_SECONDS = 5
 _CREDIT_COLUMNS = (
     "file",
@@ -56,12 +59,18 @@ def harvest(workspace: Workspace, name: str, source: Source) -> None:
                 results += _search(client, web, frozen, service, keyword)
                 frozen.save(folder)
         _choose(frozen, results, web)
-        due = [one.url for one in frozen.wanted if one.url in damaged or _is_due(frozen.copies.get(one.url), web)]
+        due = [one for one in frozen.wanted if one.url in damaged or _is_due(frozen.copies.get(one.url), web)]
         _download_all(client, web, frozen, folder, due, damaged)
     _write_attribution(frozen, folder)
+    waiting = sum(_is_worth_a_run(frozen.copies[one.url]) for one in frozen.wanted)
+    if waiting:
+        frozen.unfinished_runs += 1
+        frozen.save(folder)
     lost = Counter(copy.reason for one in frozen.wanted if (copy := frozen.copies[one.url]).reason)
     for reason, count in sorted((lost + Counter(frozen.refused.values())).items()):
         print(f"{name}: {count} left out: {reason}", file=sys.stderr)
+    if waiting:
+        print(f"{name}: the next run tries {waiting} download(s) again.", file=sys.stderr)
 
 
 def _search(client: Client, web: Web, frozen: Frozen, service: str, keyword: str) -> list[Result]:
@@ -103,12 +112,20 @@ def _is_due(copy: Copy | None, web: Web) -> bool:
     return copy is None or copy.retry or copy.refresh != web.refresh
 
 
-def _download_all(client: Client, web: Web, frozen: Frozen, folder: Path, urls: list[str], damaged: set[str]) -> None:
+def _is_worth_a_run(copy: Copy) -> bool:
+    return copy.retry and not _is_lifted_in_params(copy.reason or "") and copy.failed_runs < _MAX_FAILED_RUNS
+
+
+def _is_lifted_in_params(reason: str) -> bool:
+    return reason == PRIVATE or reason.startswith("larger than")
+
+
+def _download_all(client: Client, web: Web, frozen: Frozen, folder: Path, due: list[Result], damaged: set[str]) -> None:
     pool, saved_at = ThreadPoolExecutor(_THREADS), time.monotonic()
     try:
         jobs = {
-            pool.submit(_download, client, url, frozen.copies.get(url, Copy()), folder, url in damaged): url
-            for url in urls
+            pool.submit(_download, client, one, frozen.copies.get(one.url, Copy()), folder, one.url in damaged): one.url
+            for one in due
         }
         for job in progress(as_completed(jobs), "downloading", len(jobs)):
             frozen.copies[jobs[job]] = job.result().model_copy(update={"refresh": web.refresh})
@@ -121,32 +138,45 @@ def _download_all(client: Client, web: Web, frozen: Frozen, folder: Path, urls: 
         frozen.save(folder)
 
 
-def _download(client: Client, url: str, earlier: Copy, folder: Path, is_damaged: bool) -> Copy:
-    def outcome(reason: str | None, retry: bool = False) -> Copy:
-        return earlier.model_copy(update={"reason": reason, "retry": retry})
+def _download(client: Client, result: Result, earlier: Copy, folder: Path, is_damaged: bool) -> Copy:
+    def outcome(reason: str | None, retry: bool = False, failed_runs: int = 0) -> Copy:
+        return earlier.model_copy(update={"reason": reason, "retry": retry, "failed_runs": failed_runs})
 
     try:
-        reply = client.crawl(web_address(url))
+        reply, thumbnail = _fetch(client, result, earlier)
         sha256 = hashlib.sha256(reply.body).hexdigest()
         if earlier.sha256 not in (None, sha256):
             return outcome(CHANGED)
         decode(reply.body, min_side=1)
     except Unavailable as error:
         # A sound copy outlives a host's bad day.
-        return outcome(earlier.reason if earlier.file and not is_damaged else str(error), retry=True)
+        kept = earlier.reason if earlier.file and not is_damaged else str(error)
+        return outcome(kept, retry=True, failed_runs=0 if isinstance(error, Busy) else earlier.failed_runs + 1)
     except (Refused, Rejected) as error:
         reason = VANISHED if earlier.file and str(error) == "not found" else str(error)
-        # These two can be lifted in params.
-        return outcome(reason, retry=reason == PRIVATE or reason.startswith("larger than"))
+        return outcome(reason, retry=_is_lifted_in_params(reason))
     kind = reply.headers.get("content-type", "").partition(";")[0]
     file = (
         earlier.file
-        or f"images/{_stem(url)}{(kind.startswith('image/') and mimetypes.guess_extension(kind)) or '.jpg'}"
+        or f"images/{_stem(result.url)}{(kind.startswith('image/') and mimetypes.guess_extension(kind)) or '.jpg'}"
     )
     with whole(folder / file) as draft:
         draft.write_bytes(reply.body)
     retrieved = earlier.retrieved or datetime.now(UTC).date().isoformat()
-    return Copy(file=file, sha256=sha256, size=len(reply.body), retrieved=retrieved)
+    return Copy(file=file, thumbnail=thumbnail, sha256=sha256, size=len(reply.body), retrieved=retrieved)
+
+
+def _fetch(client: Client, result: Result, earlier: Copy) -> tuple[Reply, str | None]:
+    """With the thumbnail's address, if it is one. A known file is asked for as at first, or its hash would differ."""
+    if earlier.sha256:
+        return client.crawl(web_address(earlier.thumbnail or result.url)), earlier.thumbnail
+    if result.found_by != LISTED and (thumbnail := thumbnail_of(result.url, result.width)):
+        try:
+            return client.crawl(web_address(thumbnail)), thumbnail
+        except Refused as error:
+            if str(error) not in ("not found", "HTTP 400"):  # Wikimedia's answers for one that it does not make.
+                raise
+    return client.crawl(web_address(result.url)), None
 
 
 def _stem(url: str) -> str:
@@ -155,4 +185,5 @@ def _stem(url: str) -> str:
 
 def _write_attribution(frozen: Frozen, folder: Path) -> None:
     credits = [result.model_dump() | frozen.copies[result.url].model_dump() for result in frozen.wanted]
-    write_csv(folder / "attribution.csv", _CREDIT_COLUMNS, [row for row in credits if not row["reason"]])
+    rows = [row | {"url": row["thumbnail"] or row["url"]} for row in credits if not row["reason"]]
+    write_csv(folder / "attribution.csv", _CREDIT_COLUMNS, rows)

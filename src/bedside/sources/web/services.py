@@ -1,8 +1,6 @@
 """Where addresses come from: keyword search on Wikimedia Commons and Openverse, or a user's own list."""
 
-import html
 import json
-import re
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -16,12 +14,13 @@ from bedside.sources.files.tree import Tree
 from bedside.sources.settings import Source
 from bedside.sources.web.addresses import Refused, web_address
 from bedside.sources.web.client import Client
-from bedside.sources.web.frozen import Result
+from bedside.sources.web.frozen import LISTED, Result
+from bedside.sources.web.markup import visible_text
 from bedside.sources.web.settings import Web
+from bedside.sources.web.thumbnails import WIDTHS
 
-# The most files for which MediaWiki scales thumbnails in one request, and one of the widths that Commons keeps ready.
+# The most files for which MediaWiki scales thumbnails in one request.
 _COMMONS_PAGE_SIZE = 50
-_COMMONS_WIDTH = 1280
 _COMMONS_MAX_PAGES = 10_000 // _COMMONS_PAGE_SIZE
 # Without an account Openverse gives 20 results a page, 12 pages a search and 20 pages a minute.
 _OPENVERSE_PAGE_SIZE = 20
@@ -42,8 +41,8 @@ def commons(client: Client, web: Web, keyword: str) -> Iterator[Result]:
         "gsrnamespace": 6,
         "gsrlimit": _COMMONS_PAGE_SIZE,
         "prop": "imageinfo",
-        "iiprop": "url|extmetadata",
-        "iiurlwidth": _COMMONS_WIDTH,
+        "iiprop": "url|size|extmetadata",
+        "iiurlwidth": max(WIDTHS),
         "iiextmetadatafilter": "LicenseShortName|LicenseUrl|Artist|Attribution",
     }
     onward: dict[str, Any] | None = {}
@@ -53,9 +52,11 @@ def commons(client: Client, web: Web, keyword: str) -> Iterator[Result]:
             raise Refused(f"API error {answer['error']['code']}")
         for page in sorted(answer.get("query", {}).get("pages", ()), key=lambda page: page.get("index", 0)):
             for info in page.get("imageinfo", ())[:1]:
-                facts = {name: _plain(fact["value"]) for name, fact in (info.get("extmetadata") or {}).items()}
+                stated = info.get("extmetadata") or {}
+                facts = {name: visible_text(str(fact["value"])) for name, fact in stated.items()}
                 yield Result(
                     url=info.get("thumburl") or info["url"],
+                    width=info.get("width"),
                     licence=facts.get("LicenseShortName", "unknown"),
                     licence_url=facts.get("LicenseUrl", ""),
                     author=facts.get("Attribution") or facts.get("Artist", ""),
@@ -77,6 +78,7 @@ def openverse(client: Client, web: Web, keyword: str) -> Iterator[Result]:
             family = "" if image["license"] in ("cc0", "pdm") else "CC "
             yield Result(
                 url=image["url"],
+                width=image.get("width"),
                 licence=f"{family}{image['license'].upper()} {image.get('license_version') or ''}".strip(),
                 licence_url=image.get("license_url") or "",
                 author=image.get("creator") or "",
@@ -104,7 +106,7 @@ def read_urls(path: Path, source: Source) -> list[Result]:
     except Rejected:
         raise BedsideError("The table in web.urls has no `url` column. Add that header.") from None
     listed += [{"url": line} for line in lines if line and not line.startswith("#")]
-    return [Result(**{"licence": source.licence, "found_by": "list", **cells}) for cells in listed if "url" in cells]
+    return [Result(**{"licence": source.licence, "found_by": LISTED, **cells}) for cells in listed if "url" in cells]
 
 
 def _ask(client: Client, endpoint: str, query: dict[str, Any]) -> Any:
@@ -112,8 +114,3 @@ def _ask(client: Client, endpoint: str, query: dict[str, Any]) -> Any:
     if reply.status != 200:
         raise Refused(f"HTTP {reply.status}")
     return json.loads(reply.body)
-
-
-def _plain(markup: object) -> str:
-    """Commons gives its facts as HTML."""
-    return " ".join(html.unescape(re.sub(r"<[^<>]*>", "", str(markup))).split())
