@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar, cast
@@ -21,6 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CLUSTER_VARIABLE = "DASK_SCHEDULER_ADDRESS"
+_FOLDER_VARIABLES = ("BEDSIDE_MODELS", "HF_HOME", "HF_HUB_CACHE", "YOLO_CONFIG_DIR")
 
 
 def cores() -> int:
@@ -59,12 +61,24 @@ def run_job(work: Callable[[Item], Result], item: Item) -> Result:
     if not os.environ.get(CLUSTER_VARIABLE):
         return work(item)
     with _cluster() as (executor, _):
-        return executor.submit(_in_folder, Path.cwd(), work, item).result()
+        return executor.submit(_as_at_home, Path.cwd(), _named_folders(), work, item).result()
 
 
-def _in_folder(folder: Path, work: Callable[[Item], Result], item: Item) -> Result:
-    """Params name a user's code and weights from the workspace, which a cluster's worker did not start in."""
-    os.chdir(folder)
+def _named_folders() -> dict[str, Path]:
+    return {name: Path(value).absolute() for name in _FOLDER_VARIABLES if (value := os.environ.get(name))}
+
+
+_workers_own_folders = cache(_named_folders)
+
+
+def _as_at_home(current: Path, folders: dict[str, Path], work: Callable[[Item], Result], item: Item) -> Result:
+    """A cluster's worker started elsewhere, yet must load the code and weights that the run's stamps describe."""
+    seen = _workers_own_folders() | {name: folder for name, folder in folders.items() if folder.is_dir()}
+    for name in set(_FOLDER_VARIABLES) - seen.keys():
+        os.environ.pop(name, None)  # An earlier run's.
+    os.environ.update({name: str(folder) for name, folder in seen.items()})
+    if current.is_dir():
+        os.chdir(current)
     return work(item)
 
 
@@ -75,11 +89,14 @@ def _results(work: Callable[[Item], Result], batches: Iterator[list[Item]], coun
         for items in batches:
             yield from _apply(work, items)
         return
+    job: Callable[[list[Item]], list[Result]] = partial(_apply, work)
+    if on_cluster:
+        job = partial(_as_at_home, Path.cwd(), _named_folders(), job)
     with _cluster() if on_cluster else _pool(workers) as (executor, slots):
         # A short queue keeps memory flat however large the dataset is.
         pending: deque[Future[list[Result]]] = deque()
         for items in batches:
-            pending.append(executor.submit(_apply, work, items))
+            pending.append(executor.submit(job, items))
             if len(pending) > 3 * slots:
                 yield from pending.popleft().result()
         while pending:
