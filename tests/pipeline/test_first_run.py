@@ -1,12 +1,19 @@
 import csv
+import json
 import shutil
 import sqlite3
-import sys
 
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
 import pytest
+from mlflow.exceptions import MlflowException
+from mlflow.pyfunc.scoring_server import invocations
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from bedside.core import manifest
+from bedside.tracking import registry
 from bedside.tracking.store import open_store
 from support.ward import LABELS, MARKUP_LABEL, PEOPLE, photograph
 
@@ -55,12 +62,31 @@ def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_pat
     ward.crown("faces", "1")
     photo = photograph(tmp_path / "new", 50, "neutral")
     ward.run("bedside", "predict", "faces@champion", str(photo), "--csv", "said.csv")
-    script = (
-        "import bedside, mlflow; mlflow.set_tracking_uri('sqlite:///.bedside/mlflow/mlflow.db');"
-        f"print(mlflow.pyfunc.load_model('models:/faces@champion').predict([{str(photo)!r}]).score[0])"
-    )
     with (ward.root / "said.csv").open() as file:
-        assert next(csv.DictReader(file))["score"] == ward.run(sys.executable, "-c", script).split()[-1]
+        score = float(next(csv.DictReader(file))["score"])
+    with open_store(ward.workspace) as client:
+        model = mlflow.pyfunc.load_model(registry.champion(client, "faces").source)
+    pixels = np.asarray(Image.open(photo))
+    for given in ([str(photo)], photo, pd.DataFrame({"path": [photo]}), pixels[None]):
+        said = model.predict(given)
+        assert said["score"].tolist() == [score]
+        assert set(model.metadata.get_output_schema().input_names()) <= set(said)
+
+    def ask(**body):
+        """As `mlflow models serve` does with a request."""
+        answer = invocations(json.dumps(body), "application/json", model, model.metadata.get_input_schema())
+        return [row["score"] for row in json.loads(answer.response)["predictions"]]
+
+    blank = np.zeros((90, 90, 3), int).tolist()
+    assert ask(inputs=[pixels.tolist()]) == ask(instances=[str(photo)]) == [score]
+    assert ask(dataframe_records=[{"image": blank}, {"image": str(photo)}, {"image": blank[:80]}]) == [
+        None,
+        score,
+        None,
+    ]
+    for wrong in ([[[[0.5] * 3]]], [[[[256] * 3]]], blank):
+        with pytest.raises(MlflowException, match="RGB values 0-255"):
+            ask(inputs=wrong)
 
 
 def test_a_quantized_copy_is_judged_on_validation_and_predicts(ward, tmp_path):

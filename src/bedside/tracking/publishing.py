@@ -6,7 +6,6 @@ import timeit
 from pathlib import Path
 from typing import Any
 
-import mlflow.pyfunc
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
@@ -16,6 +15,7 @@ from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 from bedside.export.predictor import Predictor
+from bedside.tracking.pyfunc import save_model
 from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
 from bedside.training.stored import StoredExperiment
@@ -52,10 +52,8 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     client.set_tag(run_id, _WARNINGS_TAG, "; ".join(result.summary.warnings)[:5000] or "none")
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
-        saved = str(Path(scratch, MODEL_PATH))
-        # Bedside is not on PyPI, so it must not be listed for pip: that name would fetch a stranger's package.
-        mlflow.pyfunc.save_model(saved, "bedside.tracking.pyfunc", str(export), pip_requirements=["onnxruntime"])
-        client.log_artifacts(run_id, saved, MODEL_PATH)
+        save_model(export, saved := Path(scratch, MODEL_PATH))
+        client.log_artifacts(run_id, str(saved), MODEL_PATH)
     client.set_tag(run_id, _PUBLISHED_TAG, contents)
     if run.info.status != "FINISHED":
         client.set_terminated(run_id)
