@@ -63,6 +63,16 @@ def test_params_out_of_step_name_the_command(workspace):
         check(workspace)
 
 
+def test_a_base_changed_by_dvc_exp_run_says_why_not_and_how(workspace, monkeypatch):
+    write_ablations_out(workspace)
+    monkeypatch.setenv("DVC_EXP_NAME", "one-off")
+    edit(workspace, "safe-yolo, train: {epochs: 5}}", "safe-yolo, train: {epochs: 6}}")
+    with pytest.raises(BedsideError, match=r"because DVC lists.*run `bedside ablate`, then `dvc exp run`"):
+        check(workspace)
+    write_ablations_out(workspace)
+    check(workspace)
+
+
 def test_rewriting_keeps_comments_and_drops_old_variants(workspace):
     write_ablations_out(workspace)
     edit(workspace, "seeds: [0, 1]", "seeds: [3]")

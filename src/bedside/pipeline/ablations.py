@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 import re
 from typing import Any
 
@@ -41,8 +42,16 @@ def written_out(given: Any) -> dict[str, dict[str, Any]]:
 
 
 def check_in_step(given: Any, params: Params) -> None:
-    if params != validate(_with(declared_only(given), written_out(given))):
-        raise BedsideError("The ablations in params.yaml disagree with its experiments. Run `bedside ablate`.")
+    if params == validate(_with(declared_only(given), written_out(given))):
+        return
+    if os.environ.get("DVC_EXP_NAME"):
+        raise BedsideError(
+            "`dvc exp run -S` cannot change an ablation, its base or its variants in one step, because DVC lists the "
+            "experiments before they can be written out again. The change is now in params.yaml. To apply it to the "
+            "whole ablation, run `bedside ablate`, then `dvc exp run`. To try it on one experiment, undo it, and copy "
+            "that experiment under a new name."
+        )
+    raise BedsideError("The ablations in params.yaml disagree with its experiments. Run `bedside ablate`.")
 
 
 def _with(declared: dict[str, Any], entries: dict[str, dict[str, Any]]) -> dict[str, Any]:
