@@ -8,6 +8,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.failures import explained
 from bedside.core.processes import treat_termination_as_interrupt
 from bedside.core.workspace import Workspace
+from bedside.pipeline.running.prefect_profile import set_up_prefect
 from bedside.pipeline.running.servers import prefect_server
 
 
@@ -20,6 +21,7 @@ class _Plain(logging.Formatter):
 
 def run_once(workspace: Workspace, targets: list[str]) -> None:
     keep_state_in(workspace)
+    set_up_prefect(workspace)
     with prefect_server(workspace, 0, ui=False):
         # Prefect reads the server's address when it is imported.
         from prefect.logging.handlers import APILogHandler

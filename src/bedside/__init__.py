@@ -11,7 +11,7 @@ bedside.Predictor("study/data/experiments/ward/export").predict("new photos")
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bedside.core.environment import silence_dependencies, tune_allocators
+from bedside.core.environment import bypass_proxy_on_loopback, silence_dependencies, tune_allocators
 from bedside.core.errors import BedsideError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _HOMES = {
 }
 
 silence_dependencies()
+bypass_proxy_on_loopback()
 tune_allocators()
 
 if not TYPE_CHECKING:  # A type checker would take any name at all.

@@ -12,6 +12,7 @@ import pytest
 from filelock import FileLock
 
 from support.ward import Ward, create_ward
+from support.web import serve
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +40,11 @@ def built(shared, guard):
     """Read it only."""
     with FileLock(shared / "build.lock"):
         if not (shared / "workspace").exists():
-            output = create_ward(shared).run("bedside", "run", BEDSIDE_WORKERS="2", **guard)
+            with serve() as proxy:  # As on a hospital's network. It passes nothing on.
+                network = guard | dict.fromkeys(("http_proxy", "https_proxy"), proxy.url)
+                network |= {"no_proxy": "", "NO_PROXY": ""}
+                output = create_ward(shared).run("bedside", "run", BEDSIDE_WORKERS="2", **network)
+            assert proxy.log == []
             (shared / "output.txt").write_text(output)
     assert (shared / "output.txt").exists(), "The first run failed; see the first error."
     return Ward(shared / "workspace")

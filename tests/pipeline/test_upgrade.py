@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from dvc.config import Config
 
 import bedside
 from bedside.core import manifest
@@ -17,11 +18,12 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
 from bedside.pipeline import upgrade as upgrading
 from bedside.pipeline.params import load_params
-from bedside.pipeline.studies.catalog import create_workspace
+from bedside.pipeline.studies.catalog import DVC_CONFIG, create_workspace
 from bedside.pipeline.upgrade import require_current, upgrade
 from bedside.sources.identity import links
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
+from support.sources import write
 from support.ward import NAME, Ward, photograph
 
 FIRST_RELEASE = "bde28e9"
@@ -121,6 +123,17 @@ def test_a_run_that_needs_an_upgrade_says_so(outdated):
     assert "Run `bedside upgrade`" in Ward(outdated.root).run("dvc", "repro", "check", succeeds=False)
     with pytest.raises(BedsideError, match="stage 'join'"):
         bedside.Study(outdated.root).run()
+
+
+def test_the_relative_dvc_index_goes_with_the_strays_that_it_left(tmp_path):
+    workspace, remote = create_workspace(tmp_path, "empty"), "['remote \"störe\"']\n    url = ../store\n"
+    (tmp_path / ".dvc/config").write_text(f"{DVC_CONFIG}    site_cache_dir = .bedside/dvc-site\n{remote}", "utf-8")
+    export = write(workspace.experiment("a", "export"), {"model.onnx": "", ".bedside/dvc-site/repo/cache.db": ""})
+    assert len(list(upgrade(workspace))) == 2
+    assert [path.name for path in export.iterdir()] == ["model.onnx"]
+    assert Config.load_file(tmp_path / ".dvc/config")["remote"] == {"störe": {"url": "../store"}}
+    assert (tmp_path / ".dvc/config").read_text("utf-8").startswith(DVC_CONFIG + "[")
+    assert list(upgrade(workspace)) == []
 
 
 @pytest.mark.parametrize("writes", range(5))

@@ -13,11 +13,13 @@ def command(
     from bedside.core.processes import end_group, start_module, treat_termination_as_interrupt
     from bedside.core.workspace import Workspace
     from bedside.pipeline.params import load_params
+    from bedside.pipeline.running.prefect_profile import set_up_prefect
     from bedside.pipeline.running.servers import prefect_server
 
     workspace = Workspace.find()
     load_params(workspace)
     keep_state_in(workspace)
+    set_up_prefect(workspace)
     treat_termination_as_interrupt()
     from bedside.flows.schedule import checked_schedule
 

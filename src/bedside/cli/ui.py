@@ -11,15 +11,15 @@ def command(
     import signal
     from contextlib import nullcontext
 
-    from bedside.core.environment import keep_state_in
     from bedside.core.processes import treat_termination_as_interrupt
     from bedside.core.workspace import Workspace
+    from bedside.pipeline.running.prefect_profile import set_up_prefect
     from bedside.pipeline.running.servers import mlflow_server, prefect_server
     from bedside.tracking.runs import VIEW_TAG, runs_page
     from bedside.tracking.store import artifacts_uri, local_uri, open_store, server_uri
 
     workspace = Workspace.find()
-    keep_state_in(workspace)
+    set_up_prefect(workspace)
     treat_termination_as_interrupt()
     with open_store(workspace) as client:
         experiments = [experiment for experiment in client.search_experiments() if VIEW_TAG in experiment.tags]

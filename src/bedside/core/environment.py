@@ -7,6 +7,8 @@ import os
 
 from bedside.core.workspace import Workspace
 
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ws_proxy", "socks_proxy")
 _SILENT = {
     "DO_NOT_TRACK": "1",
     "DVC_NO_ANALYTICS": "1",
@@ -30,13 +32,22 @@ def silence_dependencies() -> None:
     os.environ.pop("ULTRALYTICS_API_KEY", None)
 
 
+def bypass_proxy_on_loopback() -> None:
+    """Prefect's and MLflow's clients would hand a proxy their calls to our own servers, logs and all."""
+    if not any(value for name, value in os.environ.items() if name.lower() in _PROXIES):
+        return
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if listed != "*":  # It means every host only where it stands alone.
+        hosts = dict.fromkeys([*filter(None, map(str.strip, listed.split(","))), *LOOPBACK_HOSTS])
+        os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(hosts)))
+
+
 def keep_state_in(workspace: Workspace) -> None:
     """Point the libraries' state folders into the workspace."""
-    for variable, name in {"YOLO_CONFIG_DIR": "ultralytics", "PREFECT_HOME": "prefect"}.items():
-        folder = workspace.state / name
-        folder.mkdir(parents=True, exist_ok=True)
-        os.environ[variable] = str(folder)
-    os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(workspace.state / "prefect" / "ui")
+    (folder := workspace.state / "ultralytics").mkdir(parents=True, exist_ok=True)
+    os.environ["YOLO_CONFIG_DIR"] = str(folder)
+    # Not in DVC's config: it reads a relative path from the current folder, and an absolute one would outlast a move.
+    os.environ.setdefault("DVC_SITE_CACHE_DIR", str(workspace.dvc_index))
 
 
 def tune_allocators() -> None:

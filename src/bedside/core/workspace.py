@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 from bedside.core.access import protect
 from bedside.core.errors import BedsideError
 
+_DVC_COPIES = "/.dvc/tmp/exps/"
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -21,6 +23,12 @@ class Workspace:
         if (workspace := cls.around(start or Path.cwd())) is None:
             where = start or "This folder"
             raise BedsideError(f"{where} is not in a workspace. Change to one, or make one with `bedside init DIR`.")
+        if _DVC_COPIES in workspace.root.as_posix():
+            raise BedsideError(
+                "`dvc exp run --temp` and `--queue` work in a copy without private/, which says who is in which split "
+                "and who has been forgotten, and the copy's MLflow runs would be lost. Use plain `dvc exp run`. For "
+                "many runs, declare an ablation: `bedside ablate`, then `bedside run`."
+            )
         protect(workspace.root)
         return workspace
 
@@ -50,6 +58,11 @@ class Workspace:
     @property
     def plan(self) -> Path:
         return self.state / "plan"
+
+    @property
+    def dvc_index(self) -> Path:
+        """DVC's "site cache", with the names and hashes of outputs, when Bedside starts DVC."""
+        return self.state / "dvc-site"
 
     @property
     def mlflow(self) -> Path:

@@ -5,18 +5,22 @@ outputs and the MLflow store need no step: every release reads the earlier forma
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from configobj import ConfigObj
 from ruamel.yaml import YAML, CommentedMap
 
 from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import write_text
+from bedside.core.files import remove, write_text
 from bedside.core.settings import read_yaml
 from bedside.core.workspace import Workspace
 from bedside.pipeline.editing import as_text
 from bedside.pipeline.params import FORMAT_VERSION, load_params
 from bedside.pipeline.studies.catalog import IGNORES, pipeline_text
 from bedside.sources.vocabulary import consent_meaning
+
+_RELATIVE_INDEX = ".bedside/dvc-site"
 
 
 def require_current(workspace: Workspace) -> None:
@@ -34,6 +38,7 @@ def upgrade(workspace: Workspace) -> Iterator[str]:
     yield from _upgrade_params(workspace)
     yield from _upgrade_pipeline(workspace)
     yield from _upgrade_ignore_files(workspace)
+    yield from _upgrade_dvc_config(workspace)
     yield from _upgrade_private_files(workspace)
 
 
@@ -90,6 +95,23 @@ def _upgrade_ignore_files(workspace: Workspace) -> Iterator[str]:
         if not (workspace.root / name).exists():
             write_text(workspace.root / name, text)
             yield f"Wrote {name}."
+
+
+def _upgrade_dvc_config(workspace: Workspace) -> Iterator[str]:
+    """The first release named DVC's index by a relative path, so `dvc` left one in whichever folder it was run in."""
+    config = ConfigObj(str(workspace.root / ".dvc/config"), encoding="utf-8")
+    if config.get("core", {}).get("site_cache_dir") != _RELATIVE_INDEX:
+        return
+    for index in sorted(workspace.root.glob(f"*/**/{_RELATIVE_INDEX}")):
+        if not (index.parents[1] / "dvc.yaml").exists():  # That would be another workspace's own.
+            remove(index)
+            with suppress(OSError):
+                index.parent.rmdir()
+            yield f"Removed DVC's stray index from {index.parents[1].relative_to(workspace.root)}."
+    del config["core"]["site_cache_dir"]
+    config.filename = None  # It then returns its lines.
+    write_text(workspace.root / ".dvc/config", b"\n".join([*config.write(), b""]).decode())
+    yield ".dvc/config no longer sets core.site_cache_dir. Commit it."
 
 
 def _upgrade_private_files(workspace: Workspace) -> Iterator[str]:

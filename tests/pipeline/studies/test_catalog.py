@@ -8,7 +8,7 @@ from bedside.pipeline.ablations import check_in_step
 from bedside.pipeline.params import load_params
 from bedside.pipeline.studies.catalog import DVC_CONFIG, IGNORES, create_workspace, study_names, study_text
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("study", study_names())

@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -21,7 +22,7 @@ _START_SECONDS = 240
 def prefect_server(workspace: Workspace, port: int, *, scheduling: bool = False, ui: bool = True) -> Iterator[str]:
     """Yield the UI's address. PREFECT_API_URL is set meanwhile; if it already was, that server is used."""
     if given := os.environ.get("PREFECT_API_URL"):
-        yield given.removesuffix("/").removesuffix("/api")
+        yield _reached(urlsplit(given).hostname)
         return
     port = _free_port(port)
     address = f"http://{HOST}:{port}"
@@ -35,6 +36,20 @@ def prefect_server(workspace: Workspace, port: int, *, scheduling: bool = False,
             yield address
         finally:
             del os.environ["PREFECT_API_URL"]
+
+
+def _reached(host: str | None) -> str:
+    """The UI's address of the user's Prefect server, once it has answered."""
+    from prefect.client.orchestration import get_client
+    from prefect.settings import get_current_settings
+
+    if problem := get_client(sync_client=True).api_healthcheck():
+        raise BedsideError(
+            f"Could not use the Prefect server on {host} ({type(problem).__name__}). Start it, or check its address "
+            "and key. For a server of Bedside's own, unset PREFECT_API_URL and set PREFECT_PROFILE=ephemeral."
+        )
+    print(f"Using the Prefect server on {host}.", flush=True)
+    return str(get_current_settings().ui_url).removesuffix("/").removesuffix("/api")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ IGNORES = {
     ".dvcignore": ".partial-*\n.venv/\n.bedside/*\n!.bedside/plan\n!.bedside/mlflow\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
 }
-DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n    site_cache_dir = .bedside/dvc-site\n"
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def study_names() -> list[str]:

@@ -4,6 +4,7 @@
 # fingerprints of its code and raw inputs. A stage depends on its stamp, so it reruns when exactly those change.
 # `push: false` marks personal data, which stays in the local cache. Private files are `persist`, because
 # DVC's run cache would otherwise copy them in spite of `cache: false`.
+# A remote thus holds only models, so in a clone run `dvc pull train export`: a bare `dvc pull` misses the rest.
 params:
   - params.yaml
 

@@ -55,7 +55,7 @@ def held(workspace: Workspace) -> Iterator[DvcCache]:
     """Takes DVC's own locks, so that no bare `dvc repro` writes the person back meanwhile."""
     with ExitStack() as stack:
         with Repo(str(workspace.root)) as repo:
-            indexes = [workspace.state / "dvc-site", Path(repo.site_cache_dir)]
+            indexes = [workspace.dvc_index, Path(repo.site_cache_dir)]
             cache = DvcCache(Path(repo.cache.local_cache_dir), indexes, sorted(repo.config["remote"]))
         hardlink = repo.config["core"].get("hardlink_lock", False)
         outputs = [str(workspace.root / "data")]

@@ -1,0 +1,25 @@
+"""DVC's own commands, as its users know them."""
+
+from bedside.pipeline.studies.catalog import create_workspace
+from support.ward import Ward
+
+
+def test_a_clone_pulls_the_models_and_dvc_writes_nothing_in_the_folder_it_is_run_from(ward, tmp_path):
+    with (ward.root / ".dvc/config").open("a") as config:
+        config.write(f"    remote = store\n['remote \"store\"']\n    url = {tmp_path / 'remote'}\n")
+    before = ward.bytes_in("data")
+    Ward(ward.workspace.experiment("posture", "export")).run("dvc", "push")
+    assert ward.bytes_in("data") == before
+
+    for command in (("add", "--all"), ("commit", "-qm", "Results"), ("clone", "-q", ".", tmp_path / "clone")):
+        ward.run("git", *command)
+    (clone := Ward(tmp_path / "clone")).run("dvc", "pull", "train", "export")
+    models = [f"data/experiments/{name}/{stage}" for name in ("yolo", "posture") for stage in ("train", "export")]
+    assert clone.bytes_in("data") == ward.bytes_in(*models)
+
+
+def test_an_experiment_in_a_temporary_copy_is_refused_with_the_reason(tmp_path):
+    ward = Ward(create_workspace(tmp_path, "empty").root)
+    for command in ("config user.name Tests", "config user.email tests@example.invalid", "add -A", "commit -qm Start"):
+        ward.run("git", *command.split())
+    assert "work in a copy without private/" in ward.run("dvc", "exp", "run", "--temp", succeeds=False)
