@@ -28,7 +28,9 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     ledger.write_sides(workspace.ledger(key), dataset, sides)
     with whole_folder(workspace.dataset(key, "split")) as folder:
         manifest.write(folder, table)
-    summary = describe(table) | ({"people_under_several_ids": len(same)} if same else {})
+    summary = describe(table)
+    if same:
+        summary["people_under_several_ids"] = len(same)
     write_json(workspace.summary("split", key), {"protocol": dataset.split.protocol, **summary})
     if conflicts := summary["duplicates_with_conflicting_labels"]:
         print(f"{key}: {conflicts} picture(s) appear more than once with different labels.")

@@ -15,19 +15,18 @@ import torch
 from PIL import Image
 from typer.testing import CliRunner
 
-from bedside.anonymize.methods import anonymizer_for, prepare
 from bedside.cli.main import app
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json, write_json, write_text
 from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
-from bedside.export.face_crop import as_face_crop
+from bedside.export.face_crop import cut_out
 from bedside.export.finding import find_basis
 from bedside.export.packing import pack
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input, open_session
-from bedside.faces.locating import locate_crop
+from bedside.faces.locating import locate_crop, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.scene import face_size, roll_degrees
 from bedside.faces.settings import Locate
@@ -41,7 +40,7 @@ from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.exporting import Exported
 from bedside.training.record import Record
 from support.exports import FACE_MODELS, PARAMS, exported_workspace
-from support.privacy import read_key
+from support.privacy import read_key, room
 
 WITHOUT_TORCH_OR_PICKLE = """
 import sys
@@ -98,10 +97,10 @@ def test_from_an_original_it_says_what_pytorch_says_of_the_stored_sample(workspa
     same_input = [predictor.predict_picture(example) for example in stored]
     assert np.array([list(each.scores.values()) for each in same_input]) == pytest.approx(expected.scores, abs=2e-3)
     # The pipeline decodes a large JPEG at a reduced size, which moves some blurred pixels by one grey level.
-    bundle = predictor.bundle
     for original, example in zip(originals, stored, strict=True):
-        prepared = prepare(original.load(), bundle.kind, bundle.locate, anonymizer_for(bundle.anonymize, bundle.kind))
-        assert np.abs(prepared.pixels.astype(float) - example.pixels).max() <= 1
+        if name in FACE_MODELS:
+            shown = predictor.shown(original.load(), locate_photo(original.load(), Locate()))
+            assert np.abs(shown.pixels.astype(float) - example.pixels).max() <= 1
     assert np.array([list(each.scores.values()) for each in found]) == pytest.approx(expected.scores, abs=0.03)
     if experiment.open_set:
         assert [each.label == "unknown" for each in found] == expected.unknown.tolist()
@@ -153,8 +152,101 @@ def test_a_recording_is_read_on_the_training_mats_grid(workspace, recording, tmp
     scores = [row["score"] for row in predict(model, recording)]
     assert len(scores) == len(frames)
     assert scores == [row["score"] for row in predict(model, tmp_path / "same.npy", "--grid", "64X32")]
-    with pytest.raises(BedsideError, match="does not fit"):
+    with pytest.raises(BedsideError, match="--head left or --head right"):
         predict(model, tmp_path / "turned.npy")
+    assert scores == [row["score"] for row in predict(model, tmp_path / "turned.npy", "--head", "left", "--mirrored")]
+
+
+def test_a_live_frame_is_judged_as_a_recorded_one(workspace):
+    predictor, frame = Predictor(export_of(workspace, "posture-cnn")), phantom_mats.record(0, "supine")[0]
+    assert predictor.predict_pixels(frame[::-1, ::-1] + 44.0, head="bottom") == predictor.predict_pixels(frame)
+    assert predictor.predict_pixels(np.zeros((64, 32))).reason == "empty frame"
+
+
+def test_a_recording_that_is_upside_down_or_mostly_unknown_stops_with_the_likely_cause(workspace, tmp_path):
+    model, frames = export_of(workspace, "posture-cnn"), phantom_mats.record(50, "supine")
+    np.save(tmp_path / "turned.npy", frames[:, ::-1, ::-1])
+    with pytest.raises(BedsideError, match=r"upside down.*--head bottom"):
+        predict(model, tmp_path / "turned.npy")
+    np.save(tmp_path / "box.npy", np.pad(np.full((4, 20, 10), 900), [(0, 0), (0, 44), (0, 22)]))
+    with pytest.raises(BedsideError, match=r"100% of the frames unknown.*mattress"):
+        predict(model, tmp_path / "box.npy")
+    assert {row["label"] for row in predict(model, tmp_path / "box.npy", "--as-is")} == {"unknown"}
+
+
+def night_on_a_mat(path, stretches, timed=True):
+    """A frame every 20 s from 22:00. A posture of None is a gap."""
+    lines, time = [], np.datetime64("2026-03-14T22:00:00")
+    for posture, minutes in stretches:
+        frame = np.zeros(2048) if posture in ("empty", None) else phantom_mats.record(50, posture)[0].ravel()
+        line = ",".join(map(str, frame.astype(int)))
+        lines += [f"{time + 20 * step}," * timed + line for step in range(3 * minutes) if posture]
+        time += 60 * minutes
+    write_text(path, "\n".join(lines))
+
+
+def timeline(*arguments):
+    CliRunner().invoke(app, ["timeline", *map(str, arguments)], catch_exceptions=False)
+    return [(arguments[2] / name).read_text().splitlines() for name in ("episodes.csv", "overdue.csv")]
+
+
+def test_a_night_on_a_mat_gives_its_episodes_and_overdue_stretches(workspace, tmp_path):
+    model, out = export_of(workspace, "sides"), tmp_path / "out"
+    night_on_a_mat(tmp_path / "night.csv", [("supine", 130), ("empty", 15), (None, 10), ("left", 20)])
+    assert timeline(model, tmp_path / "night.csv", out) == [
+        [
+            "start,end,minutes,state",
+            "2026-03-14T22:00:00,2026-03-15T00:10:00,130.0,supine",
+            "2026-03-15T00:10:00,2026-03-15T00:25:00,15.0,empty",
+            "2026-03-15T00:25:00,2026-03-15T00:35:00,10.0,no-data",
+            "2026-03-15T00:35:00,2026-03-15T00:55:00,20.0,left",
+        ],
+        ["start,end,state", "2026-03-15T00:00:00,2026-03-15T00:10:00,supine"],
+    ]
+    assert not any(path.stat().st_mode & 0o077 for path in (out, *out.iterdir()))
+    assert predict(model, tmp_path / "night.csv")[1]["time"] == "2026-03-14T22:00:20"
+
+
+def test_times_are_never_invented_and_only_a_timeline_is_replaced(workspace, tmp_path):
+    model, night, out = export_of(workspace, "sides"), tmp_path / "night", tmp_path / "out"
+    night_on_a_mat(night / "part 9.csv", [("right", 10)], timed=False)
+    night_on_a_mat(night / "part 10.csv", [("supine", 5)], timed=False)
+    with pytest.raises(BedsideError, match="--rate"):
+        timeline(model, night, out)
+    for _ in range(2):
+        episodes, overdue = timeline(model, night, out, "--rate", 0.05, "--start", "23:55", "--turn-every", 8)
+    assert episodes[1:] == ["23:55:00,00:05:00,10.0,right", "00:05:00,00:10:00,5.0,supine"]
+    assert overdue[1:] == ["00:03:00,00:05:00,right"]
+    with pytest.raises(BedsideError, match="other than a timeline"):
+        timeline(model, night, night, "--rate", 1)
+
+
+def test_in_a_video_the_patient_is_followed_past_a_visitor_and_darkness_is_not_calm(workspace, tmp_path):
+    video = cv2.VideoWriter(str(tmp_path / "night.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 1, (400, 200))
+    patient, visitor = (phantom_faces.draw(50, "positive"), 200, 0, 0), (phantom_faces.draw(7, "neutral"), 200, 200, 0)
+    for second in range(14):
+        frame = room(400, 200, patient, *[visitor] * (second == 3)) * (not 6 <= second < 10)
+        video.write(frame[..., ::-1].copy())
+    video.release()
+    (episodes, overdue), out = (
+        timeline(export_of(workspace), tmp_path / "night.avi", tmp_path / "out"),
+        tmp_path / "out",
+    )
+    assert [line[:17] for line in episodes[1:]] == ["00:00:00,00:00:06", "00:00:06,00:00:10", "00:00:10,00:00:14"]
+    assert episodes[2].endswith("unseen") and overdue == ["start,end,state"]
+    assert "not an alarm" in (out / "index.html").read_text()
+
+
+def test_the_box_is_in_the_files_own_pixels_and_several_faces_get_no_label(workspace, tmp_path):
+    face = phantom_faces.draw(50, "positive")
+    Image.fromarray(room(2600, 1400, (face, 1280, 1000, 100))).save(tmp_path / "large.jpg")
+    Image.fromarray(room(640, 400, (face, 400, 0, 0), (face, 200, 420, 0))).save(tmp_path / "two.jpg")
+    large, two = predict(export_of(workspace), tmp_path)
+    expected = 4 * locate_photo(face, Locate()).box_xyxy + (1000, 100) * 2
+    assert list(map(int, large["box"].split())) == pytest.approx(expected, abs=25)
+    assert (two["label"], two["box"], two["reason"]) == ("", "", "several faces and no clear patient")
+    with pytest.raises(BedsideError, match="shows 2 faces"):
+        predict(export_of(workspace), tmp_path, "--patient", tmp_path / "two.jpg")
 
 
 def test_in_a_workspace_an_experiments_name_will_do(workspace, photo, monkeypatch):
@@ -256,7 +348,12 @@ def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
 def test_the_card_gives_the_figures_and_their_protocol(workspace):
     card = (export_of(workspace, "posture-cnn") / "MODEL_CARD.md").read_text()
     accuracy = read_json(workspace.summary("evaluate", "posture-cnn"))["views"]["main"]["accuracy"]["value"]
-    for fact in (f"| main | accuracy | {accuracy:.3f} |", "simulated", "first fold's model", "mahalanobis score"):
+    for fact in (
+        f"| main | accuracy | {accuracy:.3f} |",
+        "simulated",
+        "refitted on all the folds",
+        "mahalanobis score",
+    ):
         assert fact in card
 
 
@@ -288,11 +385,17 @@ def test_only_the_surrogate_basis_of_training_is_accepted(workspace, tmp_path, m
 
 def test_a_model_of_face_crops_is_given_the_upright_face_from_a_whole_photo():
     lying = np.ascontiguousarray(np.rot90(phantom_faces.draw(0, "neutral")))
-    crop = as_face_crop(lying, Locate())
+    crop = cut_out(lying, locate_photo(lying, Locate()))
     landmarks = locate_crop(crop, Locate()).landmarks_xy
     assert abs(roll_degrees(landmarks)) < 8
     assert face_size(landmarks) > 0.7 * len(crop)
-    assert as_face_crop(crop, Locate()) is crop
+
+
+def test_a_model_of_face_crops_refuses_a_picture_without_a_face(workspace):
+    predictor, face = Predictor(export_of(workspace)), phantom_faces.draw(0, "neutral")
+    predictor.bundle = predictor.bundle.model_copy(update={"kind": "face-crops"})
+    pictures = [cut_out(face, locate_photo(face, Locate())), np.zeros((48, 48, 3), np.uint8), face[:64, :64]]
+    assert [predictor.predict_pixels(each).reason for each in pictures] == [None, "no face", "no face"]
 
 
 def test_someone_who_has_withdrawn_gets_no_label(workspace, photo, tmp_path):
@@ -333,6 +436,7 @@ def test_packed_models_predict_in_a_fresh_environment_of_under_600_mb(workspace,
         run(programs / "pip", "install", "-r", tmp_path / name / "requirements.txt")
         rows = list(csv.DictReader(io.StringIO(run(programs / "bedside", "predict", tmp_path / name, path))))
         assert rows == predict(export_of(workspace, name), path)
+    run(programs / "bedside", "timeline", tmp_path / "posture-cnn", recording, "night", "--rate", "1")
     assert not re.search("torch|dvc|mlflow|prefect|pandas", run(programs / "pip", "list"))
     assert sum(file.lstat().st_size for file in programs.parent.rglob("*")) < 600e6
     assert not (tmp_path / "posture-cnn" / "weights").exists()

@@ -1,32 +1,14 @@
 import subprocess
 
-import numpy as np
 import pytest
 
-from bedside.anonymize.methods import anonymizer_for, prepare
-from bedside.anonymize.settings import Anonymize
-from bedside.core.errors import BedsideError, Rejected
+from bedside.core.errors import BedsideError
 from bedside.core.git_exclude import hide_if_in_workspace
 from bedside.dataset.settings import Dataset
-from bedside.export.face_crop import as_face_crop
-from bedside.faces.settings import Locate
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.privacy.forget.traces import read_tables, rows_of_file
 from bedside.privacy.release.releasing import check_request
-from bedside.sources.phantoms.mats import record
 from support.sources import collected, params_with, picture, workspace_at, write
-
-
-def test_a_live_frame_is_judged_as_a_recorded_one():
-    frame = record(0, "supine")[0].astype(float)
-    frame[0, 0] = -500
-    assert prepare(frame, "frames", Locate(), anonymizer_for(Anonymize(), "frames")).pixels.min() == 0
-    with pytest.raises(Rejected, match="empty frame"):
-        prepare(np.zeros((64, 32)), "frames", Locate(), anonymizer_for(Anonymize(), "frames"))
-
-
-def test_an_empty_room_is_not_taken_for_a_face_crop():
-    assert as_face_crop(np.full((100, 640, 3), 128, np.uint8), Locate(profiles="never")) == "no face"
 
 
 def test_outputs_written_into_a_workspace_stay_out_of_git(tmp_path, monkeypatch):

@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from bedside.core.errors import BedsideError, Rejected
+from bedside.core.errors import BedsideError
 from bedside.dataset.contract import enforce
 from bedside.dataset.settings import Dataset
-from bedside.sources.files.frame_quality import EMPTY, NOISE, frame_measures, frame_reason, judge_recording
+from bedside.sources.mats.quality import EMPTY, NOISE, frame_measures, frame_reason
+from bedside.sources.mats.standard import headward, levelled
 from bedside.sources.phantoms.mats import POSTURES, record
 from support.rows import row, table
 
@@ -21,7 +22,7 @@ STATIC = (BODY > 30) * (RANDOM > 0.3) * 3840.0
     [(BODY, None), (0 * BODY, EMPTY), (50 + RANDOM, EMPTY), (900.0 * (RANDOM > 0.98), EMPTY), (STATIC, NOISE)],
 )
 def test_frames_are_judged_by_content_in_any_unit(frame, reason, unit):
-    assert frame_reason(frame * unit) == reason
+    assert frame_reason(levelled(frame * unit + 7)) == reason
 
 
 @pytest.mark.parametrize("posture", POSTURES)
@@ -30,19 +31,18 @@ def test_bodies_pass_on_coarse_saturating_and_worn_mats(posture):
     worn = frame.copy()
     worn[30], worn[:, 14] = 0, 0
     coarse = frame.reshape(16, 4, 8, 4).mean(axis=(1, 3))
-    assert [frame_reason(each) for each in (coarse, frame.clip(max=100), worn)] == [None] * 3
+    assert [frame_reason(levelled(each)) for each in (coarse, frame.clip(max=100), worn)] == [None] * 3
 
 
-def test_a_load_far_from_the_rest_of_its_recording_is_rejected_wherever_it_comes():
-    judged = judge_recording(np.stack([BODY, BODY / 30, BODY, BODY * 30, BODY, BODY * 0.7]))
-    assert [str(part) if isinstance(part, Rejected) else None for part in judged] == [
-        None,
-        EMPTY,
-        None,
-        NOISE,
-        None,
-        None,
-    ]
+def test_a_resting_level_stuck_sensors_and_dead_lines_hardly_show():
+    faulty = BODY + 44
+    faulty[[3, 20, 50], [2, 15, 28]], faulty[:, 1], faulty[28] = 4095, 4095, 0
+    assert np.abs(levelled(faulty) - BODY).sum() < 0.05 * BODY.sum()
+
+
+def test_the_load_lies_towards_the_head():
+    assert headward(BODY) == pytest.approx(-headward(np.ascontiguousarray(BODY[::-1])), abs=1e-5)
+    assert headward(BODY) > 0.1
 
 
 @pytest.mark.parametrize(("odd", "words"), [(BODY[:, :27], "number of columns"), (STATIC, "start-up noise")])

@@ -8,14 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 
 from bedside.core.errors import BedsideError, Rejected
-from bedside.sources.files import frames
+from bedside.sources.files.containers import numbered
 from bedside.sources.files.tree import Tree
 from bedside.sources.layouts import mat, pmd
+from bedside.sources.mats import arrays as array_files
+from bedside.sources.mats import text as text_files
+from bedside.sources.mats.quality import EMPTY, INCOMPLETE, NOISE
+from bedside.sources.originals import originals_of
 from bedside.sources.phantoms import mats as phantom_mats
 from bedside.sources.settings import Source
-from support.sources import collected, workspace_at, write, zipped
+from bedside.sources.survey import inspect
+from support.sources import collected, params_with, workspace_at, write, zipped
 
 GRID = (5, 4)
 TWO = np.arange(40).reshape(2, *GRID) * 7 % 31 / 2
@@ -30,6 +36,43 @@ def text(values, separator=",", before=lambda number: "", end="\n"):
 def npy(values):
     np.save(buffer := io.BytesIO(), values)
     return buffer.getvalue()
+
+
+def frames_of(saved, grid=GRID):
+    data = saved if isinstance(saved, bytes) else saved.encode()
+    return list(text_files.frames_in(io.TextIOWrapper(io.BytesIO(data), "utf-8"), grid, None))
+
+
+def read(saved, grid=GRID):
+    return np.array([frame.read() for frame in frames_of(saved, grid)])
+
+
+def read_array(data, grid):
+    return np.array([frame.read() for frame in array_files.frames_in(io.BytesIO(data), grid, None)])
+
+
+def judged(opened):
+    return [str(part) if isinstance(part, Rejected) else part for _, part in numbered(opened, 1)]
+
+
+def xsensor(*sensors):
+    """Each frame has a matrix of each sensor, and then a region's readings."""
+    lines = ["Units:,mmHg"]
+    for number in range(2):
+        lines += [f"FRAME,{number + 1}", "Date,2026-03-14", f"Time,22:00:0{number}"]
+        for frames in sensors:
+            rows, columns = frames[number].shape
+            lines += ["SENSOR,bed", f"Rows,{rows}", f"Columns,{columns}", "SENSELS", text(frames[number])]
+            lines += ["GROUP,1", "Name,Sacrum", "Cells,8", "SENSELS", "9,7,9,7", "7,9,7,9"]
+    return "\r\n".join(lines)
+
+
+def tekscan(frames):
+    lines = ["DATA_TYPE MOVIE", "ROWS 5", "COLS 4", "SECONDS_PER_FRAME 0.5", "ASCII_DATA @@"]
+    lines += [
+        f"\nFrame {number}\n{text(frame).replace('nan', 'B')}" for number, frame in zip((1, 4), frames, strict=True)
+    ]
+    return "\n".join([*lines, "@@"])
 
 
 def recording(subject, posture="supine"):
@@ -51,23 +94,32 @@ def recording(subject, posture="supine"):
         text(LINES, before=lambda n: f"170928720{n}.5,{n},"),
         text(LINES, before=lambda n: f"10:00:0{n},") + "Total," + text([LINES.sum(axis=0)]),
         f"Frame 1\n{text(TWO[0])}\nFrame 2\n{text(TWO[1])}",
+        text(TWO.reshape(-1, 4), end="\n\n"),
+        text(TWO.reshape(-1, 4), before=lambda n: "\n" * (n == 3)),
+        text(TWO.reshape(-1, 4), before=lambda n: f"{n % 5 + 1},"),
+        text(TWO.reshape(-1, 4), before=lambda n: "0,1,2,3\n" * (n % 5 == 0)),
+        text(TWO.reshape(-1, 4), before=lambda n: f"03:00:0{n // 5}.120 -> "),
+        f"bed,{NAMES},posture,total\n" + text(LINES, before=lambda n: "12,", end=",left,88\n"),
+        xsensor(TWO),
+        xsensor(np.ones((2, 6, 7)), TWO),
+        tekscan(TWO),
     ],
 )
 def test_a_recording_reads_the_same_however_it_was_saved(saved):
-    np.testing.assert_array_equal(frames.from_text(saved.encode(), GRID), TWO)
+    np.testing.assert_array_equal(read(saved), TWO)
 
 
 @given(arrays(np.int16, (3, *GRID), elements=st.integers(0, 2000).map(lambda n: 2 * n)), st.sampled_from(",;\t |"))
 def test_any_readings_survive_either_layout(values, separator):
     for width in (4, 20):
-        saved = text(values.reshape(-1, width), separator).encode()
-        np.testing.assert_array_equal(frames.from_text(saved, GRID), values)
+        saved = text(values.reshape(-1, width), separator)
+        np.testing.assert_array_equal(read(saved), values)
 
 
 @given(st.text('0123456789.,;-e" \t\nx\0', max_size=200))
 def test_any_text_gives_frames_or_a_reason(saved):
     try:
-        assert frames.from_text(saved.encode(), GRID).shape[1:] == GRID
+        assert all(frame.read().shape == GRID for frame in frames_of(saved))
     except Rejected as reason:
         assert str(reason)
 
@@ -80,16 +132,63 @@ def test_any_text_gives_frames_or_a_reason(saved):
         (b"1.204;37;0;950\n" * 5, "thousands separator"),
         (text(LINES).encode("utf-16"), "`encoding`"),
         (NAMES.encode(), "no rows of numbers"),
+        (text(LINES, before=lambda n: "12,"), "hold 21 values"),
+        (tekscan(TWO).replace("ROWS 5", "ROWS 6"), "states a grid of 6x4"),
+        (xsensor(TWO, TWO), "several sensors"),
+        (f"Frame 1\n{text(TWO.reshape(-1, 4))}" * 2, "several sensors"),
+        (f"{text(TWO.reshape(-1, 4))}\n" * 2, "several sensors"),
+        (f"Sensor 1\n{text(TWO[0])}Sensor 2\n{text(TWO[1])}", "several sensors"),
+        (f"{text(TWO[0][:4])}\n" * 5, "have 4 rows"),
     ],
 )
 def test_what_cannot_be_read_says_why(saved, words):
     with pytest.raises(Rejected, match=words):
-        frames.from_text(saved, GRID)
+        read(saved)
 
 
-@pytest.mark.parametrize(("values", "grid"), [(TWO, None), (TWO, GRID), (LINES, GRID), (TWO[..., None], None)])
+@pytest.mark.parametrize(
+    ("saved", "times"),
+    [
+        (text(LINES), [None, None]),
+        (text(LINES, before=lambda n: f"{n},"), [None, None]),
+        (f"timestamp,{NAMES}\n" + text(LINES, before=lambda n: "1773525601,"), ["1773525601"] * 2),
+        (f"timestamp,{NAMES}\n" + text(LINES, before=lambda n: ["235959,", "000000,"][n]), ["235959", "000000"]),
+        (f"Time,{NAMES}\n" + text(LINES, before=lambda n: f"{2 - n},"), ["2", "1"]),
+        (text(LINES, " ", before=lambda n: f"2026-03-14 22:00:0{n} "), ["2026-03-14 22:00:00", "2026-03-14 22:00:01"]),
+        (text(LINES, before=lambda n: f"03:00:0{n}.120 -> "), ["03:00:00.120", "03:00:01.120"]),
+        (text(LINES, before=lambda n: f"[03:00:0{n}] "), ["03:00:00", "03:00:01"]),
+        (f"22:00:00\n{text(TWO[0])}22:00:01\n{text(TWO[1])}", ["22:00:00", "22:00:01"]),
+        (xsensor(TWO), ["2026-03-14 22:00:00", "2026-03-14 22:00:01"]),
+        (tekscan(TWO), [0, 1.5]),
+    ],
+)
+def test_each_frame_keeps_its_own_time(saved, times):
+    assert [frame.time for frame in frames_of(saved)] == times
+    np.testing.assert_array_equal(read(saved), TWO)
+
+
+def test_a_file_that_states_its_grid_needs_none_and_absent_sensors_take_their_neighbours_mean():
+    frames = np.full((2, *GRID), 6.0)
+    frames[0, 0, 0], frames[0, 1, 1], frames[1, 2] = np.nan, 9, np.nan
+    found = read(tekscan(frames), grid=None)
+    assert (found[0, 0, 0], found[1, 2].tolist()) == (7, [6] * 4)
+
+
+@given(st.integers(0, 4), st.integers(0, 4), st.sampled_from(["", "Frame\n", "---\n"]))
+def test_a_log_cut_in_mid_frame_never_gives_a_frame_stitched_from_two(first_row, rows_at_end, between):
+    blocks = [TWO[0][first_row:], TWO[1], TWO[0], TWO[1][:rows_at_end]]
+    parts = [frame.part() for frame in frames_of((between or "\n").join(map(text, blocks)))]
+    whole = [part for part in parts if not isinstance(part, Rejected)]
+    np.testing.assert_array_equal(whole, [TWO[0], TWO[1], TWO[0]][bool(first_row) :])
+    assert len(parts) == 3 + bool(rows_at_end)
+
+
+@pytest.mark.parametrize(
+    ("values", "grid"),
+    [(TWO, None), (TWO, GRID), (LINES, GRID), (TWO[..., None], None), (np.asfortranarray(TWO), None)],
+)
 def test_arrays_are_stacks_or_rows_of_frames(values, grid):
-    np.testing.assert_array_equal(frames.from_npy(npy(values), grid), TWO)
+    np.testing.assert_array_equal(read_array(npy(values), grid), TWO)
 
 
 @pytest.mark.parametrize(
@@ -104,14 +203,55 @@ def test_arrays_are_stacks_or_rows_of_frames(values, grid):
 )
 def test_pickled_damaged_and_misshapen_arrays_are_refused(data, grid):
     with pytest.raises(Rejected):
-        frames.from_npy(data, grid)
+        read_array(data, grid)
 
 
 def test_a_line_cut_short_costs_only_its_own_frame(tmp_path):
     tree = Tree(write(tmp_path, {"a.csv": text(recording(0).reshape(4, -1))[:-900]}))
-    *whole, cut = mat.parts(tree, "a.csv", Source(kind="frames", grid=(64, 32)))
+    *whole, cut = judged(mat.parts(tree, "a.csv", Source(kind="frames", grid=(64, 32))))
     np.testing.assert_array_equal(whole, recording(0)[:3])
-    assert str(cut) == "frame has missing values"
+    assert cut == INCOMPLETE
+
+
+@pytest.mark.parametrize("resting_level", [0, 500])
+def test_an_empty_bed_is_known_by_its_load_however_long_it_is_empty(tmp_path, resting_level):
+    body = recording(0)[0]
+    frames = np.array([body * 30, *[body / 30] * 60, body, body * 0.7, body, body * 1.3]) + resting_level
+    found = judged(mat.parts(Tree(write(tmp_path, {"a.npy": npy(frames)})), "a.npy", Source(kind="frames")))
+    assert found[:61] == [NOISE] + [EMPTY] * 60
+    np.testing.assert_array_equal(found[61:], frames[61:])
+
+
+def test_frames_are_found_again_in_any_order(tmp_path):
+    opened = mat.parts(Tree(write(tmp_path, {"a.csv": text(LINES)})), "a.csv", Source(kind="frames", grid=GRID))
+    np.testing.assert_array_equal([opened[number] for number in (1, 1, 0, 1)], TWO[[1, 1, 0, 1]])
+    with pytest.raises(IndexError):
+        opened[2]
+
+
+@pytest.mark.parametrize("name", ["a.asf", "a.LOG", "a.rec", "a"])
+def test_a_recording_is_known_by_its_content_too(tmp_path, name):
+    files = {name: text(recording(0).reshape(4, -1)), "b.bin": b"\0" * 9, "c.png": None}
+    assert mat.recordings(Tree(write(tmp_path, files))) == [name]
+
+
+@pytest.mark.parametrize(("head", "turns"), [("top", 0), ("left", 1), ("bottom", 2), ("right", 3)])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_source_is_stored_head_up_and_from_its_resting_level(tmp_path, head, turns, mirrored):
+    body = recording(0, "left")[0]
+    saved = np.rot90(np.fliplr(body) if mirrored else body, turns) + 44
+    workspace = workspace_at(tmp_path / "workspace", write(tmp_path / "mat", {"left/a.npy": npy(saved)}))
+    source = {"kind": "frames", "head": head, "mirrored": mirrored}
+    (original,) = originals_of(workspace, params_with(**source).sources, collected(workspace, **source))
+    np.testing.assert_array_equal(original.untouched(0).pixels, body)
+
+
+def test_inspect_draws_frames_for_their_owner_alone(tmp_path):
+    found = inspect(write(tmp_path / "mat", {"left/a.npy": npy(recording(0, "left")[:, ::-1, ::-1])}), head="bottom")
+    found.draw(drawn := tmp_path / "frames.png")
+    first = np.array(Image.open(drawn).convert("L").crop((28, 28, 188, 348)).resize((32, 64)), float)
+    assert np.corrcoef(first.ravel(), recording(0, "left")[0].ravel())[0, 1] < -0.9
+    assert drawn.stat().st_mode & 0o077 == 0
 
 
 def test_own_recordings_take_labels_from_folders(tmp_path):
@@ -154,7 +294,7 @@ def test_both_pmd_experiments_are_read(tmp_path, packed):
         return Counter((row["label"], row["subject_name"].upper(), row["reason"] or row["width"]) for row in rows)
 
     assert summary() == {("left-fetal", "S12", 32): 4, ("left-fetal", "S12", "empty frame"): 1}
-    assert summary(pmd_experiment=2) == {("b10", "S3", 27): 1}
+    assert summary(pmd_experiment=2) == {("supine", "S3", 27): 1}
 
 
 def test_phantom_mats_pass_through_the_ordinary_reader(tmp_path):
@@ -170,6 +310,6 @@ def test_the_oddest_real_recordings_lose_their_start_and_nothing_else():
     noise, empty = "start-up noise", "empty frame"
     expected = {"S7/1": [empty, noise, *[empty] * 13], "S7/9": [empty, noise, noise, noise], "S1/1": [empty, noise]}
     for name, reasons in expected.items():
-        parts = pmd.parts(tree, tree.matches(rf"{name}\.txt")[0].string, Source())
+        parts = judged(pmd.parts(tree, tree.matches(rf"{name}\.txt")[0].string, Source()))
         assert parts[: len(reasons)] == reasons
         assert all(part.shape == (64, 32) for part in parts[len(reasons) :])

@@ -46,6 +46,7 @@ PARAMS = {
             "train": _QUICK,
         },
         "eau-cnn": {"dataset": "faces", "model": "eau-cnn", "options": {"crop_scale": 0.1}, "train": _QUICK},
+        "sides": {"dataset": "mats", "model": "posture-cnn", "train": {"epochs": 6, "batch_size": 16}},
         "posture-cnn": {
             "dataset": "mats",
             "model": "posture-cnn",

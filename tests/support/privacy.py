@@ -11,6 +11,7 @@ from PIL import Image
 
 from bedside.core import manifest
 from bedside.core.workspace import Workspace
+from bedside.faces import weights
 from bedside.pipeline.params import validate
 from bedside.sources.origin import record_path
 from bedside.sources.phantoms import faces as phantom_faces
@@ -90,6 +91,12 @@ def real_data(relative):
     if not os.environ.get("BEDSIDE_DATA"):
         pytest.skip("needs real photos: set BEDSIDE_DATA")
     return Path(os.environ["BEDSIDE_DATA"], relative)
+
+
+def detector_or_skip(name):
+    if name == "yunet" and weights.best_detector()[0] != "yunet":
+        pytest.skip("needs YuNet's weights: set BEDSIDE_MODELS")
+    return name
 
 
 def read_key(path):

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bedside.cli.predict import Model
+from bedside.cli.model_options import Model
 
 
 def command(

@@ -42,7 +42,8 @@ class _Seen:
 def observe_pictures(model: Model, inputs: Inputs, patient: Path | None, one_subject: bool) -> list[Observation]:
     """The patient is the one in that photo, or else whoever recurs under a subject id, in a video, or in them all."""
     seed = descriptor_in(patient, model.bundle.locate) if patient and model.bundle.kind in FACE_KINDS else None
-    observations, subjects = [], defaultdict(list)
+    observations: list[Observation] = []
+    subjects: dict[str | None, list[_Seen]] = defaultdict(list)
     for entry in progress(inputs.entries, "predicting"):
         subject = "all" if one_subject or patient else tidy(entry.subject) or (entry.container and f"/{entry.file}")
         try:
@@ -128,4 +129,4 @@ def _without_faces(model: Model, pixels: np.ndarray) -> Prediction:
 
 
 def _enlarged(prediction: Prediction, scale: np.ndarray) -> Prediction:
-    return replace(prediction, box=tuple((prediction.box * scale).tolist())) if prediction.box else prediction
+    return replace(prediction, box=tuple(np.multiply(prediction.box, scale).tolist())) if prediction.box else prediction

@@ -160,7 +160,7 @@ def recurring(pictures: Pictures) -> Patient | None:
     # A portrait on the wall is seen more often than the patient under it, but never moves.
     boxes = np.array([face.box_xyxy for face, is_own in zip(faces, alike[best], strict=True) if is_own])
     is_still = np.abs(boxes - np.median(boxes, axis=0)).max() < 0.05 * np.median(boxes[:, 2] - boxes[:, 0])
-    return None if is_still and (together > own.sum() / 3).any() else patient
+    return None if is_still and (together > own.sum() / 2).any() else patient
 
 
 def tells_apart(means: np.ndarray) -> bool:
@@ -181,13 +181,15 @@ def distances_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _undisputed(pictures: Pictures) -> list[Verdict]:
     """Nobody recurs clearly. A face that is alone still counts, unless the other pictures speak against it."""
     others = _spread_sample([faces for faces in pictures if faces])
-    all_clear = [np.array([face.descriptor for face in faces]) for faces in others if all(one.clear for one in faces)]
     is_rare = sum(any(face.clear for face in faces) for faces in others) < LEAST_SHARE_SEEN * len(others)
 
-    def is_disputed(face: Sighting) -> bool:
-        if not face.clear:
-            return False
-        return is_rare or any(np.linalg.norm(each - face.descriptor, axis=1).min() > UNLIKE for each in all_clear)
+    def speaks_against(faces: Sequence[Sighting], lone: Sighting) -> bool:
+        """It shows someone else instead, or shows this person with another who may be the patient."""
+        is_there = min(_distance(face, lone.descriptor) for face in faces) <= UNLIKE
+        return len(faces) > 1 if is_there else all(face.clear for face in faces)
+
+    def is_disputed(lone: Sighting) -> bool:
+        return lone.clear and (is_rare or any(speaks_against(faces, lone) for faces in others))
 
     return [UNCONFIRMED if len(faces) == 1 and is_disputed(faces[0]) else alone(faces) for faces in pictures]
 

@@ -20,7 +20,8 @@ from bedside.core.parallel import progress
 from bedside.dataset.split.partitions import PARTITION_COLUMNS
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import VALIDATION_FILE
-from bedside.export.predictor import UNKNOWN, Predictor
+from bedside.export.model import UNKNOWN
+from bedside.export.predictor import Predictor
 from bedside.sources.originals import in_reading_order, originals_of
 from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH

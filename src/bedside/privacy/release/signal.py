@@ -58,7 +58,7 @@ def measure_signal(photos: list[Original], files: Mapping[str, Member], options:
     chosen, too_rare = _sample(photos)
     if not chosen:
         return Signal(options.encoder, {}, None, too_rare)
-    labels, people = [photo.row["label"] for photo in chosen], [photo.owner for photo in chosen]
+    labels, people = [str(photo.row["label"]) for photo in chosen], [photo.owner for photo in chosen]
 
     def found(pictures: Iterable[Picture]) -> np.ndarray:
         return np.equal(held_out_predictions(pictures, labels, people, options), labels).astype(float)

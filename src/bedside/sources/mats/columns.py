@@ -80,18 +80,28 @@ def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> rang
     start, stop = 0, len(rows[0])
     width = grid[0] * grid[1] if stop >= grid[0] * grid[1] else grid[1]
 
-    def is_no_sensor(index: int) -> bool:
-        cells = [row[index] for row in rows]
-        if names and _stem(names[index]) != _stem(names[len(names) // 2]):
-            return True
-        return not _count_numbers(cells) or (index == start and _counts(_numbers(cells), grid[0]))
+    def is_empty(index: int) -> bool:
+        return not any(row[index].strip() for row in rows)
 
-    while stop - start > width and not any(row[stop - 1].strip() for row in rows):
-        stop -= 1
-    while start < _MOST_OTHER_COLUMNS and stop - start > width and is_no_sensor(start):
-        start += 1
-    while len(rows[0]) - stop < _MOST_OTHER_COLUMNS and stop - start > width and is_no_sensor(stop - 1):
-        stop -= 1
+    def is_named_otherwise(index: int) -> bool:
+        return bool(names and _stem(names[index]) != _stem(names[len(names) // 2]))
+
+    def is_text(index: int) -> bool:
+        return not _count_numbers([row[index] for row in rows])
+
+    def counts(index: int) -> bool:
+        return _counts(_numbers([row[index] for row in rows]), grid[0])
+
+    def is_text_or_counts(index: int) -> bool:
+        return is_text(index) or counts(index)
+
+    # The surest signs first.
+    signs = [(is_named_otherwise, is_empty), (is_text, is_named_otherwise), (is_text_or_counts, is_text)]
+    for at_start, at_end in signs:
+        while stop - start > width and len(rows[0]) - stop < _MOST_OTHER_COLUMNS and at_end(stop - 1):
+            stop -= 1
+        while stop - start > width and start < _MOST_OTHER_COLUMNS and at_start(start):
+            start += 1
     if stop - start != width:
         raise Rejected(f"lines hold {stop - start} values, where `grid` needs {grid[1]} or {grid[0] * grid[1]}")
     return range(start, stop)

@@ -30,7 +30,8 @@ def completed(frame: np.ndarray) -> np.ndarray:
     if (absent := ~np.isfinite(frame)).mean() > MAX_SHARE_ABSENT:
         raise Rejected(INCOMPLETE)
     while absent.any():
-        total, count = (cv2.blur(np.where(absent, 0, each).astype(float), (3, 3)) for each in (frame, 1))
+        present = (np.where(absent, 0, each).astype(float) for each in (frame, 1))
+        total, count = (cv2.blur(each, (3, 3), borderType=cv2.BORDER_CONSTANT) for each in present)
         reached = absent & (count > 0.01)
         frame[reached], absent = total[reached] / count[reached], absent & ~reached
     # A calibrated mat reads a little below zero where it is unloaded.

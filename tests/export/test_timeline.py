@@ -1,0 +1,142 @@
+"""From scores to episodes, turns and the page. test_export.py runs the command on a real export."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bedside.core.errors import BedsideError
+from bedside.export.model import Prediction
+from bedside.export.timeline.clock import Clock, place
+from bedside.export.timeline.episodes import Episode, episodes_of
+from bedside.export.timeline.night import Night
+from bedside.export.timeline.page import page
+from bedside.export.timeline.settings import Options
+from bedside.export.timeline.states import States
+from bedside.export.timeline.track import Track
+from bedside.export.timeline.turning import overdue_stretches, turns
+from bedside.sources.files.times import Moment, moment
+
+STATES = ["supine", "left", "right", "empty", "unknown", "no-data"]
+
+
+def track_of(stretches, step=5, file="a.csv", start=None, noise=0.0):
+    """From (state, seconds). None is a gap."""
+    track, rng, (seconds, kind, offset) = Track(file, 5), np.random.default_rng(0), start or Moment(0, "elapsed")
+    for state, length in stretches:
+        for time in np.arange(seconds, seconds + length, step) if state else ():
+            said = rng.integers(3) if rng.random() < noise else STATES.index(state)
+            track.add(Moment(time % 86_400 if kind == "clock" else time, kind, offset), np.eye(6)[said].copy)
+        seconds += length
+    return track
+
+
+def smoothed(*tracks):
+    return [(each.state, each.seconds) for each in episodes_of(tracks, [0] * len(tracks), STATES, 60)]
+
+
+def in_minutes(*stretches):
+    ends = 60 * np.cumsum([minutes for _, minutes in stretches])
+    return [Episode(end - 60 * minutes, end, state) for (state, minutes), end in zip(stretches, ends, strict=True)]
+
+
+def test_flickers_are_smoothed_away_and_changes_keep_their_time():
+    night = [("supine", 3000), ("left", 2000), ("empty", 900), ("right", 120), ("supine", 1000)]
+    found = smoothed(track_of(night, noise=0.2))
+    assert [state for state, _ in found] == [state for state, _ in night]
+    assert [seconds for _, seconds in found] == pytest.approx([seconds for _, seconds in night], abs=20)
+
+
+@pytest.mark.parametrize("step", [0.5, 1, 60])
+@pytest.mark.parametrize(("between", "state"), [(None, "no-data"), ("unknown", "unknown")])
+def test_a_gap_or_unknown_time_is_never_a_posture(step, between, state):
+    found = smoothed(track_of([("left", 600), (between, 300), ("left", 600)], step))
+    assert found == [("left", 600), (state, 300), ("left", 600)]
+
+
+@given(st.lists(st.tuples(st.sampled_from([*STATES, None]), st.integers(1, 40).map(lambda n: 5 * n)), max_size=8))
+def test_episodes_cover_the_recording_with_no_break(stretches):
+    stretches = [("left", 10), *stretches, ("left", 10)]
+    episodes = episodes_of([track_of(stretches)], [0], STATES, 60)
+    assert all(before.end == after.start and before.state != after.state for before, after in pairwise(episodes))
+    assert (episodes[0].start, episodes[-1].end) == (0, sum(seconds for _, seconds in stretches))
+
+
+@pytest.mark.parametrize(
+    ("night", "overdue"),
+    [
+        ([("supine", 165), ("left", 100), ("empty", 15), ("right", 140)], [("supine", 120, 165), ("right", 400, 420)]),
+        ([("left", 120), ("right", 120)], []),
+        ([("left", 100), ("supine", 10), ("left", 30)], [("left", 130, 140)]),
+        ([("left", 100), ("empty", 5), ("left", 30)], [("left", 125, 135)]),
+        ([("left", 100), ("supine", 15), ("left", 100)], []),
+        ([("left", 100), ("supine", 8), ("empty", 8), ("left", 100)], []),
+        ([("left", 60), ("supine", 8), ("left", 40), ("supine", 8), ("left", 30)], [("left", 136, 146)]),
+        ([("left", 100), ("no-data", 60), ("left", 30)], [("left", 180, 190)]),
+        ([("left", 130), ("unknown", 60), ("left", 30)], [("left", 120, 130), ("left", 190, 220)]),
+        ([("empty", 300), ("no-data", 300)], []),
+        ([("right", 110), ("right-roll-30", 20), ("right-fetal", 10)], [("right", 120, 140)]),
+    ],
+)
+def test_when_a_turn_is_overdue(night, overdue):
+    found = overdue_stretches(in_minutes(*night), 120 * 60, 15 * 60)
+    assert [(each.state, each.start / 60, each.end / 60) for each in found] == overdue
+
+
+def test_a_turn_is_a_change_of_side():
+    night = in_minutes(("left", 1), ("left-fetal", 1), ("no-data", 1), ("left", 1), ("empty", 1), ("supine", 1))
+    assert turns(night) == 1
+
+
+def test_finer_postures_merge_by_their_names():
+    scores = {"supine-left-knee-up": 0.3, "Supine": 0.3, "02_left": 0.35, "sitting": 0.05}
+    states = States(list(scores), "frames", merge=True)
+    shares = dict(zip(states.names, states.shares(Prediction("02_left", 0.35, scores)), strict=True))
+    assert shares == pytest.approx({"supine": 0.6, "left": 0.35, "sitting": 0.05} | dict.fromkeys(STATES[3:], 0))
+
+
+@pytest.mark.parametrize(
+    ("files", "start", "starts"),
+    [
+        ({"a": "2026-03-15 01:00", "b": "2026-03-14 22:00"}, None, ["2026-03-15T01:00:00", "2026-03-14T22:00:00"]),
+        ({"a": "2026-03-14 22:00+01:00"}, "09:00", ["2026-03-14T22:00:00+01:00"]),
+        ({"0100": "01:00", "2330": "23:30"}, "2026-03-14T23:00", ["2026-03-15T01:00:00", "2026-03-14T23:30:00"]),
+        ({"a": "23:30"}, None, ["23:30:00"]),
+        ({"part10": "0", "part9": "0"}, "2026-03-14 23:30", ["2026-03-15T00:30:00", "2026-03-14T23:30:00"]),
+        ({"a": "0", "b": "7200"}, None, ["00:00:00", "02:00:00"]),
+        ({"20260314_2200": "0", "20260315_0100": "0"}, None, ["2026-03-14T22:00:00", "2026-03-15T01:00:00"]),
+    ],
+)
+def test_files_of_an_hour_are_put_on_one_clock(files, start, starts):
+    tracks = [track_of([("left", 3600)], 10, file, moment(time)) for file, time in files.items()]
+    placing = place(tracks, start)
+    assert [
+        placing.clock.text(each.start + shift) for each, shift in zip(tracks, placing.shifts, strict=True)
+    ] == starts
+    assert {track.end - track.start for track in tracks} == {3600}
+
+
+def test_times_that_run_backwards_are_put_in_order_but_a_jump_back_is_refused():
+    newest_first = Track("a.csv", 5)
+    for second in reversed(range(600)):
+        newest_first.add(Moment(second, "elapsed"), np.eye(6)[second // 300].copy)
+    assert smoothed(newest_first) == [("supine", 300), ("left", 300)]
+    with pytest.raises(BedsideError, match="jump back by 60 minutes"):
+        smoothed(track_of([("left", 7200), (None, -3600), ("left", 7200), (None, 4000), ("left", 60)], 10))
+
+
+def test_two_beds_at_one_time_are_refused():
+    with pytest.raises(BedsideError, match="cover the same time"):
+        place([track_of([("left", 600)], file=name, start=moment("2026-03-14 22:00")) for name in "ab"], None)
+
+
+def test_the_page_stands_alone_and_shows_names_as_text():
+    episodes = in_minutes(("<script>", 165), ("no-data", 15), ("left", 2700))
+    overdue = overdue_stretches(episodes, 7200, 900)
+    night = Night(Clock("elapsed"), episodes, overdue, ["<script>", *STATES], True, 1, Options(), None)
+    text = page(night, "<b>model")
+    assert not re.search(r"<script|<b>model|<img|https?:|url\(", text)
+    assert "not an alarm" in text and "2 h 45 min" in text and text.count('class="band"') == 4
