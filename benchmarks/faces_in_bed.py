@@ -1,6 +1,6 @@
 """How often the patient is found in London photos altered to look like a bedside. The alterations are simulations.
 
-BEDSIDE_DATA=... python benchmarks/faces_in_bed.py [CONDITION ...] [--every N]
+BEDSIDE_DATA=... python benchmarks/faces_in_bed.py [CONDITION ...] [--detector yunet] [--every N]
 """
 
 import argparse
@@ -54,7 +54,7 @@ def front(alter):
     def trial(person, rng):
         pixels = photo(person, "front", rng)
         altered, matrix = alter(pixels, rng)
-        truth = transform(locate_photo(pixels, Locate()).landmarks_xy, matrix)
+        truth = transform(locate_photo(pixels, Locate(profiles="never")).landmarks_xy, matrix)
 
         def handled(scene: Scene) -> bool:
             if scene.trusted:
@@ -103,18 +103,18 @@ CONDITIONS = {
 }
 
 
-def measure(condition: str, people: list[dict[str, str]]) -> None:
+def measure(condition: str, people: list[dict[str, str]], settings: Locate) -> None:
     outcomes, trusted, seconds = defaultdict(list), [], 0.0
     for person in people:
         pixels, handled = CONDITIONS[condition](person["face_id"], np.random.default_rng(int(person["face_id"])))
         start = time.process_time()
-        scene = locate_photo(pixels, Locate())
+        scene = locate_photo(pixels, settings)
         seconds += time.process_time() - start
         trusted.append(scene.trusted)
         outcomes[person["face_eth"]].append(handled(scene))
     overall = rate(np.concatenate(list(outcomes.values())))
     print(
-        f"{condition}: {overall['value']:.1%} [{overall['low']:.1%}, {overall['high']:.1%}] of {len(people)}, "
+        f"{condition}: {overall.value:.1%} [{overall.low:.1%}, {overall.high:.1%}] of {len(people)}, "
         f"landmarks trusted {np.mean(trusted):.0%}, {seconds / len(people):.2f} CPU s a photo"
     )
     print("  " + ", ".join(f"{group} {sum(hits)}/{len(hits)}" for group, hits in sorted(outcomes.items())), flush=True)
@@ -124,9 +124,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conditions", nargs="*", default=list(CONDITIONS), metavar="|".join(CONDITIONS))
     parser.add_argument("--every", type=int, default=1, help="take every so-many-th person")
+    parser.add_argument("--detector", choices=["dlib", "yunet"], default="dlib")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     with (LONDON / "london_faces_info.csv").open(encoding="utf-8-sig") as table:
         everyone = list(csv.DictReader(table))
     for name in arguments.conditions:
-        measure(name, everyone[:: arguments.every])
+        measure(name, everyone[:: arguments.every], Locate(detector=arguments.detector))

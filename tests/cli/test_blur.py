@@ -1,13 +1,22 @@
+import shutil
 import zipfile
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from bedside.anonymize.blur import graded_blur
+from bedside.anonymize.settings import Anonymize
 from bedside.cli.blur import command
 from bedside.core.errors import BedsideError
+from bedside.faces.identity import SOMEONE_ELSE
+from bedside.faces.locating import locate_photo
 from bedside.faces.scene import AMBIGUOUS
-from support.privacy import face, read_key, real_data, room
+from bedside.faces.settings import Locate
+from bedside.sources.files.tree import Tree
+from bedside.sources.files.video import Video
+from support.privacy import detector_or_skip, face, read_key, real_data, room
 
 
 @pytest.fixture
@@ -86,3 +95,34 @@ def test_nothing_is_overwritten_or_mixed(photos, tmp_path, source, out, key, why
 def test_a_real_photo_of_a_flower_is_rejected(tmp_path):
     with pytest.raises(BedsideError, match="no face: 1"):
         blurred(real_data("hard/no-face/flower-2071522_640.jpg"), tmp_path)
+
+
+def test_a_video_comes_out_frame_for_frame_and_one_without_a_face_is_blurred_all_over(tmp_path):
+    stripes = np.tile(np.uint8([[0], [255]]).repeat(4, axis=0)[..., None], (20, 160, 3))
+    writer = cv2.VideoWriter(str(tmp_path / "Ada.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (160, 160))
+    for frame in [stripes, *[room(160, 160, (face(), 160, 0, 0))] * 3]:
+        writer.write(frame[..., ::-1].copy())
+    writer.release()
+    output = tmp_path / "out" / blurred(tmp_path / "Ada.avi", tmp_path)["Ada.avi"]["output"]
+    times, frames = zip(
+        *((each.time, each.read()) for each in Video(Tree(output), output.name, None).frames()), strict=True
+    )
+    assert times == (0, 0.2, 0.4, 0.6)
+    assert np.ptp(frames[0][20:-20]) < 10
+    graded = graded_blur(shown := room(160, 160, (face(), 160, 0, 0)), locate_photo(shown, Locate()), Anonymize())
+    assert np.abs(frames[1].astype(float) - graded).mean() < 4
+    assert b"Ada" not in output.read_bytes()
+
+
+@pytest.mark.parametrize("detector", ["dlib", "yunet"])
+def test_the_patients_photo_says_whose_features_stay_lightly_blurred(tmp_path, detector):
+    patient, visitor = (real_data(f"london/smiling_front/{name}_08.jpg") for name in ("001", "002"))
+    faces = [np.array(Image.open(photo)) for photo in (patient, visitor)]
+    (tmp_path / "in").mkdir()
+    Image.fromarray(room(900, 600, (faces[0], 300, 0, 0), (faces[1], 600, 300, 0))).save(tmp_path / "in/both.jpg")
+    shutil.copy(visitor, tmp_path / "in/visitor.jpg")
+    reference = real_data("london/neutral_front/001_03.jpg")
+    command(
+        tmp_path / "in", tmp_path / "out", tmp_path / "key.csv", patient=reference, detector=detector_or_skip(detector)
+    )
+    assert [row["reason"] for row in read_key(tmp_path / "key.csv").values()] == ["", SOMEONE_ELSE]

@@ -96,7 +96,7 @@ def test_from_an_original_it_says_what_pytorch_says_of_the_stored_sample(workspa
     found = [predictor.predict_pixels(original.load()) for original in originals]
     same_input = [predictor.predict_picture(example) for example in stored]
     assert np.array([list(each.scores.values()) for each in same_input]) == pytest.approx(expected.scores, abs=2e-3)
-    # The pipeline decodes a large JPEG at a reduced size, which moves some blurred pixels by one grey level.
+    # The manifest holds landmarks in single precision, which can move a blurred pixel by one grey level.
     for original, example in zip(originals, stored, strict=True):
         if name in FACE_MODELS:
             shown = predictor.shown(original.load(), locate_photo(original.load(), Locate()))

@@ -20,6 +20,7 @@ BATCH = 4
 # Steps are cheaper than epochs, each of which is validated and saved, so one epoch holds the batch many times.
 # Each step draws several copies of it, so that both classes are nearly always there for batch normalization.
 STEPS, COPIES = 30, 3
+STEPS_OF_THE_DEEPEST = {"yolov9t": 45}
 
 RELOAD = """
 import sys
@@ -44,7 +45,8 @@ class Trained:
         self.experiment = experiment(name, epochs=1, batch_size=BATCH * COPIES, **size)
         self.batch = patches(folder / "batch", BATCH, frames=name == "posture-cnn")
         self.unseen = patches(folder / "unseen", 6, seed=1, frames=name == "posture-cnn")
-        repeated = Samples(self.batch.folder, self.batch.rows.iloc[np.tile(np.arange(BATCH), STEPS * COPIES)])
+        steps = STEPS_OF_THE_DEEPEST.get(name, STEPS)
+        repeated = Samples(self.batch.folder, self.batch.rows.iloc[np.tile(np.arange(BATCH), steps * COPIES)])
         job = Job(self.experiment, CLASSES, repeated, self.batch, folder / "state", folder / "model", lambda *_: None)
         fit(job)
         (folder / "experiment.json").write_text(self.experiment.model_dump_json())

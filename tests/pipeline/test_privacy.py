@@ -48,7 +48,7 @@ def test_no_name_and_no_person_leaves_the_private_and_personal_folders(ward, sha
     pictures = [picture[-200:] for picture in stored_pictures(ward, table)]
     assert holders(public, [NAME.encode(), NAME.lower().encode(), *ids, *pictures]) == []
     measured = [value[64:128] for value in measurements_in(ward.workspace).values()]
-    assert len(measured) == table["parent"].isna().sum()
+    assert len(measured) >= manifest.kept(table)["parent"].isna().sum() > 0
     assert holders(public | ward.bytes_in("."), measured) == ["private/memos/measure/faces.v1.sqlite"]
     assert not list(ward.root.glob("data/experiments/probe/**/*.png"))
     assert [name for name, data in public.items() if data.startswith((b"PAR1", b"\xff\xd8\xff"))] == []

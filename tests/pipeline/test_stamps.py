@@ -56,7 +56,7 @@ def test_a_setting_touches_only_the_stages_that_read_it(tmp_path):
         ("bedside.models.safe_yolo.eucb", {"train/yolo", "evaluate/yolo", "export/yolo"}),
         ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
-        ("bedside.evaluation.detection", {"evaluate/yolo", "evaluate/stock", "evaluate/eau"}),
+        ("bedside.evaluation.testing", {"evaluate/yolo", "evaluate/stock", "evaluate/eau"}),
         ("bedside.report.page", {"report"}),
         ("bedside.cli.compare", set()),
     ],
@@ -76,7 +76,7 @@ def test_a_table_beside_the_settings_does_not_escape(tmp_path, monkeypatch):
     def edit(text):
         return text.replace('"contempt": "negative"', '"contempt": None')
 
-    assert {"split/d", "train/eau"} <= touched_by(tmp_path, monkeypatch, "bedside.dataset.settings", edit)
+    assert {"split/d", "train/eau"} <= touched_by(tmp_path, monkeypatch, "bedside.sources.vocabulary", edit)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
 from bedside.core.files import read_json
+from bedside.evaluation.risk import Risk
 from bedside.privacy.audit.attacks import Lineup, adapted
 from bedside.privacy.audit.expression import read_correctly
 from bedside.privacy.audit.measuring import rate
@@ -46,7 +49,7 @@ def test_the_adaptive_attack_finds_a_faint_trace_that_distance_misses():
 
 @pytest.mark.parametrize(("hits", "low", "high"), [(0, 0, 0.037), (10, 0.0552, 0.1744), (100, 0.963, 1)])
 def test_intervals_are_wilsons(hits, low, high):
-    assert rate(np.arange(100) < hits) == pytest.approx({"value": hits / 100, "low": low, "high": high}, abs=1e-4)
+    assert astuple(rate(np.arange(100) < hits)) == pytest.approx((hits / 100, low, high), abs=1e-4)
 
 
 def test_expression_is_not_read_by_remembering_people():
@@ -71,7 +74,14 @@ def test_the_audit_samples_people_and_tells_a_faint_blur_from_a_heavy_one(tmp_pa
     assert faint["expression"]["anonymized"]["value"] > heavy["expression"]["anonymized"]["value"]
     assert faint["expression"]["untouched"]["low"] < 0.73  # Ten people prove no more, even with no error.
     assert faint["expression"]["loss"]["low"] < 0 < faint["expression"]["loss"]["high"]
-    plotted = privacy_chart(audits).axes[0].containers[1].lines[0].get_xydata().tolist()
+    plotted = (
+        privacy_chart({name: Risk(**each) for name, each in audits.items()})
+        .axes[0]
+        .containers[1]
+        .lines[0]
+        .get_xydata()
+        .tolist()
+    )
     assert plotted == [
         [heavy["attacks"]["plain_gallery"]["rank1"]["value"], heavy["expression"]["anonymized"]["value"]]
     ]

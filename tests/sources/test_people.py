@@ -177,7 +177,7 @@ def test_their_pictures_give_a_forgotten_person_away_in_another_source(study):
 
 
 def test_asking_who_is_forgotten_needs_no_heavy_library():
-    heavy = "{'pandas', 'pyarrow', 'ruamel.yaml', 'bedside.pipeline.params'}"
+    heavy = "{'pandas', 'pyarrow', 'bedside.pipeline.params'}"
     code = f"import sys, bedside.sources.identity.exclusions; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 

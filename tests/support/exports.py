@@ -29,7 +29,7 @@ PARAMS = {
         },
     },
     "datasets": {
-        "faces": {"sources": ["faces"], "anonymize": {"size": 128}, **_DATASET},
+        "faces": {"sources": ["faces"], "anonymize": {"size": 176}, **_DATASET},
         "mats": {"sources": ["mats"], "split": {"folds": 2}, **_DATASET},
     },
     "experiments": {

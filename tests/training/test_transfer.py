@@ -68,7 +68,7 @@ class Lab:
 
     def train(self, name, *given, **others):
         experiment = self.plan(name, *given, **others)
-        note_trainees(experiment.dataset, experiment.fingerprint())
+        note_trainees(experiment, experiment.fingerprint())
         train(experiment, experiment.fingerprint(), lambda *_: None)
         return experiment.folder("train")
 

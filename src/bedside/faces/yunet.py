@@ -48,15 +48,25 @@ def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
 
 def _fitted(pixels: np.ndarray, fitter: Fitter, turns: list[Detection]) -> Face | None:
     """One face as several turns saw it, best first. A turn at which it lay sideways gives a wrong roll."""
-    best = None
-    for found in turns:
-        if (face := fitter.straightened(found)) and (best is None or face.detection.score > best.detection.score):
-            best = face
-        if best and best.trusted and best.detection.score >= HOG_SURE:
-            return best
-    if turns[0].score < SURE and not ((again := look_again(yunet, pixels, turns[0])) and again.score >= SURE):
+    first = fitter.straightened(turns[0])
+    if first and first.trusted and first.detection.score >= HOG_SURE:
+        return first
+    upright = max((_close_up(pixels, found) for found in turns), key=lambda found: found.score)
+    if max(turns[0].score, upright.score) < SURE:
         return None
-    return best if best and best.detection.score >= HOG_TRUSTED else fitter.untrusted(turns[0])
+    faces = (face for face in (first, fitter.straightened(upright)) if face and face.detection.score >= HOG_TRUSTED)
+    return max(faces, key=lambda face: (face.trusted, face.detection.score), default=None) or fitter.untrusted(upright)
+
+
+def _close_up(pixels: np.ndarray, found: Detection) -> Detection:
+    """The nearer to upright a face is shown, the better its roll is read."""
+    for _ in range(3):
+        if (again := look_again(yunet, pixels, found)) is None:
+            break
+        turn, found = again.roll_degrees - found.roll_degrees, again
+        if abs(turn) < 8:
+            break
+    return found
 
 
 def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:

@@ -9,7 +9,7 @@ sources:
 datasets:
   turning:
     sources: [pmd]
-    split: {val: 0.08, test: 0.15}
+    split: {val: 0.08, test: 0.15, seed: 6}  # subject 4, whose night the benchmark plays, is then tested
     labels:
       map:
         supine-star: supine

@@ -1,0 +1,106 @@
+"""The time and memory of a night on a mat, of an hour of video, and of frames with and without a face.
+
+BEDSIDE_DATA=... python benchmarks/nights.py mat EXPORT      # of the study `turning`, which tests on subject 4
+BEDSIDE_DATA=... python benchmarks/nights.py video EXPORT... # of face models
+BEDSIDE_DATA=... python benchmarks/nights.py frames
+"""
+
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from bedside.faces.locating import find_faces
+from bedside.faces.settings import Locate
+from bedside.sources.files.tree import Tree
+from bedside.sources.files.video import Video
+from measuring import london, print_table, run
+from scenes import ROOM_WH, room
+
+# pmd's posture, or None for an empty bed, and minutes.
+NIGHT = ((1, 165), (3, 100), (None, 15), (2, 110), (4, 30), (16, 60))
+# The patient's expression, whether a visitor is there, the light, and seconds.
+SCENES = (("neutral", 0, 1, 90), ("smiling", 0, 1, 40), ("neutral", 1, 1, 50), ("neutral", 0, 0.01, 60), ("smiling", 1, 1, 30), ("neutral", 0, 1, 30))  # fmt: skip
+
+
+def write_nights(path: Path, count: int) -> None:
+    """Subject 4's recordings, looped at one frame a second."""
+    moment = np.datetime64("2026-03-14T22:00:00")
+    with zipfile.ZipFile(london().parent / "pmd.zip") as archive, path.open("w") as file:
+        for posture, minutes in NIGHT * count:
+            lines = archive.read(next(name for name in archive.namelist() if name.endswith(f"/S4/{posture or 1}.txt")))
+            frames = [",".join(line.split()) for line in lines.decode().splitlines()]
+            frames = frames[3:] if posture else frames[:1]
+            file.writelines(f"{moment + second},{frames[second % len(frames)]}\n" for second in range(60 * minutes))
+            moment += 60 * minutes
+
+
+def write_video(path: Path, repeats: int) -> None:
+    """720p at one frame a second, with sensor noise. The patient lies on the bed, and moves a little."""
+    writer, rng = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 1, ROOM_WH), np.random.default_rng(0)
+    noise = rng.normal(0, 2, (4, *ROOM_WH[::-1], 3)).astype(np.int16)
+    for expression, has_visitor, light, seconds in SCENES * repeats:
+        for second in range(seconds):
+            if second % 10 == 0:
+                patient = ("005", f"{expression}_front", 130, rng.normal(80, 5), rng.normal((260, 520), 6))
+                visitor = ("012", "smiling_front", 240, rng.normal(0, 5), rng.normal((900, 300), 30))
+                frame = room(patient, *[visitor] * has_visitor, light=light)[..., ::-1]
+            writer.write(cv2.add(frame.copy(), noise[second % len(noise)], dtype=cv2.CV_8U))
+    writer.release()
+
+
+def mat(folder: Path, export: str) -> None:
+    rows = []
+    for count in (1, 10):
+        write_nights(folder / "night.csv", count)
+        cost = run("bedside", "timeline", Path(export).resolve(), "night.csv", f"out{count}", folder=folder)
+        rows.append([8 * count, f"{cost.cpu_seconds:.1f}", f"{cost.peak_megabytes:.0f}"])
+    print(*((folder / "out1" / name).read_text() for name in ("episodes.csv", "overdue.csv")), sep="\n")
+    print_table(["Hours", "CPU seconds", "Peak MB"], rows)
+
+
+def video(folder: Path, *exports: str) -> None:
+    rows = []
+    for repeats in (1, 12):
+        write_video(path := folder / "night.mp4", repeats)
+        start = time.process_time()
+        pictures = sum(frame.read().size > 0 for frame in Video(Tree(path), path.name, 1).frames())
+        decoding = time.process_time() - start
+        for export in exports:
+            cost = run("bedside", "timeline", Path(export).resolve(), path, "out", folder=folder)
+            rows.append(
+                [export, pictures // 60, f"{cost.cpu_seconds:.0f}", f"{decoding:.0f}", f"{cost.peak_megabytes:.0f}"]
+            )
+            if repeats == 1:
+                print((folder / "out" / "episodes.csv").read_text())
+    print_table(["Model", "Minutes", "CPU seconds", "Of which decoding", "Peak MB"], rows)
+
+
+def frames(folder: Path) -> None:
+    cv2.setNumThreads(1)
+    patient, noise = (
+        ("005", "neutral_front", 130, 80, (260, 520)),
+        np.random.default_rng(0).integers(0, 5, (720, 1280, 3)),
+    )
+    pictures = {"A face": room(patient), "Empty": room(), "Dark": room(light=0.01) + noise.astype(np.uint8)}
+
+    def milliseconds(pixels: np.ndarray, settings: Locate) -> int:
+        start = time.process_time()
+        find_faces(pixels, settings)
+        return round(1000 * (time.process_time() - start))
+
+    detectors = [Locate(detector="yunet"), Locate(detector="dlib")]
+    rows = [
+        [name, *(min(milliseconds(pixels, each) for _ in range(3)) for each in detectors)]
+        for name, pixels in pictures.items()
+    ]
+    print_table(["720p frame", "YuNet, ms", "dlib, ms"], rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        {"mat": mat, "video": video, "frames": frames}[sys.argv[1]](Path(scratch), *sys.argv[2:])
