@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from ruamel.yaml import YAML
 
 import bedside
 from bedside.core.intervals import Resampling, estimate_share
@@ -54,13 +53,6 @@ def ferplus_ward(folder: Path) -> list[str]:
 WARDS = {"london": london_ward, "ferplus": ferplus_ward}
 
 
-def make_it_a_probe(params_file: Path, name: str) -> None:
-    params = YAML().load(params_file)
-    if params["experiments"][name]["model"] != "probe":
-        params["experiments"][name] = {"dataset": name, "model": "probe"}
-        YAML().dump(params, params_file)
-
-
 def accuracy(export: Path, unseen: Path) -> tuple[int, str]:
     """A photo that is rejected counts as wrong."""
     rows = bedside.Predictor(export).predict(unseen)
@@ -73,7 +65,6 @@ def accuracy(export: Path, unseen: Path) -> tuple[int, str]:
 def measure(name: str, folder: Path) -> list[object]:
     options, workspace = WARDS[name](folder), create_workspace(folder / "workspace", "empty")
     costs = [run("bedside", "add", name, folder / "ward", *options, folder=workspace.root)]
-    make_it_a_probe(workspace.params_file, name)
     costs.append(run("dvc", "repro", f"export@{name}", folder=workspace.root))
     seconds = (round(sum(cost.seconds for cost in costs)), round(sum(cost.cpu_seconds for cost in costs)))
     return [name, *accuracy(workspace.experiment(name, "export"), folder / "unseen"), *seconds]

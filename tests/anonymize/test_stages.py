@@ -6,13 +6,14 @@ import pytest
 from PIL import Image
 
 from bedside.anonymize.blur import GradedBlur
-from bedside.anonymize.methods import anonymizer_for, prepare
+from bedside.anonymize.methods import anonymizer_for
 from bedside.anonymize.settings import Anonymize
 from bedside.core import manifest, shards
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
 from bedside.dataset.samples import load_picture
 from bedside.evaluation.testing import untouched_pictures
+from bedside.faces.locating import locate_photo
 from bedside.faces.settings import Locate
 from bedside.sources import locating as located_rows
 from bedside.sources import originals
@@ -107,12 +108,13 @@ def test_the_untouched_view_is_sharp_and_has_the_stored_geometry(tmp_path):
 
 
 @pytest.mark.parametrize(("method", "people"), [("blur", 1), ("surrogate", 8)])
-def test_prepare_gives_a_new_photo_what_the_pipeline_stored(tmp_path, method, people):
+def test_a_new_photo_gets_what_the_pipeline_stored(tmp_path, method, people):
     ward = Ward(tmp_path, people, anonymize={"method": method, "size": 320}).build()
     link, row = links.read(ward.workspace, "ward")[0], manifest.to_rows(ward.stored())[0]
     basis = ward.workspace.dataset("ward", "anonymize") / "basis.npz"
     anonymizer = anonymizer_for(ward.params.datasets["ward"].anonymize, "photos", basis)
-    prepared = prepare(decode((ward.photos / link["file"]).read_bytes()), "photos", Locate(), anonymizer)
+    pixels = decode((ward.photos / link["file"]).read_bytes())
+    prepared = anonymizer.anonymize(pixels, (320, 320), locate_photo(pixels, Locate())).as_stored()
     stored = load_picture(ward.workspace.dataset_folder("ward"), row)
     assert abs(prepared.pixels.astype(int) - stored.pixels).mean() < 0.5
     assert prepared.box_xyxy == pytest.approx(stored.box_xyxy, abs=0.5)

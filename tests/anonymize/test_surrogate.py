@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bedside.anonymize.methods import anonymizer_for, prepare
+from bedside.anonymize.methods import anonymizer_for
 from bedside.anonymize.settings import Anonymize
 from bedside.anonymize.surrogate import anonymizer as surrogate_sets
 from bedside.anonymize.surrogate.anonymizer import UNTRUSTED
@@ -82,10 +82,9 @@ def test_one_photo_a_person_is_refused(faces):
 def test_a_missing_or_wrong_basis_is_explained(tmp_path, content, message):
     if content:
         (tmp_path / "basis.npz").write_bytes(content)
+    anonymizer = anonymizer_for(Anonymize(method="surrogate"), "photos", tmp_path / "basis.npz")
     with pytest.raises(BedsideError, match=message):
-        prepare(
-            face(), "photos", Locate(), anonymizer_for(Anonymize(method="surrogate"), "photos", tmp_path / "basis.npz")
-        )
+        anonymizer.anonymize(face(), (320, 320), locate_photo(face(), Locate()))
 
 
 def test_the_basis_sees_neither_test_people_nor_labels_and_doubtful_faces_are_rejected(tmp_path):

@@ -1,13 +1,18 @@
 """Commands that open files outside the pipeline honour consent and the workspace's exclusions."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import bedside
+from bedside.anonymize.settings import Anonymize
 from bedside.core.errors import BedsideError
 from bedside.core.files import remove
-from bedside.export.inputs import inputs_in
+from bedside.export.inputs import Inputs
+from bedside.export.model import Prediction
+from bedside.export.pictures import observe_pictures
+from bedside.faces.settings import Locate
 from bedside.sources.identity.secret import LostSecretError
 from bedside.sources.settings import Source
 from support.privacy import read_key
@@ -27,8 +32,13 @@ def study(tmp_path, monkeypatch):
 
 def refused(study, path):
     """By what `predict` reads."""
-    inputs = inputs_in(path, Source(), 16, study.workspace)
-    return {file.rpartition("/")[2]: str(pixels) for file, _, pixels in inputs if isinstance(pixels, Exception)}
+    model = SimpleNamespace(
+        folder=study.workspace.root,
+        bundle=SimpleNamespace(kind="posture-photos", anonymize=Anonymize(), locate=Locate()),
+        predict_photo=lambda *_: Prediction("any"),
+    )
+    found = observe_pictures(model, Inputs.at(path, Source(), model), None, one_subject=False)
+    return {each.file.rpartition("/")[2]: each.prediction.reason for each in found if each.prediction.reason}
 
 
 @pytest.mark.parametrize("part", ["ward", "ward/sad", "ward/sad/P02_1.png", ""])
