@@ -24,7 +24,14 @@ from scenes import ROOM_WH, room
 # pmd's posture, or None for an empty bed, and minutes.
 NIGHT = ((1, 165), (3, 100), (None, 15), (2, 110), (4, 30), (16, 60))
 # The patient's expression, whether a visitor is there, the light, and seconds.
-SCENES = (("neutral", 0, 1, 90), ("smiling", 0, 1, 40), ("neutral", 1, 1, 50), ("neutral", 0, 0.01, 60), ("smiling", 1, 1, 30), ("neutral", 0, 1, 30))  # fmt: skip
+SCENES = (
+    ("neutral", 0, 1, 90),
+    ("smiling", 0, 1, 40),
+    ("neutral", 1, 1, 50),
+    ("neutral", 0, 0.01, 60),
+    ("smiling", 1, 1, 30),
+    ("neutral", 0, 1, 30),
+)
 
 
 def write_nights(path: Path, count: int) -> None:

@@ -1,5 +1,6 @@
 """bedside inspect, add and labels."""
 
+import hashlib
 import json
 import subprocess
 from pathlib import Path
@@ -107,9 +108,13 @@ def test_a_batch_joins_a_dataset_and_its_ablations_and_is_read_as_its_first_sour
 
 
 def test_weights_are_gathered_where_bedside_models_finds_them(tmp_path, monkeypatch):
-    with pytest.raises(BedsideError, match="Could not download facebook/dinov2-small"):
+    monkeypatch.setitem(weights.SHA256, weights.YUNET, hashlib.sha256(b"y").hexdigest())
+    monkeypatch.delenv("BEDSIDE_MODELS", raising=False)
+    with pytest.raises(BedsideError, match=r"(?s)all the weights but these.*yunet.*facebook/dinov2-small"):
         bedside("weights", tmp_path / "usb")
-    monkeypatch.setenv("BEDSIDE_MODELS", str(write(tmp_path / "models", {"dinov2-small/model.safetensors": "x"})))
+    assert (tmp_path / "usb" / weights.LANDMARKS).exists()
+    shelf = write(tmp_path / "models", {"dinov2-small/model.safetensors": "x", weights.YUNET: "y"})
+    monkeypatch.setenv("BEDSIDE_MODELS", str(shelf))
     bedside("weights", tmp_path / "usb")
     monkeypatch.setenv("BEDSIDE_MODELS", str(tmp_path / "usb"))
     assert all(

@@ -8,7 +8,7 @@ from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.dataset.settings import Dataset, Split
 from bedside.dataset.split import ledger
-from bedside.dataset.split.assignment import describe, split_rows
+from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, split_rows
 from bedside.dataset.split.partitions import partitions
 from bedside.sources.duplicates import near_hash, near_pairs
 from bedside.sources.phantoms.faces import draw
@@ -134,3 +134,14 @@ def test_resized_and_mirrored_copies_are_found_and_other_photos_are_not():
 def test_the_index_finds_copies_among_many():
     hashes = [random_hash(n) for n in range(3000)] + [random_hash(n, flipped_bits=20) for n in range(50)]
     assert near_pairs(hashes).tolist() == [[n, 3000 + n] for n in range(50)]
+
+
+def test_one_person_under_two_ids_stays_on_one_side_and_a_known_subject_never_moves():
+    rows = table([row(f"{person}-{take}", f"P{person}") for person in range(12) for take in range(2)])
+    before, known = split_rows(rows, Split(), {})
+    trained, tested = (before["subject"][before["split"] == side].iloc[0] for side in ("train", "test"))
+    fresh, _ = split_rows(rows, Split(), {}, [[trained, tested]])
+    assert fresh["split"][fresh["subject"].isin([trained, tested])].value_counts().tolist() == [4]
+    later, _ = split_rows(rows, Split(), known, [[trained, tested]])
+    assert later["reason"].dropna().tolist() == [LINKS_TWO_SPLITS] * 2
+    assert (later["split"] == before["split"])[later["reason"].isna()].all()

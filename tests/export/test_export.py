@@ -164,7 +164,7 @@ def test_a_live_frame_is_judged_as_a_recorded_one(workspace):
 
 
 def test_a_recording_that_is_upside_down_or_mostly_unknown_stops_with_the_likely_cause(workspace, tmp_path):
-    model, frames = export_of(workspace, "posture-cnn"), phantom_mats.record(50, "supine")
+    model, frames = export_of(workspace, "posture-cnn"), phantom_mats.record(50, "left")
     np.save(tmp_path / "turned.npy", frames[:, ::-1, ::-1])
     with pytest.raises(BedsideError, match=r"upside down.*--head bottom"):
         predict(model, tmp_path / "turned.npy")

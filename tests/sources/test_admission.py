@@ -99,7 +99,7 @@ def test_a_backup_from_before_someone_was_forgotten_stops_the_run(study):
     backup = shutil.copytree(study.workspace.private, study.folder / "backup")
     study.bedside("forget", "P01", "--yes")
     remove(study.workspace.private)
-    shutil.copytree(backup, study.workspace.private)
+    shutil.copytree(backup, study.root / "private")
     with pytest.raises(BedsideError, match=r"1 forgotten person\(s\) would return"):
         study.collect()
     study.bedside("forget", "P01", "--yes")

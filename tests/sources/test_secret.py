@@ -115,6 +115,7 @@ def test_starting_afresh_asks_then_removes_what_nobody_could_be_forgotten_from(s
         study.crown(name)
     manifests = {name: study.workspace.source(name, "collect") / "manifest.parquet" for name in ("ward", "open")}
     contents = {name: path.read_bytes() for name, path in manifests.items()}
+    pipeline = (study.root / "dvc.yaml").read_text()
     (study.root / "dvc.yaml").write_text("stages: {}\n")
     lose(study, ".gitignore")
     with Repo() as repo:
@@ -133,6 +134,7 @@ def test_starting_afresh_asks_then_removes_what_nobody_could_be_forgotten_from(s
     assert "forgotten people can return" in study.bedside("reset", answer="y\n")
     left = [path.read_bytes() for path in study.root.rglob("*") if path.is_file()]
     assert (contents["ward"] in left, contents["open"] in left, study.champions()) == (False, True, {"open"})
+    (study.root / "dvc.yaml").write_text(pipeline)
     for name in ("ward", "open"):
         study.bedside("add", name, study.folder / name)
     study.photos("ward", "P03", takes=[3])

@@ -33,6 +33,7 @@ def sheet(study, withdrawn=()):
 def test_half_a_disk_stops_every_run_until_it_is_back(study, listed, content):
     if listed:
         sheet(study)
+        study.collect()
     for photo in half(study):
         photo.unlink() if content is None else photo.write_bytes(content)
     before = study.state()

@@ -16,7 +16,7 @@ from bedside.sources.mats.recording import Recording
 from bedside.sources.mats.standard import headward, levelled, turned
 
 # pmd's recordings lie at 0.18, and none under -0.05.
-CLEARLY_HEADWARD = 0.08
+CLEARLY_HEADWARD = 0.06
 ENOUGH_FRAMES = 10
 _AS_IS = "If the recording is as it should be, add --as-is."
 

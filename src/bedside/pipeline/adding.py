@@ -112,7 +112,8 @@ class Addition:
         declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
         source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
         if found.kind in FACE_KINDS:
-            source["locate"], note = self._locate()
+            locate, note = self._locate()
+            source["locate"] = block(**locate)
             yield from filter(None, [note])
         append_entry(document, "sources", name, block(**source))
         if self._request.to:

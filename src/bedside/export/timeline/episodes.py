@@ -37,7 +37,7 @@ def episodes_of(tracks: Sequence[Track], shifts: Sequence[float], states: list[s
     is_gap = starts[1:] - ends[:-1] > least_gap
     ends[:-1] = np.where(is_gap, ends[:-1], starts[1:])
     weights = (ends - starts) * np.where(shares[:, np.isin(states, NOT_KNOWN)].any(axis=1), _WEIGHT_OF_THE_UNKNOWN, 1)
-    costs = (shares.max(axis=1, keepdims=True) - shares) * weights[:, None].astype(np.float32)
+    costs = (1 - shares / shares.max(axis=1, keepdims=True)) * weights[:, None].astype(np.float32)
     episodes: list[Episode] = []
     for stretch in np.split(np.arange(len(starts)), np.flatnonzero(is_gap) + 1):
         if episodes:
