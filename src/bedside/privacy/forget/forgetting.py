@@ -74,7 +74,7 @@ class Forgetting:
             f"DVC remotes ({remotes}), which may hold weights trained on them",
             "what marked models have learned, and copies of those models or of a surrogate basis on other machines",
             *(release_log.releases_with(self._workspace, self.traces.keys) or ["earlier releases: none is on record"]),
-            "folders made by `bedside blur`, lists exported for labelling, and backups",
+            "folders made by `bedside blur` and `timeline`, predictions, lists exported for labelling, and backups",
         ]
 
     def carry_out(self) -> None:
