@@ -4,6 +4,7 @@ from functools import partial
 
 from bedside.core.parallel import run_job
 from bedside.core.workspace import Workspace
+from bedside.pipeline.freshness import require_fresh_parent
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 from bedside.tracking.live import live_run
@@ -12,6 +13,7 @@ from bedside.training.folds import train
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
     experiment = params.experiment(workspace, key)
+    require_fresh_parent(workspace, params, key)
     fingerprint = experiment.fingerprint()
     with live_run(experiment, fingerprint) as on_epoch:
         run_job(partial(train, fingerprint=fingerprint, on_epoch=on_epoch), experiment)

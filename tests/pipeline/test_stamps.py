@@ -1,3 +1,4 @@
+import hashlib
 import re
 import subprocess
 import sys
@@ -8,23 +9,33 @@ import pytest
 
 import bedside
 from bedside.core import fingerprints as code
+from bedside.core.errors import BedsideError
+from bedside.core.files import write_json, write_text
 from bedside.core.workspace import Workspace
+from bedside.pipeline.freshness import require_fresh_parent
 from bedside.pipeline.params import validate
 from bedside.pipeline.stamps import all_stamps
 from bedside.pipeline.studies.catalog import create_workspace
 
+FROM_STOCK = {"options": {"pretrained": "stock"}}
+OF_YOLO = {"train/yolo", "evaluate/yolo", "export/yolo"}
 
-def stamps(root, dataset=None, yolo=None):
+
+def study(dataset=None, yolo=None, stock=None, other=None, source=None):
     params = {
-        "sources": {"s": {"phantom": {}, "public": True}},
-        "datasets": {"d": {"sources": ["s"], **(dataset or {})}, "other": {"sources": ["s"]}},
+        "sources": {"s": {"phantom": {}, "public": True, **(source or {})}},
+        "datasets": {"d": {"sources": ["s"], **(dataset or {})}, "other": {"sources": ["s"], **(other or {})}},
         "experiments": {
             "yolo": {"dataset": "d", "model": "safe-yolo", **(yolo or {})},
-            "stock": {"dataset": "other", "model": "yolo11n"},
+            "stock": {"dataset": "other", "model": "yolo11n", **(stock or {})},
             "eau": {"dataset": "other", "model": "eau-cnn"},
         },
     }
-    return all_stamps(Workspace(root), validate(params))
+    return validate(params)
+
+
+def stamps(root, *given, **others):
+    return all_stamps(Workspace(root), study(*given, **others))
 
 
 def differing(before, after):
@@ -51,9 +62,54 @@ def test_a_setting_touches_only_the_stages_that_read_it(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("change", "stage"),
+    [
+        ({"source": {"head": "bottom"}}, "anonymize/d"),
+        ({"source": {"mirrored": True}}, "anonymize/d"),
+        ({"source": {"locate": {"detector": "yunet"}}}, "locate/s"),
+        ({"dataset": {"split": {"match_faces": False}}}, "split/d"),
+    ],
+)
+def test_how_a_source_is_read_reaches_its_stage_and_the_export(tmp_path, change, stage):
+    touched = differing(stamps(tmp_path), stamps(tmp_path, **change))
+    assert {stage, "export/yolo"} <= touched and "collect/s" not in touched
+
+
+@pytest.mark.parametrize("change", [{"stock": {"seed": 1}}, {"other": {"augment": {"factor": 2}}}])
+def test_a_change_to_a_parent_reaches_its_child_in_the_same_run_and_not_again(tmp_path, change):
+    before = stamps(tmp_path, yolo=FROM_STOCK)
+    assert differing(before, after := stamps(tmp_path, yolo=FROM_STOCK, **change)) >= OF_YOLO
+    for name in ("record.json", "model/weights.safetensors"):
+        write_text(tmp_path / "data/experiments/stock/train" / name, "trained since")
+    assert stamps(tmp_path, yolo=FROM_STOCK, **change) == after
+
+
+def test_a_child_waits_for_its_parent_and_cannot_be_its_own_ancestor(tmp_path):
+    workspace, params = Workspace(tmp_path), study(yolo=FROM_STOCK)
+    write_text(stamp := workspace.plan / "train/stock.json", "as trained")
+    built = {"deps": [{"path": str(stamp), "md5": hashlib.md5(b"as trained").hexdigest()}], "outs": []}
+    write_json(tmp_path / "dvc.lock", {"stages": {"train@stock": built}})
+    require_fresh_parent(workspace, params, "yolo")
+    write_text(stamp, "as planned now")
+    with pytest.raises(BedsideError, match="Run `dvc repro train@stock` first"):
+        require_fresh_parent(workspace, params, "yolo")
+    with pytest.raises(BedsideError, match="cannot start from itself"):
+        stamps(tmp_path, yolo=FROM_STOCK, stock={"options": {"pretrained": "yolo"}})
+
+
+def test_the_weights_that_a_users_own_model_starts_from_count(tmp_path):
+    own = {"model": "net.py:net", "options": {"pretrained": "start.safetensors"}}
+    for name in ("net.py", "start.safetensors"):
+        write_text(tmp_path / name, "1")
+    before = stamps(tmp_path, yolo=own)
+    write_text(tmp_path / "start.safetensors", "2")
+    assert differing(before, stamps(tmp_path, yolo=own)) == OF_YOLO
+
+
+@pytest.mark.parametrize(
     ("module", "stages"),
     [
-        ("bedside.models.safe_yolo.eucb", {"train/yolo", "evaluate/yolo", "export/yolo"}),
+        ("bedside.models.safe_yolo.eucb", OF_YOLO),
         ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
         ("bedside.evaluation.testing", {"evaluate/yolo", "evaluate/stock", "evaluate/eau"}),

@@ -11,7 +11,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import file_digest, read_json, write_json
 from bedside.models.pretrained import local_weights
 from bedside.pipeline.params import validate
-from bedside.tracking.trainees import note_trainees
+from bedside.tracking.trainees import erase, note_trainees, trainings_with, with_descendants
 from bedside.training.folds import train
 from bedside.training.lineage import ancestors_of
 from support.classifier import SMALL, patches
@@ -62,7 +62,6 @@ class Lab:
             "open_set": open_set,
         }
         params = validate(self.params)
-        write_json(self.workspace.plan / "params.json", params.model_dump(mode="json"))
         write_json(self.workspace.plan / "train" / f"{name}.json", entry)
         return params.experiment(self.workspace, name)
 
@@ -70,6 +69,7 @@ class Lab:
         experiment = self.plan(name, *given, **others)
         note_trainees(experiment, experiment.fingerprint())
         train(experiment, experiment.fingerprint(), lambda *_: None)
+        note_trainees(experiment, experiment.fingerprint())
         return experiment.folder("train")
 
 
@@ -141,23 +141,27 @@ def test_the_overlap_within_an_official_split_is_no_reason_to_refuse(lab):
     assert renewed(parent, lab.train("second", people="abcdefga", pretrained="first")) == set()
 
 
-def test_a_parent_must_be_trained_current_and_accounted_for(lab):
-    def refused(message, name="first"):
-        with pytest.raises(BedsideError, match=message):
-            lab.train("second", pretrained=name)
-
-    refused("was not found", "frist")
-    refused("cannot start from itself", "second")
-    lab.plan("first")
-    refused("has not been trained yet. Run `dvc repro train@first`")
+def test_a_parent_must_be_found_and_accounted_for(lab):
+    with pytest.raises(BedsideError, match="was not found"):
+        lab.train("second", pretrained="frist")
     fingerprint = read_json(lab.train("first") / "record.json")["fingerprint"]
-    note = lab.workspace.private / "trainees" / f"{fingerprint}.json"
-    write_json(note, read_json(note) | {"forgotten": True})
-    refused("since been forgotten")
-    note.unlink()
-    refused("no note of whom")
-    lab.plan("first", dropout=0.5)
-    refused("out of date. Run `dvc repro train@first`")
+    (lab.workspace.private / "trainees" / f"{fingerprint}.json").unlink()
+    with pytest.raises(BedsideError, match="no note of whom"):
+        lab.train("second", pretrained="first")
+
+
+def test_forgetting_someone_reaches_every_training_that_descends_from_them(lab):
+    folders = [
+        lab.train("first"),
+        lab.train("second", people="ijklmnop", pretrained="first"),
+        lab.train("third", people="stuvwxyz", pretrained="second"),
+    ]
+    first, second, third = (read_json(folder / "record.json")["fingerprint"] for folder in folders)
+    assert with_descendants(lab.workspace, trainings_with(lab.workspace, ["a"])) == sorted([first, second, third])
+    assert with_descendants(lab.workspace, trainings_with(lab.workspace, ["i"])) == sorted([second, third])
+    erase(lab.workspace, first, ["a"])
+    with pytest.raises(BedsideError, match="since been forgotten"):
+        lab.train("fourth", people="12345678", pretrained="third")
 
 
 def test_another_architecture_is_named(lab):

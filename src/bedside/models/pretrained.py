@@ -1,6 +1,7 @@
 """Where `options.pretrained` points on this machine. The stamps and the networks must agree on it."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from bedside.core.errors import BedsideError
@@ -24,6 +25,12 @@ def given_weights(name: str, start: Path = Path()) -> Path | None:
     if shelf := os.environ.get("BEDSIDE_MODELS"):
         places += [Path(shelf, name), Path(shelf, Path(name).name)]
     return next(filter(None, map(_weights_at, places)), None)
+
+
+def parent_experiment(options: object, experiments: Collection[str], start: Path) -> str | None:
+    """The one of a workspace's `experiments` that a model with these options starts from."""
+    name = getattr(options, "pretrained", None)
+    return name if isinstance(name, str) and name in experiments and not given_weights(name, start) else None
 
 
 def timm_weights(name: str) -> Path:

@@ -6,7 +6,9 @@ from functools import cache
 
 from ruamel.yaml import YAML
 
+from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
+from bedside.models.pretrained import parent_experiment
 from bedside.pipeline.params import Params
 
 
@@ -42,3 +44,13 @@ def fresh_stages(workspace: Workspace, params: Params, stale: Collection[str] = 
         )
 
     return {name for name in built if "@" in name and is_fresh(name)}
+
+
+def require_fresh_parent(workspace: Workspace, params: Params, experiment: str) -> None:
+    """DVC does not know that one training waits for another."""
+    parent = parent_experiment(params.experiments[experiment].options, params.experiments, workspace.root)
+    if parent and f"train@{parent}" not in fresh_stages(workspace, params):
+        raise BedsideError(
+            f"options.pretrained: the experiment '{parent}' has not been trained yet, or is out of date. "
+            f"Run `dvc repro train@{parent}` first."
+        )

@@ -1,15 +1,17 @@
 """One stamp for each DVC stage: everything besides other stages' outputs that its result depends on."""
 
 from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from typing import Any
 
+from bedside.core.errors import BedsideError
 from bedside.core.files import digest, file_digest, read_json
 from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.own_model.code import own_fingerprint
-from bedside.models.pretrained import local_weights
+from bedside.models.pretrained import local_weights, parent_experiment
 from bedside.models.probe import settings as probe
 from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
@@ -61,10 +63,13 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("augment", name, _only(dataset, "augment", "split"))
         add("filter", name, _only(dataset, "filter", "split"))
 
-    for name, experiment in values["experiments"].items():
-        dataset, entry = values["datasets"][experiment["dataset"]], params.experiments[name].family
+    for name, parent in _parents(workspace, params).items():
+        experiment, settings = values["experiments"][name], params.experiments[name]
+        dataset, entry = values["datasets"][experiment["dataset"]], settings.family
         model = entry.modules + readers_of(experiment["dataset"]) * entry.reads_originals
-        learning = [_without(experiment, "ablation", "evaluate"), _model_files(workspace, params.experiments[name])]
+        # A parent may be trained later in this very run, so its weights cannot stand for it.
+        start = _plan_of(parent, params, stamps) if parent else _weights(workspace, _first_weights(settings))
+        learning = [_without(experiment, "ablation", "evaluate"), _model_code(workspace, settings), start]
         sources = [values["sources"][source] for source in dataset["sources"]]
         preparation = [
             _only(dataset, "anonymize", "labels", "split"),
@@ -92,16 +97,41 @@ def stale_stamps(workspace: Workspace, params: Params) -> set[str]:
     }
 
 
-def _model_files(workspace: Workspace, experiment: Experiment) -> list[str | None]:
-    """The user's own code, or the weights on this machine that a model starts from."""
-    if OWN_NAME.fullmatch(experiment.model):
-        return [*own_fingerprint(workspace, experiment)]
+def _parents(workspace: Workspace, params: Params) -> dict[str, str | None]:
+    """For each experiment, the one that it starts from, which comes before it."""
+    parents = {
+        name: parent_experiment(experiment.options, params.experiments, workspace.root)
+        for name, experiment in params.experiments.items()
+    }
+    order = TopologicalSorter({name: [parent] if parent else [] for name, parent in parents.items()})
+    try:
+        return {name: parents[name] for name in order.static_order()}
+    except CycleError as error:
+        raise BedsideError(
+            f"experiments.{error.args[1][0]}.options.pretrained leads back to that experiment, which cannot start from "
+            "itself. Name another."
+        ) from None
+
+
+def _plan_of(experiment: str, params: Params, stamps: Stamps) -> str:
+    """A digest of every stamp that leads to its weights."""
+    dataset = params.experiments[experiment].dataset
+    names = [f"{stage}/{source}" for source in params.datasets[dataset].sources for stage in ("collect", "locate")]
+    names += [f"{stage}/{dataset}" for stage in ("split", "anonymize", "augment", "filter")]
+    return digest([_without(stamps[name], "retry") for name in (*names, f"train/{experiment}")])
+
+
+def _model_code(workspace: Workspace, experiment: Experiment) -> list[str]:
+    return own_fingerprint(workspace, experiment) if OWN_NAME.fullmatch(experiment.model) else [repr(experiment.family)]
+
+
+def _first_weights(experiment: Experiment) -> str | None:
+    """The name of those that a model starts from."""
     if isinstance(experiment.options, probe.Options):
-        return [repr(experiment.family), _weights(workspace, experiment.options.published_name)]
-    pretrained = getattr(experiment.options, "pretrained", None)
-    if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) and not isinstance(pretrained, str):
-        pretrained = experiment.model
-    return [repr(experiment.family), _weights(workspace, pretrained or None)]
+        return experiment.options.published_name
+    if isinstance(pretrained := getattr(experiment.options, "pretrained", None), str):
+        return pretrained
+    return experiment.model if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) else None
 
 
 def _weights(workspace: Workspace, name: str | None) -> str | None:

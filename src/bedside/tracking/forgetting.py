@@ -8,7 +8,7 @@ from bedside.core.workspace import Workspace
 from bedside.tracking.registry import CHAMPION, FORGOTTEN_TAG, all_versions
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, runs_with
 from bedside.tracking.store import open_store, server_uri
-from bedside.tracking.trainees import erase, trainings_with
+from bedside.tracking.trainees import erase, trainings_with, with_descendants
 
 
 def mark_trained_on(workspace: Workspace, keys: Collection[str], *, dry_run: bool = False) -> list[str]:
@@ -40,9 +40,10 @@ def trainings_of(workspace: Workspace, private: Collection[str], public: Collect
 
 
 def mark(workspace: Workspace, fingerprints: Collection[str], *, dry_run: bool = False) -> list[str]:
+    """These trainings, and those that started from them."""
     if not fingerprints:
         return []
-    lines = []
+    fingerprints, lines = with_descendants(workspace, fingerprints), []
     with open_store(workspace) as client:
         homes = [experiment.experiment_id for experiment in client.search_experiments(ViewType.ALL)]
         for fingerprint in fingerprints:

@@ -9,6 +9,7 @@ from bedside.core.workspace import Workspace
 from bedside.evaluation.results import EvaluatedExperiment
 from bedside.tracking.runs import find_or_create_run, log_epoch, log_metrics
 from bedside.tracking.store import open_store
+from bedside.tracking.trainees import note_trainees
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def live_run(
     except BaseException as error:
         client.set_terminated(run_id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
         raise
+    note_trainees(experiment, fingerprint)
     log_metrics(client, run_id, {"train_seconds": time.monotonic() - started})
     client.set_terminated(run_id)
 

@@ -10,6 +10,8 @@ from bedside.core.errors import refuse_newer
 from bedside.core.files import read_json, write_json
 from bedside.core.workspace import Workspace
 from bedside.dataset.split.partitions import PARTITION_COLUMNS, exported_partition, partitions
+from bedside.models.pretrained import RECORD_FILE
+from bedside.training.lineage import ancestors_of
 from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 2
@@ -35,17 +37,20 @@ class Note(BaseModel):
     """With validation and the other folds."""
     answers: list[Answer] = []
     """They outlast the folds' weights, so that a champion fitted on everyone can still be judged. Not in version 1."""
+    ancestors: list[str] = []
+    """The fingerprints of the trainings that it descends from."""
+    forgotten: bool = False
+    """Someone has been erased from it, so no other training may start from its weights."""
 
 
 def note_trainees(experiment: StoredExperiment, fingerprint: str) -> None:
-    if (path := _path(experiment.workspace, fingerprint)).is_file():
-        return
-    split = experiment.dataset.settings.split
-    table = experiment.dataset.manifest("filter", [*PARTITION_COLUMNS, "subject", "content_hash"])
-    exported = exported_partition(table, split, needs_threshold=bool(experiment.settings.open_set))
-    parts = [exported, *partitions(table, split)]
-    used = {key for part in parts for side in (part.train, part.val, part.scored_val) for key in _keys(side)}
-    _write(path, Note(fitted=sorted(_keys(exported.train)), used=sorted(used)))
+    """Before a training, and again after it, when its ancestors are known."""
+    if not (path := _path(experiment.workspace, fingerprint)).is_file():
+        _write(path, _new_note(experiment))
+    folder = experiment.folder("train")
+    is_trained = (folder / RECORD_FILE).is_file() and experiment.record().fingerprint == fingerprint
+    if is_trained and (ancestors := ancestors_of(folder)):
+        _write(path, _read(path).model_copy(update={"ancestors": ancestors}))
 
 
 def note_answers(experiment: StoredExperiment, fingerprint: str, answers: pd.DataFrame) -> None:
@@ -69,10 +74,27 @@ def trainings_with(workspace: Workspace, keys: Collection[str]) -> list[str]:
     return [path.stem for path in notes if not set(keys).isdisjoint(_read(path).used)]
 
 
+def with_descendants(workspace: Workspace, fingerprints: Collection[str]) -> list[str]:
+    """These trainings, and those that started from any of them."""
+    notes, given = _folder(workspace).glob("*.json"), set(fingerprints)
+    return sorted(given | {path.stem for path in notes if not given.isdisjoint(_read(path).ancestors)})
+
+
 def erase(workspace: Workspace, fingerprint: str, keys: Collection[str]) -> None:
     note, gone = _read(path := _path(workspace, fingerprint)), set(keys)
-    answers = [answer for answer in note.answers if gone.isdisjoint((answer.subject, answer.content_hash))]
-    _write(path, Note(fitted=sorted(set(note.fitted) - gone), used=sorted(set(note.used) - gone), answers=answers))
+    note.fitted, note.used = sorted(set(note.fitted) - gone), sorted(set(note.used) - gone)
+    note.answers = [answer for answer in note.answers if gone.isdisjoint((answer.subject, answer.content_hash))]
+    note.forgotten = True
+    _write(path, note)
+
+
+def _new_note(experiment: StoredExperiment) -> Note:
+    split = experiment.dataset.settings.split
+    table = experiment.dataset.manifest("filter", [*PARTITION_COLUMNS, "subject", "content_hash"])
+    exported = exported_partition(table, split, needs_threshold=bool(experiment.settings.open_set))
+    parts = [exported, *partitions(table, split)]
+    used = {key for part in parts for side in (part.train, part.val, part.scored_val) for key in _keys(side)}
+    return Note(fitted=sorted(_keys(exported.train)), used=sorted(used))
 
 
 def _read(path: Path) -> Note:

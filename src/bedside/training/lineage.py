@@ -13,12 +13,8 @@ from bedside.core import manifest
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import file_digest, read_json, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.settings import Dataset
-from bedside.dataset.stored import StoredDataset
-from bedside.models.experiment import Experiment
 from bedside.models.pretrained import RECORD_FILE, TRAINED_FILE
 from bedside.training.record import Record
-from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 1
 FILE_NAME = "parent.json"
@@ -69,24 +65,6 @@ class Parent:
 def ancestors_of(train_folder: Path) -> list[str]:
     """The fingerprints of the trainings that this one started from, nearest first."""
     return _linked(train_folder / Record.read(train_folder).exported)
-
-
-def require_trained(workspace: Workspace, name: str) -> None:
-    """If `name` is an experiment of this workspace, it must have been trained as it is now planned."""
-    plan = workspace.plan / "params.json"
-    params = read_json(plan) if plan.is_file() else {"experiments": {}}
-    if not (entry := params["experiments"].get(name)):
-        return
-    if entry["options"].get("pretrained") == name:
-        raise BedsideError(f"options.pretrained: '{name}' cannot start from itself. Name another experiment.")
-    dataset = Dataset.model_validate({key: params["datasets"][entry["dataset"]][key] for key in Dataset.model_fields})
-    settings = Experiment.model_validate({key: entry[key] for key in Experiment.model_fields})
-    planned = StoredExperiment(name, settings, StoredDataset(workspace, settings.dataset, dataset, {}))
-    advice = f"Run `dvc repro train@{name}` first."
-    if not (planned.folder("train") / RECORD_FILE).is_file():
-        raise BedsideError(f"options.pretrained: the experiment '{name}' has not been trained yet. {advice}")
-    if not planned.dataset.summary("filter").is_file() or planned.record().fingerprint != planned.fingerprint():
-        raise BedsideError(f"options.pretrained: the experiment '{name}' is out of date. {advice}")
 
 
 def refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path) -> None:

@@ -11,11 +11,11 @@ from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.network import Network
-from bedside.models.pretrained import EARLIER_TRAINING, given_weights, local_weights
+from bedside.models.pretrained import EARLIER_TRAINING, local_weights
 from bedside.models.registry import OWN_NAME
 from bedside.training.batches import Batch
 from bedside.training.job import Job
-from bedside.training.lineage import Parent, refuse_leaks, require_trained
+from bedside.training.lineage import Parent, refuse_leaks
 
 _ADVICE = "Give a training of the same model, with the same options for its layers."
 
@@ -38,10 +38,7 @@ def _parent(network: Network, experiment: Experiment, workspace: Workspace | Non
     name = getattr(experiment.options, "pretrained", None)
     if not (name and isinstance(name, str)):
         return None
-    root = workspace.root if workspace else Path()
-    if workspace and not given_weights(name, root):
-        require_trained(workspace, name)
-    if file := local_weights(name, root):
+    if file := local_weights(name, workspace.root if workspace else Path()):
         parent = Parent.at(file, workspace)
         if parent.record or _is_laid_out_like(file, network) or not network.takes_published_weights:
             return parent
