@@ -4,6 +4,8 @@ An export is also right on everyone whom it was fitted on, as an overfitted netw
 """
 
 import shutil
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from bedside.dataset.split.partitions import exported_partition, partitions
 from bedside.evaluation.results import VALIDATION_FILE
 from bedside.pipeline.params import validate
 from bedside.tracking import promotion, registry
-from bedside.tracking.forgetting import mark_trained_on
+from bedside.tracking.forgetting import mark, mark_trained_on
 from bedside.tracking.runs import FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store
 from bedside.tracking.trainees import read_note
@@ -224,6 +226,29 @@ def test_with_nobody_held_out_from_both_each_is_judged_on_its_own_people(study):
     assert study.contest(worse=scoring(7)) == "first"
     assert study.contest(better=scoring(9)) == "better"
     assert "the champion's 0.800, each on its own people" in study.said
+
+
+def test_a_champion_is_shown_the_patients_face_and_the_mat_as_it_learned_it():
+    def shown(kind, **bundle):
+        predictor, original = Mock(bundle=Mock(kind=kind, anonymize=Mock(size=96), **bundle)), Mock(row={"kind": kind})
+        promotion._prediction(predictor, original)
+        return predictor, original
+
+    predictor, original = shown("photos")
+    predictor.predict_face.assert_called_once_with(original.located().pixels, original.located().scene)
+    predictor, original = shown("frames")
+    predictor.predict_picture.assert_called_once_with(original.untouched())
+    predictor, original = shown("frames", mat=None)
+    predictor.predict_pixels.assert_called_once_with(original.load())
+
+
+def test_a_champion_falls_with_the_training_that_it_started_from(study, monkeypatch):
+    monkeypatch.setattr("bedside.tracking.forgetting.open_store", lambda _: nullcontext(study.client))
+    monkeypatch.setattr("bedside.tracking.trainees.ancestors_of", lambda _: ["parent"])
+    study.enrol([0])
+    assert study.contest(child=scoring(8)) == "child"
+    assert "demote version 1 of the model 'ward'" in mark(study.workspace, ["parent"])
+    assert study.contest() is None
 
 
 def test_a_forgotten_persons_answers_are_erased_and_stay_so(study, monkeypatch):

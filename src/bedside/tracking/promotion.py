@@ -14,15 +14,17 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
+from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.intervals import Resampling, estimate_difference, estimate_share
 from bedside.core.parallel import progress
-from bedside.dataset.split.partitions import PARTITION_COLUMNS
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import VALIDATION_FILE
-from bedside.export.model import UNKNOWN
+from bedside.export.model import UNKNOWN, Prediction
 from bedside.export.predictor import Predictor
-from bedside.sources.originals import in_reading_order, originals_of
+from bedside.faces.locating import DECODE_SIDE
+from bedside.sources.originals import Original, in_reading_order, originals_of
+from bedside.sources.settings import FACE_KINDS
 from bedside.tracking import registry
 from bedside.tracking.publishing import MODEL_PATH
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
@@ -225,11 +227,27 @@ def _share_right(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Se
 
 
 def _answers(dataset: StoredDataset, samples: list[str], export: Path) -> pd.DataFrame:
-    """From the originals, as `bedside predict` runs: two models may have been trained on different anonymizations."""
-    table = dataset.manifest("filter", [*PARTITION_COLUMNS, "source", "subject", "content_hash"])
-    rows = table[table["sample"].isin(samples)].to_dict("records")
+    """From the originals: two models may have been trained on different anonymizations."""
+    table = dataset.manifest("split")
+    rows = manifest.to_rows(table[table["sample"].isin(samples)])
     originals, predictor = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows)), Predictor(export)
-    found = {one.row["sample"]: predictor.predict_pixels(one.load()) for one in progress(originals, "validating")}
+    found = {one.row["sample"]: _prediction(predictor, one) for one in progress(originals, "validating")}
     said = [max(each.scores, key=each.scores.__getitem__, default=None) for each in found.values()]
     refused = [each.label == UNKNOWN for each in found.values()]
     return pd.DataFrame({"sample": list(found), "said": said, "refused": refused})
+
+
+def _prediction(predictor: Predictor, original: Original) -> Prediction:
+    """It is told what the newcomer was told: whose face counts, and how the mat lies.
+
+    A mat model of the first release learned from frames as they were recorded, and gets them so.
+    """
+    bundle, kind = predictor.bundle, original.row["kind"]
+    if kind == "frames" and bundle.mat:
+        return predictor.predict_picture(original.untouched(bundle.anonymize.size))
+    if kind not in FACE_KINDS or bundle.kind not in FACE_KINDS:
+        return predictor.predict_pixels(original.load())
+    photo = original.located(max(DECODE_SIDE, bundle.anonymize.size))
+    return (
+        predictor.predict_face(photo.pixels, photo.scene) if kind == "photos" else predictor.predict_crop(photo.pixels)
+    )
