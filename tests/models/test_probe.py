@@ -131,7 +131,7 @@ def test_a_photo_is_measured_once_and_dropped_when_it_leaves_the_dataset(ward, t
     filtered = copy.stored_dataset.manifest("filter")
     manifest.write(copy.stored_dataset.folder("filter"), filtered[filtered["subject"] != table["subject"][0]])
     before = copy.memo()[1]
-    path, after = copy.train().memo()
+    path, after = copy.train().run("evaluate").memo()
     assert {key.partition(":")[0] for key in before.keys() - after.keys()} == set(table["content_hash"][gone])
     assert not any(before[key][64:128] in path.read_bytes() for key in before.keys() - after.keys())
 
@@ -153,6 +153,7 @@ def test_an_int8_copy_needs_no_picture_to_calibrate_on(ward, tmp_path, monkeypat
     monkeypatch.setattr(quantizing, "write_int8", None)
     trial = quantizing.try_int8(ward.experiment, tmp_path)
     assert trial.right_in_int8.tolist() == trial.right_in_fp32.tolist()
+    assert "samples that it was trained on" in (tmp_path / "MODEL_CARD.md").read_text()
     assert (tmp_path / "model.onnx").stat().st_size < (ward.experiment.folder("export") / "model.onnx").stat().st_size
 
 

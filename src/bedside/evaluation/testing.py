@@ -8,7 +8,6 @@ import pandas as pd
 
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
-from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import Partition, exported_partition, partitions
 from bedside.dataset.stored import StoredDataset
@@ -44,7 +43,7 @@ class Tester:
         tables = []
         for part in self._parts:
             samples = self._samples(self._rows(part))
-            predictions = self._predict(part, samples, len(samples))
+            predictions = self._predict(part, samples)
             seen = samples.rows["duplicate"].isin(pd.concat([part.train, part.val])["duplicate"])
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
             if part is self._parts[0]:
@@ -58,7 +57,7 @@ class Tester:
         for part in self._all_parts:
             samples = self._samples(part.scored_val[part.scored_val["label"].isin(labels)])
             if len(samples):
-                predictions = self._predict(part, samples, len(samples))
+                predictions = self._predict(part, samples)
                 tables.append(self._outcomes(part, samples.rows, predictions).assign(fit=part.name))
         if not tables:
             raise BedsideError("No original is left to validate on. Add people, or raise split.val.")
@@ -74,7 +73,7 @@ class Tester:
             rows = self._rows(part).query("parent.isna()").copy()
             boxes: list[np.ndarray | None] = []
             pictures = untouched_pictures(self._dataset, rows["sample"].tolist())
-            predictions = self._predict(part, _noting_boxes(pictures, boxes), len(rows))
+            predictions = self._predict(part, _noting_boxes(pictures, boxes))
             tables.append(self._outcomes(part, rows.assign(box=boxes), predictions))
         return pd.concat(tables, ignore_index=True)
 
@@ -94,9 +93,8 @@ class Tester:
         open_set = self._experiment.open_set
         return part.test[part.test["label"].isin(self.record.classes + (open_set.unknown if open_set else []))]
 
-    def _predict(self, part: Partition, pictures: Iterable[Picture], count: int) -> Predictions:
-        model = self._models / part.name
-        return predict(model, self._experiment, self.record.classes, progress(pictures, "testing", count))
+    def _predict(self, part: Partition, pictures: Iterable[Picture]) -> Predictions:
+        return predict(self._models / part.name, self._experiment, self.record.classes, pictures)
 
     def _outcomes(self, part: Partition, rows: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
         decision = self.record.fits[part.name].details

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
@@ -40,7 +41,7 @@ def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Ne
 
 
 def predict(folder: Path, experiment: Experiment, classes: list[str], samples: Iterable[Picture]) -> Predictions:
-    family, batches = experiment.family, _batched(samples, experiment.train.batch_size)
+    family, batches = experiment.family, _batched(progress(samples, "testing"), experiment.train.batch_size)
     network = on_device(load_network(folder, experiment, classes), choose_device(experiment.train))
     if isinstance(family, ProbeFamily) and isinstance(samples, Samples):  # Their measurements may be in the memo.
         return Predictions(family.scores(family.module("fitting").logits(network, experiment, samples)))

@@ -15,7 +15,7 @@ from bedside.core.files import whole_folder, write_text
 from bedside.core.intervals import Resampling, estimate_share
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
-from bedside.dataset.split.partitions import partitions
+from bedside.dataset.split.partitions import REFIT, partitions
 from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input
@@ -32,6 +32,8 @@ class Trial:
     right_in_fp32: np.ndarray
     right_in_int8: np.ndarray
     groups: pd.Series
+    trained_on: bool = False
+    """A refit has learned from everyone, so its accuracy here says nothing of new people."""
 
     @property
     def passed(self) -> bool:
@@ -43,7 +45,10 @@ class Trial:
         int8, fp32 = (
             estimate_share(draws.mean(right), draws.groups).text() for right in (self.right_in_int8, self.right_in_fp32)
         )
-        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} validation samples"
+        which = (
+            "samples that it was trained on, so only the difference counts" if self.trained_on else "validation samples"
+        )
+        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}"
 
 
 def quantize(experiment: StoredExperiment, out: Path) -> Trial:
@@ -74,14 +79,14 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
         calibration = (network_input(picture, bundle.experiment) for picture in train)
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
     write_bundle(folder, bundle)
-    trial = Trial(_right(export, val), _right(folder, val), val.rows["group"])
+    trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
     write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
     return trial
 
 
 def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[Samples, Samples]:
-    """Some of those that the exported model was trained on, and of those that it was validated on."""
+    """Some training and some validation samples. Under cross-validation they are the first fold's."""
     dataset = experiment.dataset
     part = next(partitions(dataset.manifest("filter"), dataset.settings.split))
 
