@@ -75,14 +75,26 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
         "faces@champion": files[4],
         "data/experiments/posture/export": next(ward.workspace.state.glob("phantoms/*/left/*.csv")),
     }
-    scores = json.loads(ward.run("python", "-c", PREDICT, *(word for pair in asked.items() for word in pair), **old))
+    printed = ward.run("python", "-c", PREDICT, *(word for pair in asked.items() for word in pair), **old)
+    scores = json.loads(printed.splitlines()[-1])
     tables = {name: manifest.read(ward.workspace.dataset(name, "filter")) for name in ("faces", "postures")}
-    shards = ward.bytes_in("data/datasets/faces/anonymize", "data/datasets/postures/anonymize", "private/ledgers")
     reported = pd.read_csv(ward.root / "reports/results.csv")
+
+    def stored_bytes():
+        found = ward.bytes_in("data/datasets/faces/anonymize", "private/ledgers")
+        return {name: data for name, data in found.items() if not name.endswith(manifest.FILE_NAME)}
+
+    def predicted(model):
+        """In the columns that the first release had."""
+        return [
+            {key: row[key] for key in row.keys() - {"time", "box"}}
+            for row in bedside.Predictor(model).predict(asked[model])
+        ]
 
     # With no upgrade and no rerun.
     monkeypatch.chdir(ward.root)
-    assert [bedside.Predictor(model).predict(path) for model, path in asked.items()] == scores
+    shards = stored_bytes()
+    assert [*map(predicted, asked)] == scores
     assert scores[0][0]["label"] and scores[1][-1]["label"]
     assert bedside.Predictor("faces@champion").predict(files[0])[0]["reason"] == "forgotten"
     pd.testing.assert_frame_equal(bedside.Study().results(), reported)
@@ -99,13 +111,13 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
     photograph(photos, 0, "neutral", take=1)
     assert "collect@ward" in ward.repro("filter")
     for name, table in tables.items():
-        pd.testing.assert_frame_equal(manifest.read(ward.workspace.dataset(name, "filter")), table)
-    assert (
-        ward.bytes_in("data/datasets/faces/anonymize", "data/datasets/postures/anonymize", "private/ledgers") == shards
-    )
+        now = manifest.read(ward.workspace.dataset(name, "filter"))
+        # Mat frames are now stored levelled, and measured so.
+        pd.testing.assert_frame_equal(*(each.drop(columns="quality") for each in (now, table)))
+    assert stored_bytes() == shards
     assert tables["faces"]["label"].value_counts()["neutral"] == 8, "seven people, and the imported label"
     assert f"{NAME}0" not in {link["subject_name"] for link in links.read(ward.workspace, "ward")}
-    assert bedside.Predictor("faces@champion").predict(files[4]) == scores[0]
+    assert predicted("faces@champion") == scores[0]
 
 
 @pytest.fixture
@@ -133,6 +145,26 @@ def test_the_relative_dvc_index_goes_with_the_strays_that_it_left(tmp_path):
     assert [path.name for path in export.iterdir()] == ["model.onnx"]
     assert Config.load_file(tmp_path / ".dvc/config")["remote"] == {"störe": {"url": "../store"}}
     assert (tmp_path / ".dvc/config").read_text("utf-8").startswith(DVC_CONFIG + "[")
+    assert list(upgrade(workspace)) == []
+
+
+def test_the_patient_ratio_goes_and_the_other_keys_stay(tmp_path):
+    workspace = create_workspace(tmp_path, "empty")
+    workspace.params_file.write_text(
+        "sources:\n"
+        "  a:\n    locate:\n      patient_ratio: 2  # Visitors.\n    consent: sharing\n"
+        "  b: {locate: &shared {patient_ratio: 3, profiles: never}}\n"
+        "  c: {locate: *shared}\n"
+        "  d: {locate: {<<: *shared, landmarks: false}}\n"
+        "datasets: {}\nexperiments: {}\n"
+    )
+    with pytest.raises(BedsideError, match=r"sources\.a\.locate\.patient_ratio .* `bedside upgrade`"):
+        require_current(workspace)
+    assert sum("patient_ratio is gone" in line for line in upgrade(workspace)) == 4
+    require_current(workspace)
+    sources = load_params(workspace).sources
+    assert [source.locate.profiles for source in sources.values()] == ["fallback", "never", "never", "never"]
+    assert (sources["a"].consent, sources["d"].locate.landmarks) == ("sharing", False)
     assert list(upgrade(workspace)) == []
 
 

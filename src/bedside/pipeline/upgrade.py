@@ -4,6 +4,7 @@ Each step looks at the files themselves and replaces them whole, so an upgrade c
 outputs and the MLflow store need no step: every release reads the earlier formats.
 """
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -60,7 +61,9 @@ def _upgrade_params(workspace: Workspace) -> Iterator[str]:
         )
         source["consent"] = "pending"
     for name in _with_patient_ratio(document):
-        document["sources"][name]["locate"].pop("patient_ratio", None)  # Sources may share it through an anchor.
+        with suppress(KeyError):  # Sources may share it through an anchor.
+            # ruamel's own deletion fails on a mapping that another merges with `<<`.
+            OrderedDict.__delitem__(document["sources"][name]["locate"], "patient_ratio")
         lines.append(f"sources.{name}.locate.patient_ratio is gone: the patient is now known by their face.")
     document["version"] = FORMAT_VERSION
     _replace(workspace, "params.yaml", as_text(document))
@@ -68,21 +71,20 @@ def _upgrade_params(workspace: Workspace) -> Iterator[str]:
 
 
 def _with_free_text_consent(params: Any) -> list[str]:
-    """In params of format 1."""
-    if not isinstance(params, dict) or params.get("version", 1) != 1 or not isinstance(params.get("sources"), dict):
-        return []
-    stated = {name: source.get("consent") for name, source in params["sources"].items() if isinstance(source, dict)}
+    stated = _in_format_1(params, "consent")
     return [name for name, word in stated.items() if isinstance(word, str) and consent_meaning(word) is None]
 
 
 def _with_patient_ratio(params: Any) -> list[str]:
-    sources = params.get("sources") if isinstance(params, dict) and params.get("version", 1) == 1 else None
-    given = (
-        {name: one.get("locate") for name, one in sources.items() if isinstance(one, dict)}
-        if isinstance(sources, dict)
-        else {}
-    )
-    return [name for name, locate in given.items() if isinstance(locate, dict) and "patient_ratio" in locate]
+    stated = _in_format_1(params, "locate")
+    return [name for name, locate in stated.items() if isinstance(locate, dict) and "patient_ratio" in locate]
+
+
+def _in_format_1(params: Any, key: str) -> dict[str, Any]:
+    """What each source gives for `key`. Nothing for params of a later format."""
+    if not isinstance(params, dict) or params.get("version", 1) != 1 or not isinstance(params.get("sources"), dict):
+        return {}
+    return {name: source.get(key) for name, source in params["sources"].items() if isinstance(source, dict)}
 
 
 def _upgrade_pipeline(workspace: Workspace) -> Iterator[str]:
