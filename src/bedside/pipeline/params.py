@@ -127,4 +127,8 @@ def planned_params(workspace: Workspace) -> Params:
     path = workspace.plan / "params.json"
     if not path.is_file():
         raise BedsideError("The pipeline has not been planned. Run `dvc repro`.")
-    return validate(read_json(path))
+    planned = read_json(path)
+    if planned["version"] == 1:  # Format 1 wrote out this default too.
+        for source in planned["sources"].values():
+            source["locate"].pop("patient_ratio", None)
+    return validate(planned)
