@@ -5,16 +5,18 @@ import cv2
 import numpy as np
 import pytest
 
+from bedside.core.errors import Rejected
+from bedside.sources.files.containers import numbered
 from bedside.sources.files.tree import Tree
 from bedside.sources.files.video import Video
 from bedside.sources.originals import originals_of
 from support.sources import collected, params_with, workspace_at, write, zipped
 
 
-def film(path, frames=25):
-    """Ten frames a second. Frame n has ten times n of red."""
+def film(path, frames=25, rate=10):
+    """Frame n has ten times n of red."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 10, (64, 48))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), rate, (64, 48))
     for number in range(frames):
         writer.write(np.full((48, 64, 3), (0, 0, 10 * number), np.uint8))
     writer.release()
@@ -33,6 +35,24 @@ def test_a_video_is_sampled_at_the_set_rate_as_one_clip(tmp_path, pack):
     originals = originals_of(workspace, params_with(frames_per_second=2).sources, reversed(first))
     reds = [original.load()[..., 0].mean() for original in originals]
     assert reds == pytest.approx([200, 150, 100, 50, 0], abs=7)
+
+
+@pytest.mark.parametrize(("rate", "per_second", "numbers"), [(9.99, 1, [0, 9, 19]), (29.97, 3, [0, 9, 19])])
+def test_at_a_steady_rate_a_pictures_number_always_means_the_same_frame(tmp_path, rate, per_second, numbers):
+    film(tmp_path / "a.avi", rate=rate)
+    reds = [frame.read()[..., 0].mean() for frame in Video(Tree(tmp_path), "a.avi", per_second).frames()]
+    assert reds == pytest.approx([10 * number for number in numbers], abs=5)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
+def test_a_file_that_is_cut_short_says_so(tmp_path, name):
+    def reasons():
+        return [str(part) for _, part in numbered(Video(Tree(path), name, 1), 1) if isinstance(part, Rejected)]
+
+    film(path := tmp_path / name)
+    assert reasons() == []
+    path.write_bytes(path.read_bytes()[:-500])
+    assert reasons() == ["video ends early"]
 
 
 def streamed_matroska(path, milliseconds):

@@ -30,6 +30,13 @@ class Frame:
     unit: str = ""
     """Of a time that is written as a plain number, if the file says."""
 
+    @classmethod
+    def rejected(cls, reason: str, time: str | float | None) -> "Frame":
+        def read() -> np.ndarray:
+            raise Rejected(reason)
+
+        return cls(read, time)
+
     def part(self) -> Part:
         try:
             return self.read()
