@@ -40,6 +40,12 @@ def test_a_resting_level_stuck_sensors_and_dead_lines_hardly_show():
     assert np.abs(levelled(faulty) - BODY).sum() < 0.05 * BODY.sum()
 
 
+def test_two_shorted_rows_side_by_side_hardly_show():
+    faulty = BODY.copy()
+    faulty[30:32] = 4095
+    assert np.abs(levelled(faulty) - BODY).sum() < 0.05 * BODY.sum()
+
+
 def test_the_load_lies_towards_the_head():
     assert headward(BODY) == pytest.approx(-headward(np.ascontiguousarray(BODY[::-1])), abs=1e-5)
     assert headward(BODY) > 0.1

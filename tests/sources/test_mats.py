@@ -97,9 +97,14 @@ def recording(subject, posture="supine"):
         text(TWO.reshape(-1, 4), end="\n\n"),
         text(TWO.reshape(-1, 4), before=lambda n: "\n" * (n == 3)),
         text(TWO.reshape(-1, 4), before=lambda n: f"{n % 5 + 1},"),
+        text(TWO.reshape(-1, 4), before=lambda n: f"{n % 5 + 1},", end="\n\n"),
         text(TWO.reshape(-1, 4), before=lambda n: "0,1,2,3\n" * (n % 5 == 0)),
         text(TWO.reshape(-1, 4), before=lambda n: f"03:00:0{n // 5}.120 -> "),
         f"bed,{NAMES},posture,total\n" + text(LINES, before=lambda n: "12,", end=",left,88\n"),
+        text(LINES, before=lambda n: "DATA: [", end="]\n"),
+        "Group: control\nRows: 2\nColumns: 20\n" + text(LINES),
+        "Mat: bed 3\nSensor: A\n" + text(TWO.reshape(-1, 4)),
+        text(LINES, end=",1773525600\n"),
         xsensor(TWO),
         xsensor(np.ones((2, 6, 7)), TWO),
         tekscan(TWO),
@@ -157,6 +162,7 @@ def test_what_cannot_be_read_says_why(saved, words):
         (text(LINES, " ", before=lambda n: f"2026-03-14 22:00:0{n} "), ["2026-03-14 22:00:00", "2026-03-14 22:00:01"]),
         (text(LINES, before=lambda n: f"03:00:0{n}.120 -> "), ["03:00:00.120", "03:00:01.120"]),
         (text(LINES, before=lambda n: f"[03:00:0{n}] "), ["03:00:00", "03:00:01"]),
+        (text(LINES, before=lambda n: f"03:00:0{n}.5\t"), ["03:00:00.5", "03:00:01.5"]),
         (f"22:00:00\n{text(TWO[0])}22:00:01\n{text(TWO[1])}", ["22:00:00", "22:00:01"]),
         (xsensor(TWO), ["2026-03-14 22:00:00", "2026-03-14 22:00:01"]),
         (tekscan(TWO), [0, 1.5]),
@@ -181,6 +187,22 @@ def test_a_log_cut_in_mid_frame_never_gives_a_frame_stitched_from_two(first_row,
     whole = [part for part in parts if not isinstance(part, Rejected)]
     np.testing.assert_array_equal(whole, [TWO[0], TWO[1], TWO[0]][bool(first_row) :])
     assert len(parts) == 3 + bool(rows_at_end)
+
+
+@pytest.mark.parametrize("counter", [lambda n: n % 5, lambda n: n // 5], ids=["rows", "frames"])
+def test_a_counter_shows_where_frames_begin(counter):
+    lines = text(np.tile(TWO, (2, 1, 1)).reshape(-1, 4), before=lambda n: f"{counter(n)},").splitlines()
+    first, *whole, last = (frame.part() for frame in frames_of("\n".join(["number,a1,a2,a3,a4", *lines[2:-3]])))
+    np.testing.assert_array_equal(whole, TWO[::-1])
+    assert str(first) == str(last) == text_files.CUT_SHORT
+
+
+@pytest.mark.parametrize("between", ["\n", "Frame\n"])
+def test_a_lost_parting_costs_nothing_and_a_restart_only_its_own_frames(between):
+    blocks = [TWO[0], TWO.reshape(-1, 4), TWO.reshape(-1, 4)[2:], TWO[1]]
+    *whole, cut, last = (frame.part() for frame in frames_of("".join(between + text(each) for each in blocks)))
+    np.testing.assert_array_equal([*whole, last], TWO[[0, 0, 1, 1]])
+    assert str(cut) == text_files.CUT_SHORT
 
 
 @pytest.mark.parametrize(

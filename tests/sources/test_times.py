@@ -22,6 +22,13 @@ TEN_PM = 1_773_525_600  # 2026-03-14 22:00 in UTC
         ("12:05 am", "", Moment(300, "clock")),
         ("235958", "hhmmss", Moment(86_398, "clock")),
         ("1500", "milliseconds", Moment(1.5, "elapsed")),
+        ("20260314220000", "", Moment(TEN_PM, "local")),
+        ("20260314_220000250", "", Moment(TEN_PM + 0.25, "local")),
+        ("14-Mar-2026 22:00:00", "", Moment(TEN_PM, "local")),
+        ("2026-03-14 23:00:00+01", "", Moment(TEN_PM, "instant", 3600)),
+        ("25:00:00", "", Moment(90_000, "clock")),
+        ("126500", "hhmmss", None),
+        ("22:00+99:00", "", None),
         ("2026-02-30 22:00", "", None),
         ("soon", "", None),
     ],
@@ -45,11 +52,14 @@ def test_any_iso_time_is_read(time, between):
     [
         ([("frame", "1"), ("Time (ms)", "120500")], ((1,), "milliseconds")),
         ([("", "14.03.2026"), ("", "22:00:00")], ((0, 1), "")),
+        ([("", "22:00:00"), ("", "14.03.2026")], ((1, 0), "")),
+        ([("date", "20260314"), ("time", "235959 0 1")], ((1,), "hhmmss")),
+        ([("time", "124500 125500 126500")], ((0,), "")),
         ([("frame", "1"), ("temperature", "21")], ((), "")),
     ],
 )
 def test_which_columns_give_the_time(columns, expected):
-    assert time_columns(dict(enumerate(columns))) == expected
+    assert time_columns({index: (name, cells.split()) for index, (name, cells) in enumerate(columns)}) == expected
 
 
 def test_a_cameras_file_name_gives_its_start():

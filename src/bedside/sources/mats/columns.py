@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average)\b", re.IGNORECASE)
+# What a logger prints before the first reading with no separator between, such as a time, `DATA: ` or a bracket.
+_LEAD_IN = re.compile(r"^.*[\s\[(:>|=]")
 _SAMPLED_LINES, _MOST_OTHER_COLUMNS = 40, 12
 
 
@@ -31,6 +34,8 @@ class Columns:
     time_unit: str
     headers: frozenset[str]
     """Lines that number the columns, and so look like readings."""
+    counter: tuple[int, int] | None
+    """The cell that numbers a matrix or its rows, and how much it rises from one of those rows to the next."""
 
     @classmethod
     def of(cls, lines: list[str], grid: Grid) -> "Columns":
@@ -49,30 +54,53 @@ class Columns:
         _refuse_grouped_digits(" ".join(cell for row in rows[:8] for cell in row[sensors.start : sensors.stop]))
         others = [index for index in range(count) if index not in sensors]
         time_cells, unit = times.time_columns(
-            {index: (names[index] if names else "", rows[0][index]) for index in others}
+            {index: (names[index] if names else "", [row[index] for row in rows]) for index in others}
         )
-        return cls(separator, sensors, count, time_cells, unit, headers)
+        counters = [index for index in range(sensors.start) if index not in time_cells and len(sensors) == grid[1]]
+        return cls(separator, sensors, count, time_cells, unit, headers, _counter(rows, counters, grid[0]))
 
     def holds_readings(self, line: str) -> bool:
         """Not a title, a header, or a spreadsheet's line of totals."""
         return _has_readings(line, self.separator) and line not in self.headers
 
     def is_short(self, line: str) -> bool:
-        return 2 * (len(line.split()) if self.separator == " " else line.count(self.separator) + 1) < self.count
+        return 2 * self._count_cells(line) < self.count
+
+    def is_next_matrix(self, before: str, line: str) -> bool:
+        assert self.counter
+        index, rise = self.counter
+        first, second = (_numbers(_cells(each, self.separator)[index : index + 1]).sum() for each in (before, line))
+        return bool(second - first != rise)
 
     def readings(self, line: str) -> np.ndarray:
         """With NaN where there is no sensor."""
         cells = _cells(line, self.separator)
         if len(cells) < self.sensors.stop or any(cells[self.count :]):
             raise Rejected(INCOMPLETE)
-        return _numbers(cells[self.sensors.start : self.sensors.stop])
+        cells = cells[self.sensors.start : self.sensors.stop]
+        cells[0], cells[-1] = _LEAD_IN.sub("", cells[0].strip()), cells[-1].rstrip("]); ")
+        return _numbers(cells)
 
     def time(self, line: str) -> str | None:
         if not self.time_cells:
+            return times.stamp_in(start) if ":" in (start := line[:80].partition(self.separator)[0]) else None
+        # In a line that has lost its beginning, a reading stands where the time should.
+        if self._count_cells(line) < self.sensors.stop:
             return None
-        is_near = self.time_cells[-1] < self.sensors.start
+        is_near = max(self.time_cells) < self.sensors.start
         cells = _cells(line[: 64 * self.sensors.start] if is_near else line, self.separator)
         return " ".join(cells[index].strip() for index in self.time_cells if index < len(cells)) or None
+
+    def _count_cells(self, line: str) -> int:
+        return len(line.split()) if self.separator == " " else line.count(self.separator) + 1
+
+
+def _counter(rows: list[list[str]], candidates: list[int], height: int) -> tuple[int, int] | None:
+    for index, rise in product(candidates, (1, 0)):
+        breaks = np.flatnonzero(np.diff(_numbers([row[index] for row in rows])) != rise) + 1
+        if len(breaks) and np.diff([0, *breaks, len(rows)]).max() == height:
+            return index, rise
+    return None
 
 
 def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> range:
@@ -89,14 +117,14 @@ def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> rang
     def is_text(index: int) -> bool:
         return not _count_numbers([row[index] for row in rows])
 
-    def counts(index: int) -> bool:
-        return _counts(_numbers([row[index] for row in rows]), grid[0])
+    def is_text_or_epoch(index: int) -> bool:
+        return is_text(index) or times.is_epoch(_numbers([rows[0][index]])[0])
 
     def is_text_or_counts(index: int) -> bool:
-        return is_text(index) or counts(index)
+        return is_text_or_epoch(index) or _counts(_numbers([row[index] for row in rows]), grid[0])
 
     # The surest signs first.
-    signs = [(is_named_otherwise, is_empty), (is_text, is_named_otherwise), (is_text_or_counts, is_text)]
+    signs = [(is_named_otherwise, is_empty), (is_text, is_named_otherwise), (is_text_or_counts, is_text_or_epoch)]
     for at_start, at_end in signs:
         while stop - start > width and len(rows[0]) - stop < _MOST_OTHER_COLUMNS and at_end(stop - 1):
             stop -= 1
@@ -110,8 +138,6 @@ def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> rang
 def _counts(column: np.ndarray, rows: int) -> bool:
     """Numbers of frames or of a frame's rows, or times."""
     steps = np.diff(column)
-    if times.is_epoch(column[0]):
-        return True
     restarts = (steps == 1 - rows) & (steps != 0)
     return len(steps) > 0 and bool(((steps > 0) | restarts).all() or (len(steps) > 2 and (steps < 0).all()))
 

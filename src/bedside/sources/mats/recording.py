@@ -49,7 +49,7 @@ class Recording(Stream):
                 raise Rejected("file cannot be read") from None
 
     def judged(self, number: int, frame: Frame, body_load: float | None = None) -> Part:
-        """`body_load` stands in for this recording's own, which is unknown if the bed was empty throughout."""
+        """`body_load` overrides this recording's own, which says nothing if the bed was empty throughout."""
         own = self.body_load
         if isinstance(pixels := frame.part(), Rejected):
             return pixels
@@ -57,7 +57,7 @@ class Recording(Stream):
         # Someone who lay down only briefly may be missing from the sample, so later frames are never too heavy.
         if own and number < START_UP_FRAMES and level.sum() > LOAD_TOLERANCE * own:
             return Rejected(NOISE)
-        return Rejected(reason) if (reason := frame_reason(level, own or body_load)) else pixels
+        return Rejected(reason) if (reason := frame_reason(level, body_load or own)) else pixels
 
     @cached_property
     def body_load(self) -> float | None:
@@ -67,9 +67,14 @@ class Recording(Stream):
     def sample(self) -> list[np.ndarray]:
         return [part for frame in self._sampled if not isinstance(part := frame.part(), Rejected)]
 
-    @property
+    @cached_property
     def has_times(self) -> bool:
         return 2 * sum(frame.time is not None for frame in self._sampled) > len(self._sampled)
+
+    def drop_sample(self) -> None:
+        """What it showed is kept. A night may be in hundreds of files, and their samples would fill the memory."""
+        _ = self.body_load, self.has_times
+        self.__dict__.pop("_sampled", None)
 
     @cached_property
     def _sampled(self) -> list[Frame]:

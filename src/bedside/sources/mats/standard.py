@@ -27,6 +27,8 @@ def turned(frame: np.ndarray, head: Head | None, mirrored: bool | None) -> np.nd
 def levelled(frame: np.ndarray) -> np.ndarray:
     """Less the mat's resting level, with stuck sensors and dead rows and columns taken from their neighbours."""
     frame = np.maximum(frame - percentile(frame, UNLOADED_PERCENT), 0, dtype=np.float32, order="C")
+    for lines in (frame, frame.T):
+        _mend_shorted(lines)
     smooth = cv2.medianBlur(frame, 3)
     if (peak := percentile(smooth, 99)) > 0:
         frame = np.where((frame > STUCK_PER_PEAK * peak) & (frame > 2 * smooth), smooth, frame)
@@ -35,6 +37,17 @@ def levelled(frame: np.ndarray) -> np.ndarray:
         for dead in np.flatnonzero((loads[1:-1] == 0) & (np.minimum(loads[:-2], loads[2:]) > peak / 2)):
             lines[dead + 1] = (lines[dead] + lines[dead + 2]) / 2
     return frame
+
+
+def _mend_shorted(lines: np.ndarray) -> None:
+    """A shorted wire reads the same from end to end. Two side by side are too wide for a median to remove."""
+    highest = lines.max(axis=1)
+    shorted = (lines.min(axis=1) == highest) & (highest > 0)
+    if shorted.any() and not shorted.all():
+        shorted &= highest > 2 * percentile(lines[~shorted], 99)
+        sound = np.flatnonzero(~shorted)
+        for line in np.flatnonzero(shorted):
+            lines[line] = lines[sound[np.argsort(abs(sound - line), kind="stable")[:2]]].mean(axis=0)
 
 
 def headward(frame: np.ndarray) -> float:

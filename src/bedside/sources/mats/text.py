@@ -3,12 +3,13 @@
 What the file says of itself counts: its grid, its rate, where each frame begins, and which sensor a matrix is from.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import IO, NamedTuple, NoReturn
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,8 @@ CUT_SHORT = "frame has missing rows"
 NO_GRID = "a text recording needs the source's `grid`"
 SEVERAL_SENSORS = "a frame holds several sensors; export one to each file, or give a `grid` that fits just one"
 _HEAD_LINES, _HEAD_CHARACTERS, _LONGEST_LINE = 2000, 1_000_000, 2_000_000
+_MOST_UNPARTED = 16
+"""Matrices held back while waiting for the line that parts them from the next."""
 _FRAME = re.compile(r"\W*frame\b(?:\W{0,3}(?:no|nr|number)?\W{0,3}(\d+)|\W*$)", re.IGNORECASE)
 _SENSOR = re.compile(r"\W*(?:sensor|mat|pad)(?:\W{0,3}\d+\W*$|\W*$|[,;\t:=])", re.IGNORECASE)
 _GROUP = re.compile(r"\W*(?:sensel )?group\b", re.IGNORECASE)
@@ -48,21 +51,23 @@ def frames_in(file: IO[str], given: Grid | None, usual: Grid | None) -> Iterator
         if (size := size + len(line.text)) > _HEAD_CHARACTERS:
             break
     texts = [line.text for line in head]
-    stated = stated_grids(texts)
+    # A table's own rows and columns, with a frame on each row, are not the mat's.
+    stated = [each for each in stated_grids(texts) if each[1] != math.prod(given or usual or (0, 0))]
     if len(stated) > 1 and (given or usual) not in stated:
         raise Rejected(SEVERAL_SENSORS)
     if not (grid := agreed_grid(stated[0], given) if len(stated) == 1 else given or usual):
         raise Rejected(NO_GRID)
-    own = [line.text for line in _of_one_sensor(head, grid) if line.text]
+    own = [line.text for line in _of_one_sensor(head, grid, len(stated) > 1) if line.text]
     if not own:
         raise Rejected(NO_NUMBERS)
-    columns, everything = Columns.of(own, checked_grid(grid)), _of_one_sensor(chain(head, lines), grid)
+    columns = Columns.of(own, checked_grid(grid))
+    everything = _of_one_sensor(chain(head, lines), grid, len(stated) > 1)
     if len(columns.sensors) > grid[1]:
         return _one_a_line(everything, columns, grid)
     period = next((seconds for name, seconds in _settings(texts) if name == "seconds_per_frame"), None)
     if any(map(_FRAME.match, texts)):
         return _marked(everything, columns, grid, period)
-    return _unmarked(everything, columns, grid, _is_parted(head, columns, grid[0]))
+    return _unmarked(everything, columns, grid, bool(columns.counter) or _is_parted(head, columns, grid[0]))
 
 
 def stated_grids(lines: Iterable[str]) -> list[Grid]:
@@ -92,17 +97,17 @@ def _lines(file: IO[str]) -> Iterator[_Line]:
         raise Rejected("text is not in the source's `encoding`") from None
 
 
-def _of_one_sensor(lines: Iterable[_Line], grid: Grid) -> Iterator[_Line]:
+def _of_one_sensor(lines: Iterable[_Line], grid: Grid, has_others: bool) -> Iterator[_Line]:
     """Without the readings of XSensor's regions, or of a sensor that states another grid."""
-    is_wanted = True
+    is_wanted, has_begun = True, False
     for line in lines:
         if line.text[:1].isdigit():
             pass
         elif _FRAME.match(line.text) or _SENSOR.match(line.text):
-            is_wanted = True
-        elif _GROUP.match(line.text):
+            is_wanted = has_begun = True
+        elif has_begun and _GROUP.match(line.text):
             is_wanted = False
-        elif (match := _SETTING.match(line.text)) and (initial := match[1][0].lower()) in "rc":
+        elif has_others and (match := _SETTING.match(line.text)) and (initial := match[1][0].lower()) in "rc":
             is_wanted = is_wanted and match[2] == str(grid["rc".index(initial)])
         if is_wanted:
             yield line
@@ -114,13 +119,13 @@ def _one_a_line(lines: Iterable[_Line], columns: Columns, grid: Grid) -> Iterato
 
 def _marked(lines: Iterable[_Line], columns: Columns, grid: Grid, period: float | None) -> Iterator[Frame]:
     """Each frame follows a line that says so. Rows before the first are the end of one that was cut."""
-    matrix, first = _Matrix(), None
+    matrix, first, holds_one, height = _Matrix(), None, False, grid[0]
     for line in chain(lines, [_Line("frame", None)]):
         if marker := _FRAME.match(line.text):
-            if len(matrix.lines) >= 2 * grid[0]:
+            holds_one = holds_one or len(matrix.lines) == height
+            if len(matrix.lines) >= 2 * height and not holds_one:
                 raise Rejected(SEVERAL_SENSORS)
-            if matrix.lines:
-                yield _frame(matrix.lines, matrix.time, columns, grid)
+            yield from _frames(matrix, columns, grid)
             matrix = _Matrix(time=times.stamp_in(line.text) or line.time)
             if period and marker[1] and matrix.time is None:
                 first = int(marker[1]) if first is None else first
@@ -132,24 +137,31 @@ def _marked(lines: Iterable[_Line], columns: Columns, grid: Grid, period: float 
 
 
 def _unmarked(lines: Iterable[_Line], columns: Columns, grid: Grid, is_parted: bool) -> Iterator[Frame]:
-    """Where blank lines part the matrices, no frame reaches across one. Otherwise only the count of rows can tell."""
-    matrix, sensors = _Matrix(), set()
+    """Where blank lines or a counter part the matrices, no frame reaches across. Otherwise only counting rows tells."""
+    matrix, sensors, has_begun, height = _Matrix(), set(), False, grid[0]
     for line in lines:
-        if _is_row(line, columns):
+        is_row = _is_row(line, columns)
+        if columns.counter and is_row and matrix.lines:
+            has_ended = columns.is_next_matrix(matrix.lines[-1].text, line.text)
+        elif is_parted and not columns.counter:
+            has_ended = bool(matrix.lines) and not is_row
+        else:
+            has_ended = len(matrix.lines) == height
+        if has_ended or len(matrix.lines) == _MOST_UNPARTED * height:
+            yield from _frames(matrix, columns, grid)
+            matrix, has_begun = _Matrix(), True
+        if is_row:
             matrix.lines.append(line)
-        if len(matrix.lines) == grid[0] or (is_parted and matrix.lines and matrix.lines[-1] is not line):
-            yield _frame(matrix.lines, matrix.time, columns, grid)
-            matrix = _Matrix()
-        if not matrix.lines and not line.text[:1].isdigit() and _SENSOR.match(line.text):
-            sensors.add(line.text)
-            if len(sensors) > 1:
-                raise Rejected(SEVERAL_SENSORS)
-        if not matrix.lines and not _is_row(line, columns) and (stamp := times.stamp_in(line.text)):
-            matrix.time = times.joined(matrix.time, stamp)
-    if matrix.lines and not is_parted:
-        raise Rejected(f"the lines do not make whole frames of {grid[0]} rows; check `grid`")
-    if matrix.lines:
-        yield _frame(matrix.lines, matrix.time, columns, grid)
+        elif not matrix.lines:
+            if _SENSOR.match(line.text):
+                if has_begun and sensors and line.text not in sensors:
+                    raise Rejected(SEVERAL_SENSORS)
+                sensors.add(line.text)
+            if stamp := times.stamp_in(line.text):
+                matrix.time = times.joined(matrix.time, stamp)
+    if len(matrix.lines) % height and not is_parted:
+        raise Rejected(f"the lines do not make whole frames of {height} rows; check `grid`")
+    yield from _frames(matrix, columns, grid)
 
 
 def _is_parted(head: list[_Line], columns: Columns, rows: int) -> bool:
@@ -166,16 +178,19 @@ def _is_row(line: _Line, columns: Columns) -> bool:
     return columns.holds_readings(line.text) and not columns.is_short(line.text)
 
 
+def _frames(matrix: _Matrix, columns: Columns, grid: Grid) -> Iterator[Frame]:
+    """Whole matrices may have lost the parting between them. One and a bit cannot be told from a bit and one."""
+    step = len(matrix.lines) if len(matrix.lines) % grid[0] else grid[0]
+    for first in range(0, len(matrix.lines), step):
+        yield _frame(matrix.lines[first : first + step], None if first else matrix.time, columns, grid)
+
+
 def _frame(lines: list[_Line], time: str | float | None, columns: Columns, grid: Grid) -> Frame:
     time = columns.time(lines[0].text) or (lines[0].time if time is None else time)
     if len(lines) * len(columns.sensors) != grid[0] * grid[1]:
-        return Frame(_cut_short, time)
+        return Frame.rejected(CUT_SHORT, time)
     return Frame(partial(_read, lines, columns, grid), time, columns.time_unit)
 
 
 def _read(lines: list[_Line], columns: Columns, grid: Grid) -> np.ndarray:
     return completed(np.concatenate([columns.readings(line.text) for line in lines]).reshape(grid))
-
-
-def _cut_short() -> NoReturn:
-    raise Rejected(CUT_SHORT)
