@@ -12,6 +12,7 @@ from bedside.core.errors import BedsideError
 from bedside.export.model import Prediction
 from bedside.export.timeline.clock import Clock, place
 from bedside.export.timeline.episodes import Episode, episodes_of
+from bedside.export.timeline.making import timeline
 from bedside.export.timeline.night import Night
 from bedside.export.timeline.page import page
 from bedside.export.timeline.settings import Options
@@ -104,6 +105,9 @@ def test_finer_postures_merge_by_their_names():
         ({"a": "2026-03-15 01:00", "b": "2026-03-14 22:00"}, None, ["2026-03-15T01:00:00", "2026-03-14T22:00:00"]),
         ({"a": "2026-03-14 22:00+01:00"}, "09:00", ["2026-03-14T22:00:00+01:00"]),
         ({"0100": "01:00", "2330": "23:30"}, "2026-03-14T23:00", ["2026-03-15T01:00:00", "2026-03-14T23:30:00"]),
+        ({"a": "12/03/2026 23:00", "b": "13/03/2026 00:00"}, None, ["2026-03-12T23:00:00", "2026-03-13T00:00:00"]),
+        ({"stopwatch": "0:00:00"}, "2026-03-14T22:00", ["2026-03-14T22:00:00"]),
+        ({"a": "00:00"}, "2026-03-15T00:00", ["2026-03-15T00:00:00"]),
         ({"a": "23:30"}, None, ["23:30:00"]),
         ({"part10": "0", "part9": "0"}, "2026-03-14 23:30", ["2026-03-15T00:30:00", "2026-03-14T23:30:00"]),
         ({"a": "0", "b": "7200"}, None, ["00:00:00", "02:00:00"]),
@@ -125,7 +129,44 @@ def test_times_that_run_backwards_are_put_in_order_but_a_jump_back_is_refused():
         newest_first.add(Moment(second, "elapsed"), np.eye(6)[second // 300].copy)
     assert smoothed(newest_first) == [("supine", 300), ("left", 300)]
     with pytest.raises(BedsideError, match="jump back by 60 minutes"):
-        smoothed(track_of([("left", 7200), (None, -3600), ("left", 7200), (None, 4000), ("left", 60)], 10))
+        smoothed(track_of([("left", 7200), (None, -3600), ("left", 7200)], 10))
+
+
+@pytest.mark.parametrize("times", [[5] * 40, [1, 1.01] * 20], ids=["stopped", "durations"])
+def test_times_that_do_not_advance_are_refused(times):
+    track = Track("a.csv", 5)
+    for time in times:
+        track.add(Moment(time, "elapsed"), np.eye(6)[0].copy)
+    with pytest.raises(BedsideError, match="do not advance"):
+        smoothed(track)
+
+
+def test_a_clock_that_was_not_yet_set_is_refused():
+    with pytest.raises(BedsideError, match="span 365 days"):
+        place([track_of([("left", 5), (None, 365 * 86_400), ("left", 60)])], None)
+
+
+@pytest.mark.parametrize(("name", "lone_step", "seconds"), [("{}.npy", 60, 600), ("20260314_22{:02}00.npy", 1, 541)])
+def test_a_file_for_each_frame_makes_one_episode(name, lone_step, seconds):
+    tracks = [Track(name.format(minute), 5, lone_step) for minute in range(10)]
+    for track in tracks:
+        track.add(Moment(0, "elapsed"), np.eye(6)[1].copy)
+    episodes = episodes_of(tracks, place(tracks, None).shifts, STATES, 60)
+    assert [(each.state, each.seconds) for each in episodes] == [("left", seconds)]
+
+
+def test_a_pause_as_long_as_an_episode_is_a_gap():
+    episodes = episodes_of([track_of([("left", 20), (None, 10), ("left", 20)], 1)], [0], STATES, 5)
+    assert [(each.state, each.seconds) for each in episodes] == [("left", 20), ("no-data", 10), ("left", 20)]
+
+
+@pytest.mark.parametrize("out", ["night", "new/../night", "night/a.csv", "night/a.csv/out", "loop"])
+def test_no_spelling_of_out_replaces_a_recording(tmp_path, out):
+    (tmp_path / "night").mkdir()
+    (tmp_path / "night/a.csv").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(BedsideError, match="Name a new folder"):
+        timeline("no model", tmp_path / "night", tmp_path / out)
 
 
 def test_two_beds_at_one_time_are_refused():

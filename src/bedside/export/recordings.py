@@ -39,7 +39,9 @@ class MatReader:
         bodies = [
             frame for frame in map(levelled, self.recording.sample[::4]) if not frame_reason(frame, self.body_load)
         ]
-        self._upright = [turned(frame, self._head, self._mirrored) for frame in bodies]
+        upright = [turned(frame, self._head, self._mirrored) for frame in bodies]
+        self._shape, self._headwards = upright[0].shape if upright else None, list(map(headward, upright))
+        self.recording.drop_sample()
 
     def frames(self) -> Iterator[tuple[int, Frame]]:
         """Raises `Rejected` at a frame of someone forgotten."""
@@ -56,12 +58,12 @@ class MatReader:
     def leanings(self) -> list[float]:
         """For some of its frames, how far the load lies towards the end where it lay in training."""
         grid, trained = self._model.bundle.grid, self._model.bundle.mat
-        if self._upright and grid and np.subtract(*self._upright[0].shape) * np.subtract(*grid) < 0:
+        if self._shape and grid and np.subtract(*self._shape) * np.subtract(*grid) < 0:
             side = "top or --head bottom" if self._head in ("left", "right") else "left or --head right"
             raise BedsideError(f"{self.recording.file} lies across the model's frames. Give --head {side}. {_AS_IS}")
         if not trained or abs(trained.headward) < CLEARLY_HEADWARD:
             return []
-        return [headward(frame) * np.sign(trained.headward) for frame in self._upright]
+        return [each * np.sign(trained.headward) for each in self._headwards]
 
     def refuse_upside_down(self, leanings: Sequence[float], what: str) -> None:
         if leanings and np.median(leanings) < -CLEARLY_HEADWARD:

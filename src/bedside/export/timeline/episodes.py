@@ -8,7 +8,7 @@ import numpy as np
 from bedside.export.timeline.states import NO_DATA, NOT_KNOWN
 from bedside.export.timeline.track import Track
 
-# A pause this long, and this many times the usual step, is a gap in the recording.
+# A pause this long or as long as an episode, and this many times the usual step, is a gap in the recording.
 LEAST_GAP_SECONDS, LEAST_GAP_STEPS = 30, 3
 # Passing an unknown moment off as a class is worse than mistaking one class for another.
 _WEIGHT_OF_THE_UNKNOWN = 2
@@ -33,8 +33,10 @@ def episodes_of(tracks: Sequence[Track], shifts: Sequence[float], states: list[s
     )
     order = np.argsort(starts, kind="stable")
     starts, ends, shares = starts[order], ends[order], np.concatenate([part[2] for part in parts])[order]
-    least_gap = max(LEAST_GAP_SECONDS, LEAST_GAP_STEPS * max(track.step for track in tracks))
-    is_gap = starts[1:] - ends[:-1] > least_gap
+    steps = np.repeat([track.step for track in tracks], list(map(len, tracks)))[order]
+    if len(tracks) > 2 and all(len(track) == 1 for track in tracks):  # A logger that writes a file for each frame.
+        steps = np.maximum(steps, np.median(np.diff(starts)))
+    is_gap = starts[1:] - ends[:-1] > np.maximum(min(LEAST_GAP_SECONDS, shortest), LEAST_GAP_STEPS * steps[:-1])
     ends[:-1] = np.where(is_gap, ends[:-1], starts[1:])
     weights = (ends - starts) * np.where(shares[:, np.isin(states, NOT_KNOWN)].any(axis=1), _WEIGHT_OF_THE_UNKNOWN, 1)
     costs = (1 - shares / shares.max(axis=1, keepdims=True)) * weights[:, None].astype(np.float32)

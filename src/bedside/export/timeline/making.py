@@ -1,5 +1,6 @@
 """From a model and a night's recording to its timeline's files."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,15 @@ from bedside.export.timeline.night import Night
 from bedside.export.timeline.page import page
 from bedside.export.timeline.scoring import tracks_of
 from bedside.export.timeline.settings import Options
-from bedside.export.timeline.states import EMPTY, NOT_KNOWN, States
+from bedside.export.timeline.states import EMPTY, NO_DATA, NOT_KNOWN, States
 from bedside.export.timeline.track import Track
 from bedside.export.timeline.turning import overdue_stretches
 from bedside.sources.settings import Source
 
 EPISODES_FILE, OVERDUE_FILE, PAGE_FILE = FILES = ("episodes.csv", "overdue.csv", "index.html")
 SHORTEST_POSTURE, SHORTEST_EXPRESSION = 60, 5
+# Of a recording. In a bed that is empty throughout, a little start-up noise outweighs the postures.
+_MOST_UNUSABLE = 0.25
 
 
 def timeline(
@@ -37,13 +40,15 @@ def timeline(
     `path` is a mat recording, a video, or a folder or zip file of them. The keywords are the options of
     `bedside timeline`, such as `start="2026-03-14T22:00"`, `rate=1`, `turn_every=120` and `head="bottom"`.
     """
-    path, out, loaded = Path(path), Path(out), Model(model, basis)
+    # The folder that is checked must be the one that is replaced, whatever links or `..` lead to it.
+    path, out = Path(path), Path(os.path.realpath(out))
     own = checked(Options, **{key: options.pop(key) for key in Options.model_fields.keys() & options.keys()})
     if own.start:
         given_start(own.start)
     _check_destination(out)
+    loaded = Model(model, basis)
     night = review(loaded, Inputs.at(path, checked(Source, kind=loaded.bundle.kind, **options), loaded), own, out)
-    with whole_folder(out.resolve(), owner_only=True) as folder:
+    with whole_folder(out, owner_only=True) as folder:
         write_csv(
             folder / EPISODES_FILE, ("start", "end", "minutes", "state"), night.rows(night.episodes), owner_only=True
         )
@@ -55,15 +60,18 @@ def timeline(
 
 def review(model: Model, inputs: Inputs, options: Options, out: Path) -> Night:
     states = States(model.bundle.classes, model.bundle.kind, merge=not options.all_classes)
-    inputs.entries[:] = [
-        each for each in inputs.entries if (inputs.tree.folder / each.file).resolve().parent != out.resolve()
-    ]
+    inputs.entries[:] = [each for each in inputs.entries if (inputs.tree.folder / each.file).resolve().parent != out]
     tracks = tracks_of(model, inputs, states, options)
     placing = place(tracks, options.start)
     by_state = _seconds_by_state(tracks, states.names)
     classified = sum(seconds for state, seconds in by_state.items() if state not in (*NOT_KNOWN, EMPTY))
     if not options.as_is:
         refuse_mostly_unknown(by_state[UNKNOWN], by_state[UNKNOWN] + classified)
+        if by_state[NO_DATA] > max(classified, _MOST_UNUSABLE * sum(by_state.values())):
+            raise BedsideError(
+                "Most frames with a load on them are unusable; `bedside predict` gives each one's reason. Check that "
+                "readings rise with pressure, and few sensors are faulty. To have the timeline anyway, add --as-is."
+            )
         if not classified + by_state.get(EMPTY, 0):
             raise BedsideError(
                 "Nothing in the recording could be labelled; `bedside predict` gives each frame's reason. If a video "
@@ -75,7 +83,8 @@ def review(model: Model, inputs: Inputs, options: Options, out: Path) -> Night:
     )
     overdue = overdue_stretches(episodes, 60 * options.turn_every, 60 * options.relief) if states.of_postures else []
     share = min(1, classified / (episodes[-1].end - episodes[0].start))
-    return Night(placing.clock, episodes, overdue, states.names, states.of_postures, share, options, placing.note)
+    note = " ".join(dict.fromkeys(filter(None, [placing.note, *(track.note for track in tracks)]))) or None
+    return Night(placing.clock, episodes, overdue, states.names, states.of_postures, share, options, note)
 
 
 def _seconds_by_state(tracks: Sequence[Track], states: list[str]) -> dict[str, float]:
@@ -88,9 +97,9 @@ def _seconds_by_state(tracks: Sequence[Track], states: list[str]) -> dict[str, f
 
 def _check_destination(out: Path) -> None:
     """An earlier timeline may be replaced. Anything else may be someone's recording."""
-    if any(place.is_file() for place in (out, *out.parents)):
+    if any(os.path.lexists(each) and not each.is_dir() for each in (out, *out.parents)):
         raise BedsideError(f"No folder can be made at {out}. Name a new folder.")
     if out.exists() and ({path.name for path in out.iterdir()} not in (set(), set(FILES)) or out.is_mount()):
         raise BedsideError(f"{out} holds something other than a timeline, or is a drive. Name a new folder.")
-    if out.resolve() == Path.cwd().resolve():
+    if out == Path.cwd().resolve():
         raise BedsideError("OUT is replaced as a whole, so it cannot be the current folder. Name a new folder.")

@@ -18,6 +18,7 @@ from bedside.export.timeline.states import States
 from bedside.export.timeline.track import OTHER_TIMES, Track
 from bedside.sources.files.containers import Frame
 from bedside.sources.files.times import UNSTATED, Moment, moment
+from bedside.sources.files.video import ENDS_EARLY
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.mats.columns import NO_NUMBERS
 from bedside.sources.vocabulary import tidy
@@ -26,6 +27,8 @@ from bedside.sources.vocabulary import tidy
 SECONDS_A_FRAME = 5
 # Steps that a column called only `time` can have, if it holds seconds.
 _PLAUSIBLE_SECONDS = (0.005, 19)
+# Frames whose time is unreadable, for each whose time is not. A log may also be cut at both ends.
+_MOST_UNTIMED = 0.05
 
 
 def tracks_of(model: Model, inputs: Inputs, states: States, options: Options) -> list[Track]:
@@ -47,6 +50,8 @@ def _of_videos(model: Model, inputs: Inputs, states: States, options: Options) -
         for observation in observed:
             if observation.time is None:
                 _refuse(file, observation.prediction.reason)
+            if observation.prediction.reason == ENDS_EARLY:
+                track.note = f"{file} is cut short, and only what is left of it was used."
             track.add(Moment(float(observation.time), "elapsed"), partial(states.shares, observation.prediction))
         yield track
 
@@ -59,9 +64,10 @@ def _of_recordings(model: Model, inputs: Inputs, states: States, options: Option
             orientation.check(reader)
         orientation.finish()
     # A file in which the bed is empty throughout takes the weight of a body from the others.
-    body_load = max((reader.recording.body_load or 0 for reader in readers), default=0)
+    loads = sorted(filter(None, (reader.recording.body_load for reader in readers)), reverse=True)
     for reader in readers:
-        reader.body_load = body_load or reader.body_load
+        if loads:  # Not always the heaviest, which may be noise.
+            reader.body_load = max(loads[min(2, (len(loads) - 1) // 2)], reader.recording.body_load or 0)
         try:
             yield _scored(reader, states, options)
         except Rejected as rejection:
@@ -84,7 +90,7 @@ def _scored(reader: MatReader, states: States, options: Options) -> Track:
 
     file = reader.recording.file
     every = min(SECONDS_A_FRAME, options.shortest if options.shortest is not None else SECONDS_A_FRAME)
-    track, untimed, has_unit = Track(file, every), 0, True
+    track, timed, untimed, has_unit = Track(file, every, 1 / (options.rate or 1)), 0, 0, True
     is_timed = reader.recording.has_times and not options.ignore_times
     if not (is_timed or options.rate):
         raise BedsideError(
@@ -95,6 +101,7 @@ def _scored(reader: MatReader, states: States, options: Options) -> Track:
             track.add(Moment(number / (options.rate or 1), "elapsed"), partial(shares, number, frame))
         elif found := frame.time is not None and moment(frame.time, frame.unit):
             track.add(found, partial(shares, number, frame))
+            timed += 1
             has_unit = found.kind != "elapsed" or not isinstance(frame.time, str) or frame.unit != UNSTATED
         else:
             untimed += 1
@@ -102,10 +109,12 @@ def _scored(reader: MatReader, states: States, options: Options) -> Track:
             _require_seconds(track)
     if not has_unit:
         _require_seconds(track)
-    if untimed > len(track):
+    if untimed > 2 + _MOST_UNTIMED * timed or (is_timed and not timed):
         raise BedsideError(
             f"Many of the times in {file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"
         )
+    if is_timed and options.rate:
+        track.note = "The recording has its own times, so --rate was not used."
     return track
 
 

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,19 +12,35 @@ from bedside.sources.files.times import DAY, Kind, Moment
 
 _STEPS_KEPT = 1000
 _MOST_SECONDS_BACK = 60
+_MOST_FRAMES_AT_ONE_TIME = 30
 OTHER_TIMES = "If its frames are evenly spaced, give --ignore-times with --start and --rate."
+
+
+@dataclass
+class _Steps:
+    """Those from one frame's time to the next that go one way."""
+
+    count: int = 0
+    total: float = 0
+    longest: float = 0
+
+    def add(self, seconds: float) -> None:
+        self.count, self.total, self.longest = self.count + 1, self.total + seconds, max(self.longest, seconds)
 
 
 class Track:
     """It keeps one frame's scores for each span of `every` seconds, so that a week takes a few megabytes."""
 
-    def __init__(self, file: str, every: float) -> None:
-        self.file, self._every = file, every
+    def __init__(self, file: str, every: float, lone_step: float = 1) -> None:
+        """`lone_step` is how long a frame lasts if it is the only one."""
+        self.file, self._every, self._lone_step = file, every, lone_step
+        self.note: str | None = None
         self.kind: Kind = "elapsed"
         self.offset = 0.0
         self._firsts, self._lasts, self._shares, self._steps = array("d"), array("d"), array("f"), array("d")
         self._latest: float | None = None
-        self._leaps = {True: 0.0, False: 0.0}
+        self._frames = 0
+        self._forwards, self._backwards = _Steps(), _Steps()
 
     def __len__(self) -> int:
         return len(self._firsts)
@@ -37,12 +54,12 @@ class Track:
             self._firsts.append(seconds)
             self._lasts.append(seconds)
             self._shares.extend(shares())
-        self._latest = seconds
+        self._latest, self._frames = seconds, self._frames + 1
 
     @property
     def step(self) -> float:
         """The usual seconds from one frame to the next."""
-        return float(np.median(self._steps)) if self._steps else 1.0
+        return float(np.median(self._steps)) if self._steps else self._lone_step
 
     @property
     def start(self) -> float:
@@ -54,12 +71,19 @@ class Track:
 
     def spans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their starts, their ends, and each state's share in them."""
-        if min(self._leaps.values()) > _MOST_SECONDS_BACK:
-            raise BedsideError(
-                f"The times in {self.file} jump back by {min(self._leaps.values()) / 60:.0f} minutes, as when the "
-                f"clocks change or a logger restarts. Divide the file there. {OTHER_TIMES}"
-            )
+        self._check_order()
         return np.array(self._firsts), np.array(self._lasts) + self.step, np.reshape(self._shares, (len(self), -1))
+
+    def _check_order(self) -> None:
+        """A file may have its newest frame first."""
+        usual, contrary = sorted([self._forwards, self._backwards], key=lambda steps: -steps.count)
+        if contrary.longest > _MOST_SECONDS_BACK:
+            raise BedsideError(
+                f"The times in {self.file} jump back by {contrary.longest / 60:.0f} minutes, as when the clocks change "
+                f"or a logger restarts. Divide the file there, and make a timeline of each part. {OTHER_TIMES}"
+            )
+        if self._frames > _MOST_FRAMES_AT_ONE_TIME and contrary.total >= 0.8 * usual.total:
+            raise BedsideError(f"The times in {self.file} do not advance, so they are not a clock's. {OTHER_TIMES}")
 
     def _continuing(self, moment: Moment) -> float:
         seconds = moment.seconds
@@ -71,7 +95,8 @@ class Track:
         elif moment.kind != self.kind:
             raise BedsideError(f"{self.file} writes its times in more than one way. {OTHER_TIMES}")
         step = seconds - self._latest
-        self._leaps[step > 0] = max(self._leaps[step > 0], abs(step))
+        if step:
+            (self._forwards if step > 0 else self._backwards).add(abs(step))
         if step and len(self._steps) < _STEPS_KEPT:
             self._steps.append(abs(step))
         return seconds
