@@ -138,6 +138,7 @@ def test_any_text_gives_frames_or_a_reason(saved):
         (text(LINES).encode("utf-16"), "`encoding`"),
         (NAMES.encode(), "no rows of numbers"),
         (text(LINES, before=lambda n: "12,"), "hold 21 values"),
+        (text(LINES[:, 1:], before=lambda n: f"22:00:0{n},"), "hold 19 values"),
         (tekscan(TWO).replace("ROWS 5", "ROWS 6"), "states a grid of 6x4"),
         (xsensor(TWO, TWO), "several sensors"),
         (f"Frame 1\n{text(TWO.reshape(-1, 4))}" * 2, "several sensors"),

@@ -123,6 +123,10 @@ def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> rang
     def is_text_or_counts(index: int) -> bool:
         return is_text_or_epoch(index) or _counts(_numbers([row[index] for row in rows]), grid[0])
 
+    def is_time(index: int) -> bool:
+        found = times.moment(rows[0][index].strip())
+        return bool(found and found.kind != "elapsed" and rows[0][index] != rows[-1][index])
+
     # The surest signs first.
     signs = [(is_named_otherwise, is_empty), (is_text, is_named_otherwise), (is_text_or_counts, is_text_or_epoch)]
     for at_start, at_end in signs:
@@ -130,6 +134,8 @@ def _sensors(rows: list[list[str]], names: list[str] | None, grid: Grid) -> rang
             stop -= 1
         while stop - start > width and start < _MOST_OTHER_COLUMNS and at_start(start):
             start += 1
+    if stop - start == width:  # A sensor's column may be missing, with the time making up the number.
+        start, stop = start + is_time(start), stop - is_time(stop - 1)
     if stop - start != width:
         raise Rejected(f"lines hold {stop - start} values, where `grid` needs {grid[1]} or {grid[0] * grid[1]}")
     return range(start, stop)

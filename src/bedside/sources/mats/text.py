@@ -138,7 +138,8 @@ def _marked(lines: Iterable[_Line], columns: Columns, grid: Grid, period: float 
 
 def _unmarked(lines: Iterable[_Line], columns: Columns, grid: Grid, is_parted: bool) -> Iterator[Frame]:
     """Where blank lines or a counter part the matrices, no frame reaches across. Otherwise only counting rows tells."""
-    matrix, sensors, has_begun, height = _Matrix(), set(), False, grid[0]
+    sensors: set[str] = set()
+    matrix, has_begun, height = _Matrix(), False, grid[0]
     for line in lines:
         is_row = _is_row(line, columns)
         if columns.counter and is_row and matrix.lines:
