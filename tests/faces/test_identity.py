@@ -56,6 +56,16 @@ def test_a_portrait_that_is_in_every_photo_is_not_the_patient():
     assert find_patients([seen("WA", "WA", "WA", "W", "W")]) == [[AMBIGUOUS] * 3 + [UNCONFIRMED] * 2]
 
 
+def test_nor_is_one_over_a_patient_whose_face_is_hidden_for_most_of_the_night():
+    night = seen(*["WA"] * 120, *["W"] * 280)
+    night[200][0].box_xyxy[:] += 20
+    assert set(find_patients([night])[0]) == {AMBIGUOUS, UNCONFIRMED}
+
+
+def test_a_patient_who_lies_still_through_a_short_visit_keeps_their_labels():
+    assert find_patients([seen(*["WB"] * 3, *["W"] * 7)]) == [[0] * 10]
+
+
 @given(st.lists(st.lists(st.sampled_from("ABCDEbc"), max_size=3, unique=True), max_size=8), st.integers(0, 99))
 def test_no_label_comes_from_a_visitor(scenes, seed):
     pictures = ["A"] * 9 + ["".join(scene) for scene in scenes if scene not in (["b"], ["c"])]
@@ -75,8 +85,9 @@ def test_a_photo_of_the_patient_decides_even_against_whoever_is_seen_more():
     assert find_patient(patient, pictures) == [SOMEONE_ELSE] * 3 + [1]
 
 
-def test_nothing_is_decided_among_people_whom_the_recognizer_cannot_tell_apart():
-    assert find_patients([seen("A", "A", "AB", seed=seed) for seed in range(4)]) == [[0, 0, AMBIGUOUS]] * 4
+def test_a_visitor_gets_no_label_when_every_video_is_of_the_same_patient():
+    videos = [seen("A", "A", "A", "BA", "C", seed=seed) for seed in range(4)]
+    assert find_patients(videos) == [[0, 0, 0, 1, SOMEONE_ELSE]] * 4
 
 
 def test_one_person_under_several_ids_is_found_and_look_alikes_do_not_chain():
@@ -104,3 +115,11 @@ def test_a_face_in_a_video_is_recognized_only_when_it_is_new_and_an_empty_room_s
         descriptors += [each.descriptor for each in follower.sightings(pixels, follower.faces_in(pixels), second)]
     assert [each is descriptors[0] for each in descriptors] == [True, True, True, False]
     assert len(searches) == 5
+
+
+def test_a_room_that_seems_unchanged_is_still_searched_now_and_then(monkeypatch):
+    searches, follower = [], following.Follower(Locate())
+    monkeypatch.setattr(following, "find_faces", lambda *given: searches.append(1) or [])
+    for _ in range(70):
+        follower.faces_in(room(64, 48))
+    assert len(searches) == 3

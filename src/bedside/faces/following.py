@@ -18,6 +18,8 @@ LEAST_LIKENESS = 0.95
 _THUMBNAIL_SIDE, _THUMBNAIL_FACE_SIDE = 24, 18
 # In grey levels, and as a share of the picture's range, of any part of the room.
 _LEAST_CHANGE, _LEAST_SHARE_CHANGED, _ROOM_WH = 2, 0.06, (64, 48)
+# A face in a dim corner of a bright room can appear with less change than that.
+MAX_FRAMES_UNSEARCHED = 30
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,17 @@ class Follower:
         self._settings, self._seconds = settings, -np.inf
         self._tracks: list[_Track] = []
         self._without_faces: np.ndarray | None = None
+        self._unsearched = 0
 
     def faces_in(self, pixels: np.ndarray) -> list[Face]:
-        """A room in which none was found is not searched again until something in it changes."""
-        if self._without_faces is not None:
+        """A room in which none was found is seldom searched again until something in it changes."""
+        if self._without_faces is not None and self._unsearched < MAX_FRAMES_UNSEARCHED:
             change = np.abs(_room(pixels) - self._without_faces).max()
             if change < max(_LEAST_CHANGE, _LEAST_SHARE_CHANGED * np.ptp(self._without_faces)):
+                self._unsearched += 1
                 return []
         faces = find_faces(pixels, self._settings)
-        self._without_faces = None if faces else _room(pixels)
+        self._without_faces, self._unsearched = None if faces else _room(pixels), 0
         return faces
 
     def sightings(self, pixels: np.ndarray, faces: Sequence[Face], seconds: float) -> list[Sighting]:

@@ -4,7 +4,7 @@ Distances are between descriptors. The comments give what the London set's 102 p
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -102,8 +102,9 @@ def alone(faces: Sequence[object]) -> Verdict:
 def find_patients(subjects: Sequence[Pictures]) -> list[list[Verdict]]:
     """For each picture of each subject."""
     patients = [recurring(pictures) for pictures in subjects]
-    if not tells_apart(np.array([patient.mean for patient in patients if patient])):
-        return [list(map(alone, pictures)) for pictures in subjects]
+    if _all_look_alike([patient.mean for patient in patients if patient]):
+        # Drawn or masked faces get erratic descriptors. These may also be one person's videos, so the check stays.
+        patients = [patient and replace(patient, limit=max(patient.limit, ALIKE)) for patient in patients]
     return [
         find_patient(patient, pictures) if patient else _undisputed(pictures)
         for patient, pictures in zip(patients, subjects, strict=True)
@@ -135,6 +136,7 @@ def find_patient(patient: Patient, pictures: Pictures) -> list[Verdict]:
 
 def recurring(pictures: Pictures) -> Patient | None:
     """The person who is seen clearly more often than anyone else, if there is one."""
+    is_long = len(pictures) > MAX_PICTURES_COMPARED
     pictures = _spread_sample([faces for faces in pictures if faces])
     owners = np.array([index for index, faces in enumerate(pictures) for _ in faces], int)
     faces = [face for faces in pictures for face in faces]
@@ -157,15 +159,21 @@ def recurring(pictures: Pictures) -> Patient | None:
     without, instead, together = ((own & ~rivals).sum(axis=1), (~own & rivals).sum(axis=1), (own & rivals).sum(axis=1))
     if (without < np.maximum(1, LEAD_OVER_RIVAL * instead)).any():
         return None
-    # A portrait on the wall is seen more often than the patient under it, but never moves.
-    boxes = np.array([face.box_xyxy for face, is_own in zip(faces, alike[best], strict=True) if is_own])
-    is_still = np.abs(boxes - np.median(boxes, axis=0)).max() < 0.05 * np.median(boxes[:, 2] - boxes[:, 0])
-    return None if is_still and (together > own.sum() / 2).any() else patient
+    # A portrait on the wall is seen more often than the patient under it, but never moves. Over a few minutes, nor does
+    # a sleeper, so a short recording needs more evidence.
+    has_company = (together > own.sum() * (LEAST_SHARE_SEEN if is_long else 1 / 2)).any()
+    return None if has_company and _is_still([faces[index] for index in np.flatnonzero(alike[best])]) else patient
 
 
-def tells_apart(means: np.ndarray) -> bool:
-    """Whether different people get different descriptors, which drawn, masked or tiny faces may not."""
-    return len(means) < ENOUGH_PEOPLE or usual_distance(means) >= LEAST_USUAL_DISTANCE
+def _is_still(faces: Sequence[Sighting]) -> bool:
+    boxes = np.array([face.box_xyxy for face in faces])
+    moved = np.abs(boxes - np.median(boxes, axis=0)).max(axis=1)
+    # A passing shadow shifts the landmarks of a portrait too.
+    return bool(np.quantile(moved, 0.95, method="higher") < 0.05 * np.median(boxes[:, 2] - boxes[:, 0]))
+
+
+def _all_look_alike(means: list[np.ndarray]) -> bool:
+    return len(means) >= ENOUGH_PEOPLE and usual_distance(np.array(means)) < LEAST_USUAL_DISTANCE
 
 
 def usual_distance(means: np.ndarray) -> float:
