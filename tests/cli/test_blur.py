@@ -97,13 +97,32 @@ def test_a_real_photo_of_a_flower_is_rejected(tmp_path):
         blurred(real_data("hard/no-face/flower-2071522_640.jpg"), tmp_path)
 
 
-def test_a_video_comes_out_frame_for_frame_and_one_without_a_face_is_blurred_all_over(tmp_path):
-    stripes = np.tile(np.uint8([[0], [255]]).repeat(4, axis=0)[..., None], (20, 160, 3))
-    writer = cv2.VideoWriter(str(tmp_path / "Ada.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (160, 160))
-    for frame in [stripes, *[room(160, 160, (face(), 160, 0, 0))] * 3]:
+def film(path, frames):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 5, frames[0].shape[1::-1])
+    for frame in frames:
         writer.write(frame[..., ::-1].copy())
     writer.release()
-    output = tmp_path / "out" / blurred(tmp_path / "Ada.avi", tmp_path)["Ada.avi"]["output"]
+    return path
+
+
+def test_a_visitor_is_not_taken_for_the_patient_when_the_other_face_is_missed_for_a_moment(tmp_path):
+    patient, visitor = (face(), 160, 0, 0), (face(1), 160, 160, 0)
+    clip = film(tmp_path / "visit.avi", [room(320, 160, patient, visitor), room(320, 160, visitor)])
+    row = blurred(clip, tmp_path)["visit.avi"]
+    assert (row["status"], row["reason"]) == ("kept", AMBIGUOUS)
+
+
+def test_a_patients_photo_is_not_silently_ignored_for_crops(photos, tmp_path):
+    with pytest.raises(BedsideError, match="Leave one of them out"):
+        command(photos, tmp_path / "out", tmp_path / "key.csv", face_crops=True, patient=photos / "bed 4" / "Ada.jpg")
+
+
+def test_a_video_comes_out_frame_for_frame_and_one_without_a_face_is_blurred_all_over(tmp_path):
+    stripes = np.tile(np.uint8([[0], [255]]).repeat(4, axis=0)[..., None], (20, 160, 3))
+    clip = film(tmp_path / "Ada.avi", [stripes, *[room(160, 160, (face(), 160, 0, 0))] * 3])
+    row = blurred(clip, tmp_path)["Ada.avi"]
+    assert row["reason"] == ""
+    output = tmp_path / "out" / row["output"]
     times, frames = zip(
         *((each.time, each.read()) for each in Video(Tree(output), output.name, None).frames()), strict=True
     )

@@ -73,7 +73,11 @@ def blur(
     path, out, key = Path(source), Path(out), Path(key)
     anonymizer = GradedBlur(checked(Anonymize, size=size, strength=strength))
     _check_places(path, out, key)
-    detector, note = (detector or "dlib", None) if detector or face_crops else weights.best_detector()
+    if patient and face_crops:
+        raise BedsideError("--patient chooses among faces, and --face-crops looks for none. Leave one of them out.")
+    note = None
+    if detector is None:
+        detector, note = ("dlib", None) if face_crops else weights.best_detector()
     reading = checked(
         Source,
         kind="face-crops" if face_crops else "photos",
@@ -131,11 +135,11 @@ class _Work:
             if not container_of(entry.file, self.source):
                 return self._photo(name, entry.file)
             film, locate = Video(self.tree, entry.file, None), self.source.locate
-            video.blur_video(film, target, locate, self.anonymizer.settings, self.patient, self.check)
+            remark = video.blur_video(film, target, locate, self.anonymizer.settings, self.patient, self.check)
         except Rejected as rejection:
             target.unlink(missing_ok=True)
             return None, str(rejection)
-        return target.name, None
+        return target.name, remark
 
     def _photo(self, name: str, file: str) -> tuple[str, str | None]:
         self.check(data := self.tree.read(file))
