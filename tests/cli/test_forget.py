@@ -1,6 +1,8 @@
 import io
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ from bedside.cli.forget import command
 from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.core.files import write_json, write_text
+from bedside.core.memo import memo_file
+from bedside.dataset.split.same_person import note_same_people
 from bedside.models.experiment import Experiment
 from bedside.pipeline.studies.catalog import DVC_CONFIG
 from bedside.privacy.forget import forgetting
@@ -66,6 +70,14 @@ def measure(ward):
     return {key.partition(":")[0].encode(): value[64:128] for key, value in measurements_in(ward.workspace).items()}
 
 
+def descriptors_of(ward, marks):
+    """The first numbers of each, as the memo spells them."""
+    with closing(sqlite3.connect(memo_file(ward.workspace, "locate", "ward"))) as memo:
+        rows = memo.execute("SELECT key, value FROM results").fetchall()
+    theirs = (json.loads(value) for key, value in rows if key.partition(":")[0].encode() in marks)
+    return [json.dumps(descriptor[:4])[:-1].encode() for found in theirs for descriptor in found["descriptors"]]
+
+
 def files_with(ward, marks):
     def content(path):
         data = path.read_bytes()
@@ -84,7 +96,12 @@ def test_only_the_exclusion_remains_and_the_person_stays_out(ward, capsys):
     measured = measure(ward)
     hers = [measured.pop(mark) for mark in set(marks) & measured.keys()]
     assert len(hers) == 2 and files_with(ward, hers) == ["ward.v1.sqlite"]
-    marks += hers
+    descriptors = descriptors_of(ward, marks)
+    assert len(descriptors) == 2 and files_with(ward, descriptors) == ["ward.v1.sqlite"]
+    marks += hers + descriptors
+    everyone = {link["subject"] for link in links.read(workspace, "ward")}
+    note_same_people(workspace, "ward", ["ward"], [sorted(everyone)])
+    assert "ward.csv" in files_with(ward, marks)
     for scratch in (
         workspace.checkpoints("x") / "a.jpg",
         workspace.root / "data/.partial-x/a",
