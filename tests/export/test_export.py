@@ -245,6 +245,8 @@ def test_the_box_is_in_the_files_own_pixels_and_several_faces_get_no_label(works
     expected = 4 * locate_photo(face, Locate()).box_xyxy + (1000, 100) * 2
     assert list(map(int, large["box"].split())) == pytest.approx(expected, abs=25)
     assert (two["label"], two["box"], two["reason"]) == ("", "", "several faces and no clear patient")
+    with pytest.raises(BedsideError, match="Give --patient"):
+        predict(export_of(workspace), tmp_path / "two.jpg")
     with pytest.raises(BedsideError, match="shows 2 faces"):
         predict(export_of(workspace), tmp_path, "--patient", tmp_path / "two.jpg")
 
@@ -264,6 +266,7 @@ def test_in_a_workspace_an_experiments_name_will_do(workspace, photo, monkeypatc
     [
         ("safe-yolo", ["missing.jpg"], "does not exist"),
         ("safe-yolo", ["night.csv"], "takes photos or videos"),
+        ("posture-cnn", ["night.csv", "--patient", "in/a.png"], "looks for no faces"),
         ("posture-cnn", ["in"], "takes mat recordings"),
         ("posture-cnn", ["night.csv", "--grid", "wide"], "--grid"),
         ("safe-yolo", ["in", "--frames-per-second", "0"], "frames_per_second"),
@@ -396,6 +399,15 @@ def test_a_model_of_face_crops_refuses_a_picture_without_a_face(workspace):
     predictor.bundle = predictor.bundle.model_copy(update={"kind": "face-crops"})
     pictures = [cut_out(face, locate_photo(face, Locate())), np.zeros((48, 48, 3), np.uint8), face[:64, :64]]
     assert [predictor.predict_pixels(each).reason for each in pictures] == [None, "no face", "no face"]
+
+
+def test_a_small_picture_of_two_people_is_not_taken_for_a_crop_of_the_nearer(workspace):
+    predictor, face = Predictor(export_of(workspace)), phantom_faces.draw(0, "neutral")
+    predictor.bundle = predictor.bundle.model_copy(update={"kind": "face-crops"})
+    crop = cut_out(face, locate_photo(face, Locate()))
+    near, far = (crop, 160, 80, 30), (crop, 76, 0, 176)
+    assert predictor.predict_pixels(room(256, 256, near)).box == (0, 0, 256, 256)
+    assert predictor.predict_pixels(room(256, 256, near, far)).reason == "several faces and no clear patient"
 
 
 def test_someone_who_has_withdrawn_gets_no_label(workspace, photo, tmp_path):

@@ -32,6 +32,8 @@ def command(
     """Label new data. Photos are first treated, in memory, as the model's training photos were."""
     from bedside.core.git_exclude import hide_if_in_workspace
     from bedside.export.model import UNKNOWN
+    from bedside.faces.identity import UNCONFIRMED
+    from bedside.faces.scene import AMBIGUOUS
 
     if csv:
         _check_destination(csv)
@@ -44,7 +46,9 @@ def command(
     others = Counter(row["reason"] or UNKNOWN for row in rows if row["reason"] or row["label"] == UNKNOWN)
     reasons = "; ".join(f"{reason} ({count})" for reason, count in others.most_common())
     if others.total() == len(rows) and not (as_is and others[UNKNOWN]):
-        raise BedsideError(f"Nothing could be labelled: {reasons}. Check that this is data the model takes.")
+        needs_patient = not patient and (others[AMBIGUOUS] or others[UNCONFIRMED])
+        advice = "Give --patient a photo of the patient" if needs_patient else "Check that this is data the model takes"
+        raise BedsideError(f"Nothing could be labelled: {reasons}. {advice}.")
     if csv:
         write_csv(csv, list(rows[0]), rows, owner_only=True)
         hide_if_in_workspace(csv)

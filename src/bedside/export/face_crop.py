@@ -7,6 +7,8 @@ from bedside.faces.scene import Scene
 
 # The crops of FER2013, RAF-DB and AffectNet are all smaller.
 LARGEST_PLAIN_CROP = 256
+# Up to this side, a picture that one face fills leaves no room for another that could be found.
+TOO_SMALL_FOR_TWO = 128
 CROP_PER_FACE = 1.15
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bedside.core.errors import Rejected
 from bedside.core.parallel import progress
-from bedside.export.face_crop import LARGEST_PLAIN_CROP
+from bedside.export.face_crop import LARGEST_PLAIN_CROP, TOO_SMALL_FOR_TWO
 from bedside.export.inputs import Inputs, Observation
 from bedside.export.model import Model, Prediction
 from bedside.faces.following import Follower
@@ -45,7 +45,7 @@ def observe_pictures(model: Model, inputs: Inputs, patient: Path | None, one_sub
     observations: list[Observation] = []
     subjects: dict[str | None, list[_Seen]] = defaultdict(list)
     for entry in progress(inputs.entries, "predicting"):
-        subject = "all" if one_subject or patient else tidy(entry.subject) or (entry.container and f"/{entry.file}")
+        subject = "all" if one_subject or patient else _subject_of(entry)
         try:
             seen = list(_seen_in(entry, model, inputs, bool(subject), seed is not None))
         except Rejected as rejection:
@@ -73,6 +73,11 @@ def predict_unknown_photo(model: Model, pixels: np.ndarray) -> Prediction:
     if isinstance(verdict := alone(faces), str):
         return Prediction(reason=verdict)
     return model.predict_face(pixels, scenes_of(faces, size_of(pixels))[verdict])
+
+
+def _subject_of(entry: Entry) -> str | None:
+    """A video without an id has a patient of its own."""
+    return tidy(entry.subject) or (f"/{entry.file}" if entry.container else None)
 
 
 def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_match: bool) -> Iterator[_Seen]:
@@ -116,8 +121,11 @@ def _look(model: Model, observation: Observation, pixels: np.ndarray, follower: 
 def _without_search(model: Model, pixels: np.ndarray) -> Prediction | None:
     if model.bundle.kind not in FACE_KINDS:
         return model.predict_photo(pixels, Scene())
-    is_small = model.bundle.kind == "face-crops" and max(pixels.shape) <= LARGEST_PLAIN_CROP
-    return model.predict_crop(pixels) if is_small and is_face_crop(pixels, model.bundle.locate) else None
+    side, locate = max(pixels.shape), model.bundle.locate
+    if model.bundle.kind != "face-crops" or side > LARGEST_PLAIN_CROP or not is_face_crop(pixels, locate):
+        return None
+    has_company = side > TOO_SMALL_FOR_TWO and len(find_faces(pixels, locate)) > 1
+    return None if has_company else model.predict_crop(pixels)
 
 
 def _without_faces(model: Model, pixels: np.ndarray) -> Prediction:
