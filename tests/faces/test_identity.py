@@ -1,5 +1,7 @@
 """Descriptors here are drawn at random, as far apart as real people's are."""
 
+from dataclasses import replace
+
 import dlib
 import numpy as np
 import pytest
@@ -83,6 +85,13 @@ def test_a_photo_of_the_patient_decides_even_against_whoever_is_seen_more():
     pictures = seen("B", "B", "B", "BA")
     patient = Patient.in_photo(seen("A", seed=1)[0][0].descriptor, pictures)
     assert find_patient(patient, pictures) == [SOMEONE_ELSE] * 3 + [1]
+
+
+def test_a_profile_is_not_the_patients_just_for_staying_in_a_video_or_where_they_are_never_seen():
+    video = [[replace(face, filmed=True) for face in frame] for frame in seen(*"AAAbbb")]
+    assert find_patients([video]) == [[0] * 3 + [UNCONFIRMED] * 3]
+    photos = seen(*"Bbb")
+    assert find_patient(Patient.in_photo(PEOPLE[0], photos), photos) == [SOMEONE_ELSE] + [UNCONFIRMED] * 2
 
 
 def test_a_visitor_gets_no_label_when_every_video_is_of_the_same_patient():

@@ -87,9 +87,7 @@ def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_ma
         inputs.check(data := inputs.tree.read(entry.file))
         pixels, full_wh = decode_with_size(data, max(DECODE_SIDE, model.bundle.anonymize.size))
         if identify:
-            seen = _look(
-                model, Observation(entry.file, Prediction()), pixels, Follower(model.bundle.locate), must_match
-            )
+            seen = _look(model, Observation(entry.file, Prediction()), pixels, must_match)
         else:
             seen = _Seen(Observation(entry.file, predict_unknown_photo(model, pixels)))
         scale = np.tile(np.divide(full_wh, size_of(pixels)), 2)
@@ -104,18 +102,22 @@ def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_ma
             yield _Seen(replace(observation, prediction=Prediction(reason=str(part))))
         else:
             inputs.check(part)  # One frame of a forgotten person rejects the whole video.
-            yield _look(model, observation, part, follower, must_match)
+            yield _look(model, observation, part, must_match, follower)
 
 
-def _look(model: Model, observation: Observation, pixels: np.ndarray, follower: Follower, must_match: bool) -> _Seen:
+def _look(
+    model: Model, observation: Observation, pixels: np.ndarray, must_match: bool, follower: Follower | None = None
+) -> _Seen:
     if not must_match and (settled := _without_search(model, pixels)):
         return _Seen(replace(observation, prediction=settled))
-    faces = follower.faces_in(pixels)
+    faces = follower.faces_in(pixels) if follower else find_faces(pixels, model.bundle.locate)
     if not faces:
         nobody = Prediction(reason=NO_FACE) if must_match else _without_faces(model, pixels)
         return _Seen(replace(observation, prediction=nobody))
     predictions = [model.predict_face(pixels, scene) for scene in scenes_of(faces, size_of(pixels))]
-    return _Seen(observation, follower.sightings(pixels, faces, float(observation.time or 0)), predictions)
+    if follower:
+        return _Seen(observation, follower.sightings(pixels, faces, float(observation.time or 0)), predictions)
+    return _Seen(observation, [Sighting.of(pixels, face) for face in faces], predictions)
 
 
 def _without_search(model: Model, pixels: np.ndarray) -> Prediction | None:

@@ -54,7 +54,7 @@ class Follower:
         recent = self._tracks if seconds - self._seconds <= MAX_GAP_SECONDS else []
         self._tracks = [_continued(self._tracks, recent, pixels, face, faces) for face in faces]
         self._seconds = seconds
-        return [replace(track.sighting, box_xyxy=track.face.box_xyxy) for track in self._tracks]
+        return [replace(track.sighting, box_xyxy=track.face.box_xyxy, filmed=True) for track in self._tracks]
 
 
 def _continued(

@@ -44,6 +44,8 @@ class Sighting:
     clear: bool
     """Its landmarks are trusted, so a descriptor that does not match means someone else."""
     box_xyxy: np.ndarray
+    filmed: bool = False
+    """In a video, where anyone who stays for a moment is seen again."""
 
     @classmethod
     def of(cls, pixels: np.ndarray, face: Face) -> "Sighting":
@@ -112,10 +114,10 @@ def find_patients(subjects: Sequence[Pictures]) -> list[list[Verdict]]:
 
 
 def find_patient(patient: Patient, pictures: Pictures) -> list[Verdict]:
-    """A profile that is alone counts if it recurs among these pictures, and is not one seen beside the patient."""
+    """A profile that is alone counts if it recurs among the patient's photos, and is not one seen beside them."""
     verdicts = [patient.find(faces) for faces in pictures]
-    lone = [index for index, verdict in enumerate(verdicts) if verdict == UNCONFIRMED]
-    if len(lone) < 2:
+    lone = [index for index, verdict in enumerate(verdicts) if verdict == UNCONFIRMED and not pictures[index][0].filmed]
+    if len(lone) < 2 or not any(isinstance(verdict, int) for verdict in verdicts):
         return verdicts
     beside = [
         face.descriptor

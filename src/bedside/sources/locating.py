@@ -139,7 +139,7 @@ def _unpack(row: Row, packed: bytes) -> _Faces:
     stored = json.loads(packed)
     scenes = list(map(Scene.from_row, stored["scenes"]))
     sightings = [
-        Sighting(np.array(descriptor, np.float32), scene.trusted, np.asarray(scene.box_xyxy))
+        Sighting(np.array(descriptor, np.float32), scene.trusted, np.asarray(scene.box_xyxy), bool(row["clip"]))
         for descriptor, scene in zip(stored["descriptors"], scenes, strict=False)
     ]
     return _Faces(row, scenes, sightings)
