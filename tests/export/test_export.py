@@ -271,6 +271,7 @@ def test_in_a_workspace_an_experiments_name_will_do(workspace, photo, monkeypatc
         ("posture-cnn", ["night.csv", "--grid", "wide"], "--grid"),
         ("safe-yolo", ["in", "--frames-per-second", "0"], "frames_per_second"),
         ("posture-cnn", ["night.csv", "--csv", "night.csv"], "other than predictions"),
+        ("posture-cnn", ["night.csv", "--csv", "new/../night.csv"], "other than predictions"),
         ("safe-yolo", ["in", "--csv", "in"], "No file can be written"),
     ],
 )

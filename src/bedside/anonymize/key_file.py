@@ -17,7 +17,8 @@ def opaque_name() -> str:
 
 
 def check_destinations(out: Path, key: Path) -> None:
-    if key.resolve().is_relative_to(out.resolve()):
+    out, key = out.resolve(), key.resolve()  # As written, `new/../photos` does not exist until `new` has been made.
+    if key.is_relative_to(out):
         raise BedsideError(
             "The key file links pictures to their originals, so it cannot go inside OUT. Name another place."
         )
@@ -28,7 +29,7 @@ def check_destinations(out: Path, key: Path) -> None:
     if key.exists() and not _links_nothing(key):
         raise BedsideError(f"{key} already exists, and may be the only key to other pictures. Name a new key file.")
     for path in (out, key):
-        if not (parent := next(folder for folder in path.resolve().parents if folder.exists())).is_dir():
+        if not (parent := next(folder for folder in path.parents if folder.exists())).is_dir():
             raise BedsideError(f"{parent} is a file, so nothing can be written inside it. Name another place.")
 
 

@@ -55,9 +55,9 @@ def command(
 def _check_target(workspace: Workspace, file: Path, public: bool) -> None:
     if file.suffix.lower() not in (".csv", ".json"):
         raise BedsideError("Give a file name that ends in .csv, or in .json for Label Studio.")
-    if file.exists():
+    if file.resolve().exists():
         raise BedsideError(f"{file} exists and may hold someone's work. Import it, or choose another name.")
-    if file.suffix.lower() == ".json" and (interface := file.with_suffix(".xml")).exists():
+    if file.suffix.lower() == ".json" and (interface := file.with_suffix(".xml")).resolve().exists():
         raise BedsideError(f"The labelling interface would replace {interface}. Move it, or choose another name.")
     place = file.resolve()
     if not public and place.is_relative_to(workspace.root) and not place.is_relative_to(workspace.private):

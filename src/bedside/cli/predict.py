@@ -36,7 +36,7 @@ def command(
     from bedside.faces.scene import AMBIGUOUS
 
     if csv:
-        _check_destination(csv)
+        _check_destination(csv.resolve())
     reading = source_options.settings_from(
         grid, head=head, encoding=encoding, subject_pattern=subject_pattern, unrelated_tables=unrelated_tables
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from bedside.anonymize.anonymizer import Anonymizer
 from bedside.anonymize.methods import anonymizer_for
-from bedside.core.errors import Rejected
+from bedside.core.errors import BedsideError, Rejected
 from bedside.export.bundle import NETWORK_FILE, WEIGHTS_FOLDER, read_bundle
 from bedside.export.face_crop import cut_out
 from bedside.export.finding import find_basis, find_export
@@ -20,7 +20,7 @@ from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.models.open_set.detector import NoveltyDetector
 from bedside.sources.mats.standard import levelled, turned
-from bedside.sources.settings import Head
+from bedside.sources.settings import FACE_KINDS, Head
 
 UNKNOWN = "unknown"
 
@@ -49,6 +49,10 @@ class Model:
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
         weights.also_look_in(folder / WEIGHTS_FOLDER)
+
+    def check_patient(self, photo: str | Path | None) -> None:
+        if photo and self.bundle.kind not in FACE_KINDS:
+            raise BedsideError("This model looks for no faces, so it cannot tell who the patient is. Omit --patient.")
 
     def predict_face(self, pixels: np.ndarray, scene: Scene) -> Prediction:
         """From an untouched photo and the patient's face in it."""

@@ -39,11 +39,11 @@ def pack(model: str | Path, folder: Path, machine: str | None = None, python: st
     """Returns the bytes written. The wheels are this environment's, or are downloaded for another computer."""
     export = find_export(model)
     bundle = read_bundle(export)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if (folder := folder.resolve()).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BedsideError(f"{folder} already holds something. Name a new or empty folder.")
     libraries = [_installed(name) for name in _LIBRARIES + _FOR_SURROGATES * (bundle.basis_md5 is not None)]
     pins = [f"{library.name}=={library.version}" for library in libraries]
-    with whole_folder(folder.resolve()) as draft:
+    with whole_folder(folder) as draft:
         for file in filter(Path.is_file, export.iterdir()):
             shutil.copyfile(file, draft / file.name)
         for file in _weights_for(bundle):

@@ -41,7 +41,7 @@ class _Seen:
 
 def observe_pictures(model: Model, inputs: Inputs, patient: Path | None, one_subject: bool) -> list[Observation]:
     """The patient is the one in that photo, or else whoever recurs under a subject id, in a video, or in them all."""
-    seed = descriptor_in(patient, model.bundle.locate) if patient and model.bundle.kind in FACE_KINDS else None
+    seed = descriptor_in(patient, model.bundle.locate) if patient else None
     observations: list[Observation] = []
     subjects: dict[str | None, list[_Seen]] = defaultdict(list)
     for entry in progress(inputs.entries, "predicting"):

@@ -13,7 +13,7 @@ from bedside.export.pictures import observe_pictures, predict_unknown_photo
 from bedside.export.recordings import observe_recordings
 from bedside.sources.mats.quality import frame_reason
 from bedside.sources.mats.standard import levelled
-from bedside.sources.settings import FACE_KINDS, Head, Source
+from bedside.sources.settings import Head, Source
 
 Row = dict[str, str | float | None]
 
@@ -45,8 +45,7 @@ class Predictor(Model):
         or is mostly `unknown`. The other keywords mean what they do for a source in params.yaml, and those of a mat
         default to the training mat's.
         """
-        if patient and self.bundle.kind not in FACE_KINDS:
-            raise BedsideError("This model looks for no faces, so it cannot tell who the patient is. Omit --patient.")
+        self.check_patient(patient)
         source = checked(
             Source,
             kind=self.bundle.kind,

@@ -81,9 +81,4 @@ def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
 
 @cache
 def _network() -> cv2.FaceDetectorYN:
-    file, logging = weights.find(weights.YUNET), cv2.utils.logging
-    level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # It warns of a target that nobody asked for.
-    try:
-        return cv2.FaceDetectorYN.create(str(file), "", (320, 320), score_threshold=0.1)
-    finally:
-        logging.setLogLevel(level)
+    return cv2.FaceDetectorYN.create(str(weights.find(weights.YUNET)), "", (320, 320), score_threshold=0.1)

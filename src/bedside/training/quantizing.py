@@ -53,7 +53,7 @@ class Trial:
 
 def quantize(experiment: StoredExperiment, out: Path) -> Trial:
     """Write an int8 copy of an experiment's export to `out`, unless it is less accurate by a point or more."""
-    if out.exists():
+    if out.resolve().exists():
         raise BedsideError(f"{out} already exists. Name a new folder.")
     with whole_folder(out) as folder:
         trial = try_int8(experiment, folder)

@@ -47,6 +47,7 @@ def timeline(
         given_start(own.start)
     _check_destination(out)
     loaded = Model(model, basis)
+    loaded.check_patient(own.patient)
     night = review(loaded, Inputs.at(path, checked(Source, kind=loaded.bundle.kind, **options), loaded), own, out)
     with whole_folder(out, owner_only=True) as folder:
         write_csv(

@@ -44,7 +44,7 @@ def create_workspace(root: Path, study: str) -> Workspace:
     if root.exists() and not root.is_dir():
         raise BedsideError(f"{root} is a file. Name a folder for the workspace.")
     new = {"params.yaml": study_text(study), "dvc.yaml": pipeline_text(), ".dvc/config": DVC_CONFIG}
-    if taken := [name for name in new if (root / name).exists()]:
+    if taken := [name for name in new if (root.resolve() / name).exists()]:
         raise BedsideError(f"{root} already has {taken[0]}, which is left as it is. Name a new folder.")
     for name, text in IGNORES.items():
         before = (root / name).read_text(encoding="utf-8") + "\n" if (root / name).is_file() else ""

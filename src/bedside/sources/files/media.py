@@ -18,7 +18,7 @@ _COMPANION = re.compile(
     r"|(^|/)(readme|licen[cs]e))$",
     re.IGNORECASE,
 )
-_VIDEOS = (".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+_VIDEOS = (".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
 _SPLIT = re.compile(
     r"(?:(?P<train>train(?:ing)?)|(?P<val>val(?:id|idation)?|dev)|(?P<test>test(?:ing)?))(?:[_ ]?set|20\d\d)?"
 )
