@@ -26,7 +26,8 @@ LEAST_LIMIT, MOST_LIMIT, LIMIT_PER_SPREAD = 0.48, 0.6, 1.6
 ENOUGH_FOR_A_SPREAD = 4
 CLEAR_LEAD = 0.08
 # A profile cannot be matched to a face from the front, and only loosely to another profile: 0.28 against 0.47.
-LEAST_PROFILE_LIMIT, MOST_PROFILE_LIMIT, PROFILE_LIMIT_PER_SPREAD = 0.33, 0.48, 1.4
+# So the limit is the least where a subject's photos show that they have visitors.
+LEAST_PROFILE_LIMIT, MOST_PROFILE_LIMIT, PROFILE_LIMIT_PER_SPREAD = 0.35, 0.52, 1.4
 # Different people's means are 0.8 apart. Drawn faces are 0.3 apart, whoever they stand for.
 LEAST_USUAL_DISTANCE, ENOUGH_PEOPLE = 0.5, 4
 LEAST_SHARE_SEEN, LEAD_OVER_RIVAL = 1 / 5, 1.5
@@ -129,7 +130,9 @@ def find_patient(patient: Patient, pictures: Pictures) -> list[Verdict]:
     apart = distances_between(profiles, profiles[compared])
     apart[compared, range(len(compared))] = np.inf
     nearest = apart.min(axis=1)
-    limit = np.clip(PROFILE_LIMIT_PER_SPREAD * np.median(nearest), LEAST_PROFILE_LIMIT, MOST_PROFILE_LIMIT)
+    has_visitors = SOMEONE_ELSE in verdicts or any(len(faces) > 1 for faces in pictures)
+    most = LEAST_PROFILE_LIMIT if has_visitors else MOST_PROFILE_LIMIT
+    limit = np.clip(PROFILE_LIMIT_PER_SPREAD * np.median(nearest), LEAST_PROFILE_LIMIT, most)
     from_visitors = distances_between(profiles, np.array(beside)).min(axis=1) if beside else np.inf
     for index in np.array(lone)[(nearest <= limit) & (from_visitors > np.maximum(nearest, LEAST_PROFILE_LIMIT))]:
         verdicts[index] = 0

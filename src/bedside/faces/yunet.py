@@ -15,8 +15,11 @@ from bedside.faces.geometry import resize, scaled, size_of
 
 # Pictures without a face reach 0.6, and rolled profiles stay above 0.8. Between the two, a close-up decides.
 LIKELY, SURE = 0.6, 0.8
+# A small face that lies between two quarter turns scores less. So few of those get a close-up too.
+FAINT, SMALL_SIDE, MAX_FAINT = 0.25, 40, 2
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
 _SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
+_MOST_GROWTH = 1.2
 
 
 def search(pixels: np.ndarray, fitter: Fitter, search_size: int) -> list[Face]:
@@ -28,11 +31,11 @@ def search(pixels: np.ndarray, fitter: Fitter, search_size: int) -> list[Face]:
         replace(found, centre_xy=found.centre_xy * back_xy, side=found.side / scale)
         for roll in QUARTER_TURNS
         for found in sweep(yunet, small, 1, roll)
-        if found.score >= LIKELY
+        if found.score >= (FAINT if found.side < SMALL_SIDE else LIKELY)
     ]
     seen.sort(key=lambda found: -found.score)
-    faces = []
-    while seen:
+    faces, faint = [], 0
+    while seen and (faint := faint + (seen[0].score < LIKELY)) <= MAX_FAINT:
         turns, seen = [one for one in seen if one.overlaps(seen[0])], [one for one in seen if not one.overlaps(seen[0])]
         if face := _fitted(pixels, fitter, turns):
             faces.append(face)
@@ -48,20 +51,23 @@ def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
 
 def _fitted(pixels: np.ndarray, fitter: Fitter, turns: list[Detection]) -> Face | None:
     """One face as several turns saw it, best first. A turn at which it lay sideways gives a wrong roll."""
-    first = fitter.straightened(turns[0])
+    first = fitter.straightened(turns[0]) if turns[0].score >= LIKELY else None
     if first and first.trusted and first.detection.score >= HOG_SURE:
         return first
-    upright = max((_close_up(pixels, found) for found in turns), key=lambda found: found.score)
+    close_ups = [_close_up(pixels, found) for found in turns]
+    upright = max(close_ups, key=lambda found: found.score)
     if max(turns[0].score, upright.score) < SURE:
         return None
     faces = (face for face in (first, fitter.straightened(upright)) if face and face.detection.score >= HOG_TRUSTED)
-    return max(faces, key=lambda face: (face.trusted, face.detection.score), default=None) or fitter.untrusted(upright)
+    best = max(faces, key=lambda face: (face.trusted, face.detection.score), default=None)
+    return best or fitter.untrusted(max(turns[0], close_ups[0], key=lambda found: found.score))
 
 
 def _close_up(pixels: np.ndarray, found: Detection) -> Detection:
-    """The nearer to upright a face is shown, the better its roll is read."""
+    """The nearer to upright a face is shown, the better its roll is read. On a profile, the box may drift instead."""
+    side = found.side
     for _ in range(3):
-        if (again := look_again(yunet, pixels, found)) is None:
+        if (again := look_again(yunet, pixels, found)) is None or again.side > _MOST_GROWTH * side:
             break
         turn, found = again.roll_degrees - found.roll_degrees, again
         if abs(turn) < 8:
@@ -81,4 +87,9 @@ def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
 
 @cache
 def _network() -> cv2.FaceDetectorYN:
-    return cv2.FaceDetectorYN.create(str(weights.find(weights.YUNET)), "", (320, 320), score_threshold=0.1)
+    file, logging = weights.find(weights.YUNET), cv2.utils.logging
+    level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # It warns of a target that nobody asked for.
+    try:
+        return cv2.FaceDetectorYN.create(str(file), "", (320, 320), score_threshold=0.1)
+    finally:
+        logging.setLogLevel(level)
