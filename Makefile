@@ -22,5 +22,5 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
-	$(IN_VENV) pip install --constraint constraints.txt --editable '.[dev]'
+	$(IN_VENV) pip install --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@

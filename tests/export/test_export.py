@@ -448,7 +448,7 @@ def test_packed_models_predict_in_a_fresh_environment_of_under_600_mb(workspace,
     run(sys.executable, "-m", "venv", programs.parent)
     for name, path in inputs.items():
         CliRunner().invoke(app, ["pack", str(export_of(workspace, name)), str(tmp_path / name)], catch_exceptions=False)
-        run(programs / "pip", "install", "-r", tmp_path / name / "requirements.txt")
+        run(programs / "pip", "install", "--no-compile", "-r", tmp_path / name / "requirements.txt")
         rows = list(csv.DictReader(io.StringIO(run(programs / "bedside", "predict", tmp_path / name, path))))
         assert rows == predict(export_of(workspace, name), path)
     run(programs / "bedside", "timeline", tmp_path / "posture-cnn", recording, "night", "--rate", "1")

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from bedside.faces.picture import Picture
-from bedside.models.posture_cnn.inputs import prepare
+from bedside.models.posture_cnn.inputs import frame_channels, load_from, prepare
+from bedside.models.posture_cnn.mat_effects import on_other_mats
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.network import Network
 from bedside.models.posture_cnn.settings import Options
@@ -11,7 +12,7 @@ from bedside.sources.layouts.pmd import POSTURES
 from bedside.sources.phantoms.mats import record
 
 FRAME = record(0, "left")[0]
-STILL = {"jitter": 0, "cutout": 0, "widths": [4, 8]}
+STILL = {"jitter": 0, "mat_effects": 0, "cutout": 0, "widths": [4, 8]}
 
 
 def batch(count):
@@ -83,3 +84,13 @@ def test_units_and_a_mat_stored_sideways_change_nothing():
 def test_a_size_that_does_not_divide_into_regions_is_refused():
     with pytest.raises(ValueError, match=r"multiples of \[32, 16\]"):
         Options(size=(64, 27))
+
+
+def test_another_mat_changes_how_a_frame_reads_but_not_where_the_body_is():
+    torch.manual_seed(0)
+    frames = torch.from_numpy(np.stack([frame_channels(record(subject, "left")[0], (64, 32)) for subject in range(32)]))
+    changed = on_other_mats(frames, 0.5)
+    differs = (changed != frames).flatten(1).any(dim=1)
+    assert 8 < differs.sum() < 24
+    assert load_from(changed[:, 0], torch).mean(dim=(1, 2)).tolist() == pytest.approx([1] * 32, abs=1e-3)
+    assert all(np.corrcoef(a.ravel(), b.ravel())[0, 1] > 0.7 for a, b in zip(frames[:, 0], changed[:, 0], strict=True))

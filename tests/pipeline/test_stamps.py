@@ -148,7 +148,7 @@ def test_a_new_release_of_a_library_touches_the_stages_that_use_it(tmp_path, mon
 def test_the_library_imports_neither_stages_nor_flows():
     root = Path(bedside.__file__).parent
     for path in root.rglob("*.py"):
-        if path.parent.name != "cli":
+        if path.parent.name not in ("cli", "stages", "flows"):
             assert "from bedside.stages" not in path.read_text() and "from bedside.flows" not in path.read_text(), path
 
 

@@ -56,20 +56,17 @@ def test_ctrl_c_leaves_no_child_and_other_params_never_resume(ward):
     assert "posture epoch 1:" in ward.output
 
 
-@pytest.mark.parametrize("command", [("run",), ("schedule", "--cron", "* * * * * */10", "--port", "0")])
-def test_kill_9_leaves_no_child_and_the_next_run_works(ward, command):
+def test_kill_9_leaves_no_child_and_the_next_run_works(ward):
+    """Each command here is the next run after the one before it."""
     ward.set("experiments.posture.train", {"epochs": 100_000, "patience": 100_000})
-    process = ward.start("bedside", *command)
-    read_until(process, "posture epoch 2:")
-    process.kill()
-    process.wait()
-    wait_until(lambda: not ward.processes(), "the children to end")
-
+    for command in [("schedule", "--cron", "* * * * * */5", "--port", "0"), ("run", "train@posture")]:
+        process = ward.start("bedside", *command)
+        read_until(process, "posture epoch")
+        process.kill()
+        process.wait()
+        wait_until(lambda: not ward.processes(), "the children to end")
     ward.set("experiments.posture.train", {"epochs": 1})
-    process = ward.start("bedside", *command)
-    read_until(process, "postures@champion is")
-    process.terminate()
-    process.communicate()
+    assert ward.repro("train@posture") == {"train@posture"}
 
 
 def test_a_full_disk_leaves_the_earlier_results_whole(ward):

@@ -43,7 +43,7 @@ def _mend_shorted(lines: np.ndarray) -> None:
     """A shorted wire reads the same from end to end. Two side by side are too wide for a median to remove."""
     highest = lines.max(axis=1)
     shorted = (lines.min(axis=1) == highest) & (highest > 0)
-    if shorted.any() and not shorted.all():
+    if 0 < shorted.mean() <= 1 / 4:
         shorted &= highest > 2 * percentile(lines[~shorted], 99)
         sound = np.flatnonzero(~shorted)
         for line in np.flatnonzero(shorted):
