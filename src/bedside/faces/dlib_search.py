@@ -40,7 +40,7 @@ SEARCH_ORDER = (
 # A likely HOG detection is turned upright and scored again. Unless it is then sure, the CNN must agree.
 CNN_LEAST, CNN_SURE = 0.4, 0.9
 # Other faces are sought down to this share of the largest.
-SMALLEST_OTHER = 1 / 3
+SMALLEST_OTHER, LIKE_IN_SIZE = 1 / 3, 2 / 3
 # A hint of a profile must be skin-coloured, and this many face sizes from a known face, past its hair and neck.
 SKIN_WARMTH, CLEARANCE = 0.05, 1.25
 
@@ -77,14 +77,17 @@ class _Search:
         if self.profiles == "always":
             self._cnn(min(scale, MAX_CNN_SIDE / max(self.grey.shape)), QUARTER_TURNS)
         elif self.profiles == "fallback":
-            self._follow_hint(largest)
+            # Small hints are many, and would crowd out one of the same size as the face.
+            for is_large in (True, False):
+                hints = [hint for hint in self.hints if (hint.side >= LIKE_IN_SIZE * largest.size) == is_large]
+                self._follow_hint(hints, largest)
 
-    def _follow_hint(self, largest: Face) -> None:
+    def _follow_hint(self, hints: list[Detection], largest: Face) -> None:
         """A profile leaves only a faint mark on the HOG detector, at any roll. The CNN looks round the likeliest."""
         least_warmth = min(self._warmth(largest.detection) - 0.01, SKIN_WARMTH)
         likely = (
             hint
-            for hint in sorted(self.hints, key=lambda hint: -hint.score)
+            for hint in sorted(hints, key=lambda hint: -hint.score)
             if all(hint.distance(face.detection) > CLEARANCE * face.size for face in self.faces)
             and self._warmth(hint) >= least_warmth
         )
