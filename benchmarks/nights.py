@@ -1,7 +1,7 @@
 """The time and memory of a night on a mat, of an hour of video, and of frames with and without a face.
 
 BEDSIDE_DATA=... python benchmarks/nights.py mat EXPORT      # of the study `turning`, which tests on subject 4
-BEDSIDE_DATA=... python benchmarks/nights.py video EXPORT... # of face models
+BEDSIDE_DATA=... python benchmarks/nights.py video EXPORT... # of face models; the first also gets the whole hour
 BEDSIDE_DATA=... python benchmarks/nights.py frames
 """
 
@@ -77,7 +77,7 @@ def video(folder: Path, *exports: str) -> None:
         start = time.process_time()
         pictures = sum(frame.read().size > 0 for frame in Video(Tree(path), path.name, 1).frames())
         decoding = time.process_time() - start
-        for export in exports:
+        for export in exports if repeats == 1 else exports[:1]:
             cost = run("bedside", "timeline", Path(export).resolve(), path, "out", folder=folder)
             rows.append(
                 [export, pictures // 60, f"{cost.cpu_seconds:.0f}", f"{decoding:.0f}", f"{cost.peak_megabytes:.0f}"]

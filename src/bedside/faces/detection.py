@@ -13,6 +13,8 @@ from bedside.faces.geometry import scaled, similarity, size_of, transform_back, 
 # Both detectors slide a window of this side, and see faces a little narrower than it.
 WINDOW, SMALLEST_FACE = 80, 64
 QUARTER_TURNS, MAX_ENLARGEMENT = (0, 90, 270, 180), 2.5
+# Other faces are sought down to this share of the largest.
+SMALLEST_OTHER = 1 / 3
 # Far below dlib's threshold of 0, so that profiles leave a hint.
 HOG_LEAST_SCORE = -1.3
 # The HOG detector's fourth and fifth filters were trained on rolled faces.

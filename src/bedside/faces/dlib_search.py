@@ -12,6 +12,7 @@ from bedside.faces.detection import (
     MAX_ENLARGEMENT,
     QUARTER_TURNS,
     SMALLEST_FACE,
+    SMALLEST_OTHER,
     Detection,
     brightened,
     cnn,
@@ -39,8 +40,7 @@ SEARCH_ORDER = (
 )
 # A likely HOG detection is turned upright and scored again. Unless it is then sure, the CNN must agree.
 CNN_LEAST, CNN_SURE = 0.4, 0.9
-# Other faces are sought down to this share of the largest.
-SMALLEST_OTHER, LIKE_IN_SIZE = 1 / 3, 2 / 3
+LIKE_IN_SIZE = 2 / 3
 # A hint of a profile must be skin-coloured, and this many face sizes from a known face, past its hair and neck.
 SKIN_WARMTH, CLEARANCE = 0.05, 1.25
 

@@ -10,6 +10,7 @@ from bedside.faces.landmarks import fit_landmarks
 from bedside.faces.scene import bounds, box_side, face_size, roll_degrees
 
 HOG_LIKELY, HOG_TRUSTED, HOG_SURE = -0.2, 0.3, 0.6
+_LEVEL_DEGREES = 10
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,29 @@ class Fitter:
         """Turn a detection until its eyes are level, and have HOG detect it afresh: the landmarks expect HOG's box."""
         for _ in range(3):
             roll = roll_degrees(fit_landmarks(self.grey, found, self.landmark_model).points_xy)
-            turn = (roll - found.roll_degrees + 180) % 360 - 180
+            turn = _turn(found.roll_degrees, roll)
             again = look_again(hog, self.grey, replace(found, roll_degrees=roll))
             if again is None or again.score < HOG_LIKELY:
                 return None
             found = replace(again, roll_degrees=roll)
-            if abs(turn) < 10:
+            if abs(turn) < _LEVEL_DEGREES:
                 break
         fit = fit_landmarks(self.grey, found, self.landmark_model)
         return Face(found, fit.points_xy, fit.plausible and found.score >= HOG_TRUSTED)
 
+    def if_upright(self, found: Detection) -> Face | None:
+        """At half the cost, for a detection whose roll may be right already."""
+        again = look_again(hog, self.grey, found)
+        if again is None or again.score < HOG_TRUSTED:
+            return None
+        found = replace(again, roll_degrees=found.roll_degrees)
+        fit = fit_landmarks(self.grey, found, self.landmark_model)
+        is_level = abs(_turn(found.roll_degrees, roll_degrees(fit.points_xy))) < _LEVEL_DEGREES
+        return Face(found, fit.points_xy, fit.plausible) if is_level else None
+
     def untrusted(self, found: Detection) -> Face:
         return Face(found, fit_landmarks(self.grey, found, self.landmark_model).points_xy, False, straightened=False)
+
+
+def _turn(from_degrees: float, to_degrees: float) -> float:
+    return (to_degrees - from_degrees + 180) % 360 - 180
