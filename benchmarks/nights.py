@@ -2,7 +2,7 @@
 
 BEDSIDE_DATA=... python benchmarks/nights.py mat EXPORT      # of the study `turning`, which tests on subject 4
 BEDSIDE_DATA=... python benchmarks/nights.py video EXPORT... # of face models; the first also gets the whole hour
-BEDSIDE_DATA=... python benchmarks/nights.py frames
+BEDSIDE_DATA=... OPENBLAS_NUM_THREADS=1 python benchmarks/nights.py frames
 """
 
 import sys
@@ -47,7 +47,7 @@ def write_nights(path: Path, count: int) -> None:
 
 
 def write_video(path: Path, repeats: int) -> None:
-    """720p at one frame a second, with sensor noise. The patient lies on the bed, and moves a little."""
+    """720p at one frame a second, with sensor noise. The patient lies on the bed, and moves every ten seconds."""
     writer, rng = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 1, ROOM_WH), np.random.default_rng(0)
     noise = rng.normal(0, 2, (4, *ROOM_WH[::-1], 3)).astype(np.int16)
     for expression, has_visitor, light, seconds in SCENES * repeats:

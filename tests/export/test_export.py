@@ -23,6 +23,7 @@ from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
 from bedside.export.face_crop import cut_out
 from bedside.export.finding import find_basis
+from bedside.export.model import Prediction
 from bedside.export.packing import pack
 from bedside.export.predictor import Predictor
 from bedside.export.runtime import INPUT, network_input, open_session
@@ -235,6 +236,19 @@ def test_in_a_video_the_patient_is_followed_past_a_visitor_and_darkness_is_not_c
     assert [line[:17] for line in episodes[1:]] == ["00:00:00,00:00:06", "00:00:06,00:00:10", "00:00:10,00:00:14"]
     assert episodes[2].endswith("unseen") and overdue == ["start,end,state"]
     assert "not an alarm" in (out / "index.html").read_text()
+
+
+def test_a_face_in_a_video_is_scored_again_only_when_it_has_moved(workspace, tmp_path, monkeypatch):
+    calm = phantom_faces.draw(50, "neutral")
+    left, top = locate_photo(calm, Locate()).landmarks_xy[48].astype(int)
+    grimace = cv2.circle(calm.copy(), (left, top), 5, (60, 20, 20), -1)
+    video = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 1, (320, 320))
+    for frame in (calm, calm, grimace, grimace):
+        video.write(frame[..., ::-1].copy())
+    video.release()
+    predictor, scored = Predictor(export_of(workspace)), []
+    monkeypatch.setattr(predictor, "predict_picture", lambda _: scored.append(1) or Prediction(str(len(scored))))
+    assert [row["label"] for row in predictor.predict(tmp_path / "clip.avi")] == ["1", "1", "2", "2"]
 
 
 def test_the_box_is_in_the_files_own_pixels_and_several_faces_get_no_label(workspace, tmp_path):

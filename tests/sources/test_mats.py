@@ -245,6 +245,12 @@ def test_an_empty_bed_is_known_by_its_load_however_long_it_is_empty(tmp_path, re
     np.testing.assert_array_equal(found[61:], frames[61:])
 
 
+def test_a_recording_may_be_larger_than_any_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("bedside.sources.files.limits.MAX_FILE_BYTES", 1000)
+    night = write(tmp_path, {"night.csv": text(recording(0).reshape(4, -1))}) / "night.csv"
+    assert inspect(night, grid=(64, 32)).samples == inspect(tmp_path, grid=(64, 32)).samples == 4
+
+
 def test_frames_are_found_again_in_any_order(tmp_path):
     opened = mat.parts(Tree(write(tmp_path, {"a.csv": text(LINES)})), "a.csv", Source(kind="frames", grid=GRID))
     np.testing.assert_array_equal([opened[number] for number in (1, 1, 0, 1)], TWO[[1, 1, 0, 1]])

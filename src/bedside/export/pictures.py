@@ -12,7 +12,7 @@ from bedside.core.parallel import progress
 from bedside.export.face_crop import LARGEST_PLAIN_CROP, TOO_SMALL_FOR_TWO
 from bedside.export.inputs import Inputs, Observation
 from bedside.export.model import Model, Prediction
-from bedside.faces.following import Follower
+from bedside.faces.following import Follower, appearance, has_changed
 from bedside.faces.geometry import size_of
 from bedside.faces.identity import Patient, Sighting, Verdict, alone, find_patient, find_patients
 from bedside.faces.locating import DECODE_SIDE, find_faces, is_face_crop, scenes_of
@@ -37,6 +37,30 @@ class _Seen:
     def settle(self, verdict: Verdict) -> None:
         chosen = Prediction(reason=verdict) if isinstance(verdict, str) else self.predictions[verdict]
         self.observation.prediction = chosen
+
+
+class _Watcher(Follower):
+    """It also keeps the model's last answer on each face, which holds while nothing in that face has moved."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.bundle.locate)
+        self._model = model
+        self._scored: list[tuple[np.ndarray, np.ndarray, Prediction]] = []
+
+    def predictions(self, pixels: np.ndarray, scenes: list[Scene]) -> list[Prediction]:
+        self._scored = [self._still(pixels, scene) or self._score(pixels, scene) for scene in scenes]
+        return [prediction for _, _, prediction in self._scored]
+
+    def _still(self, pixels: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray, Prediction] | None:
+        for box, before, prediction in self._scored:
+            is_there = np.abs(scene.box_xyxy - box).max() < scene.patient_size / 10
+            if is_there and not has_changed(before, appearance(pixels, box)):
+                return box, before, prediction
+        return None
+
+    def _score(self, pixels: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray, Prediction]:
+        box = np.asarray(scene.box_xyxy)
+        return box, appearance(pixels, box), self._model.predict_face(pixels, scene)
 
 
 def observe_pictures(model: Model, inputs: Inputs, patient: Path | None, one_subject: bool) -> list[Observation]:
@@ -94,7 +118,7 @@ def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_ma
         seen.observation.prediction = _enlarged(seen.observation.prediction, scale)
         yield replace(seen, predictions=[_enlarged(each, scale) for each in seen.predictions])
         return
-    follower = Follower(model.bundle.locate)
+    follower = _Watcher(model)
     frames = Video(inputs.tree, entry.file, inputs.source.frames_per_second).frames()
     for number, frame in enumerate(progress(frames, "pictures")):
         observation = Observation(entry.file, Prediction(), number, frame.time)
@@ -106,7 +130,7 @@ def _seen_in(entry: Entry, model: Model, inputs: Inputs, identify: bool, must_ma
 
 
 def _look(
-    model: Model, observation: Observation, pixels: np.ndarray, must_match: bool, follower: Follower | None = None
+    model: Model, observation: Observation, pixels: np.ndarray, must_match: bool, follower: _Watcher | None = None
 ) -> _Seen:
     if not must_match and (settled := _without_search(model, pixels)):
         return _Seen(replace(observation, prediction=settled))
@@ -114,9 +138,11 @@ def _look(
     if not faces:
         nobody = Prediction(reason=NO_FACE) if must_match else _without_faces(model, pixels)
         return _Seen(replace(observation, prediction=nobody))
-    predictions = [model.predict_face(pixels, scene) for scene in scenes_of(faces, size_of(pixels))]
+    scenes = scenes_of(faces, size_of(pixels))
     if follower:
-        return _Seen(observation, follower.sightings(pixels, faces, float(observation.time or 0)), predictions)
+        sightings = follower.sightings(pixels, faces, float(observation.time or 0))
+        return _Seen(observation, sightings, follower.predictions(pixels, scenes))
+    predictions = [model.predict_face(pixels, scene) for scene in scenes]
     return _Seen(observation, [Sighting.of(pixels, face) for face in faces], predictions)
 
 

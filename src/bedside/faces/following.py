@@ -16,7 +16,7 @@ MAX_GAP_SECONDS = 2
 # The likeness of two people's thumbnails is under 0.9.
 LEAST_LIKENESS = 0.95
 _THUMBNAIL_SIDE, _THUMBNAIL_FACE_SIDE = 24, 18
-# In grey levels, and as a share of the picture's range, of any part of the room.
+# In grey levels, and as a share of the picture's range, of any part of a room or a face.
 _LEAST_CHANGE, _LEAST_SHARE_CHANGED, _ROOM_WH = 2, 0.06, (64, 48)
 # A face in a dim corner of a bright room can appear with less change than that.
 MAX_FRAMES_UNSEARCHED = 30
@@ -41,11 +41,10 @@ class Follower:
 
     def faces_in(self, pixels: np.ndarray) -> list[Face]:
         """A room in which none was found is seldom searched again until something in it changes."""
-        if self._without_faces is not None and self._unsearched < MAX_FRAMES_UNSEARCHED:
-            change = np.abs(_room(pixels) - self._without_faces).max()
-            if change < max(_LEAST_CHANGE, _LEAST_SHARE_CHANGED * np.ptp(self._without_faces)):
-                self._unsearched += 1
-                return []
+        may_skip = self._without_faces is not None and self._unsearched < MAX_FRAMES_UNSEARCHED
+        if may_skip and not has_changed(np.asarray(self._without_faces), _room(pixels)):
+            self._unsearched += 1
+            return []
         faces = find_faces(pixels, self._settings)
         self._without_faces, self._unsearched = None if faces else _room(pixels), 0
         return faces
@@ -55,6 +54,18 @@ class Follower:
         self._tracks = [_continued(self._tracks, recent, pixels, face, faces) for face in faces]
         self._seconds = seconds
         return [replace(track.sighting, box_xyxy=track.face.box_xyxy, filmed=True) for track in self._tracks]
+
+
+def appearance(pixels: np.ndarray, box_xyxy: np.ndarray) -> np.ndarray:
+    """What lies in a box, coarsely enough that the sensor's noise averages out."""
+    left, top, right, bottom = np.rint(box_xyxy).astype(int)
+    patch = pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
+    return resize(patch if patch.size else pixels, (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE)).mean(axis=2)
+
+
+def has_changed(before: np.ndarray, now: np.ndarray) -> bool:
+    """In any part of it."""
+    return bool(np.abs(now - before).max() >= max(_LEAST_CHANGE, _LEAST_SHARE_CHANGED * np.ptp(before)))
 
 
 def _continued(

@@ -68,14 +68,17 @@ def columns(tree: Tree, file: str, is_header: IsHeader) -> set[str]:
 def rows(tree: Tree, file: str, is_header: IsHeader) -> Generator[Row, None, None]:
     """Every row under the header, from each sheet that has one."""
     with _explained(tree):
-        if (tree.size(file) or 0) > limits.MAX_FILE_BYTES:
-            raise Rejected(limits.TOO_LARGE)
         if PurePosixPath(file).suffix.lower() in WORKBOOKS:
             for grid in read_sheets(tree.read(file)).values():
                 yield from _grid_rows(grid, is_header)
-        else:
-            with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
-                yield from _under_header(_records(text, is_header), is_header)
+            return
+        # A file without such a header is no table of this kind, and may be a week on a mat.
+        is_too_large = (tree.size(file) or 0) > limits.MAX_FILE_BYTES
+        with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
+            for row in _under_header(_records(text, is_header), is_header):
+                if is_too_large:
+                    raise Rejected(limits.TOO_LARGE)
+                yield row
 
 
 def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Generator[Row, None, None]:
