@@ -49,5 +49,7 @@ class Night:
 def duration(seconds: float) -> str:
     if seconds < 59.5:
         return f"{seconds:.0f} s"
+    if seconds < 600 and round(seconds) % 60:
+        return "{} min {:02} s".format(*divmod(round(seconds), 60))
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"

@@ -53,9 +53,14 @@ def page(night: Night, model: str) -> str:
 
 def _rows(night: Night, states: list[str]) -> list[_Row]:
     first, width = night.episodes[0].start, night.seconds if night.seconds <= _LONGEST_ROW_SECONDS else _ROW_SECONDS
-    tick = next(seconds for seconds in _TICK_SECONDS if width / seconds <= _MOST_TICKS)
+    tick = next(seconds for seconds in _TICK_SECONDS if width / seconds <= _MOST_TICKS - 2 * (seconds < 60))
     lanes = {state: [each for each in night.episodes if each.state == state] for state in states}
     lanes |= {OVERDUE: night.overdue} if night.overdue else {}
+
+    def label(seconds: float) -> str:
+        """Short enough for a phone."""
+        text = _when(night, seconds)
+        return text[:-3] if tick >= 60 and text.count(":") == 2 else text
 
     def row(left: float) -> _Row:
         def bar(episode: Episode) -> tuple[float, float, str]:
@@ -65,7 +70,7 @@ def _rows(night: Night, states: list[str]) -> list[_Row]:
 
         local = left + night.clock.offset
         marks = range(math.ceil(local / tick) * tick, math.floor(local + width) + 1, tick)
-        ticks = [(round(100 * (mark - local) / width, 3), _when(night, mark - night.clock.offset)) for mark in marks]
+        ticks = [(round(100 * (mark - local) / width, 3), label(mark - night.clock.offset)) for mark in marks]
         bars = {
             lane: [bar(each) for each in episodes if each.end > left and each.start < left + width]
             for lane, episodes in lanes.items()
