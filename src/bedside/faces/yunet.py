@@ -26,6 +26,7 @@ from bedside.faces.geometry import resize, scaled, size_of
 LIKELY, SURE = 0.6, 0.8
 # A small face that lies between two quarter turns scores less. So few of those get a close-up too.
 FAINT, SMALL_SIDE, MAX_FAINT = 0.25, 40, 2
+# In pixels of what YuNet is shown, and in grey levels.
 EASY_SIDE, _LEAST_RANGE = 22, 20
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
 _SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
