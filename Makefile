@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
+# Each stage is a new process, which would otherwise compile Bedside again.
+unexport PYTHONDONTWRITEBYTECODE
 IN_VENV := $(abspath $(VENV))/bin/python -m
 
 .PHONY: demo test lint install
@@ -10,7 +12,7 @@ demo: install
 	$(VENV)/bin/bedside run
 
 test: lint
-	$(IN_VENV) pytest -n 2 --dist loadgroup
+	$(IN_VENV) pytest -n 2 --dist worksteal
 
 lint: install
 	$(IN_VENV) ruff check .
@@ -23,4 +25,6 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(IN_VENV) pip install --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# pip would compile on one core. Some libraries ship templates that are not valid Python.
+	@$(IN_VENV) compileall -qq -j 0 $(VENV)/lib 2>/dev/null || true
 	touch $@
