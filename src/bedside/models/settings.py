@@ -25,6 +25,8 @@ class Training(Section):
     """How far rare classes are oversampled: 0 not at all, 1 until every class is drawn equally often."""
     samples_per_clip: PositiveInt | None = None
     """Frames of one recording are near copies, so an epoch may draw only this many of each."""
+    max_originals: int | None = Field(None, ge=2)
+    """Learn from only this many originals, and their copies, person by person. Every seed gets the same ones."""
     patience: PositiveInt = 100
     """Stop after this many epochs without a better validation score."""
     keep: Literal["best", "last"] = "best"

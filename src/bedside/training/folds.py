@@ -57,6 +57,16 @@ def known_classes(table: pd.DataFrame, experiment: Experiment) -> list[str]:
     return classes
 
 
+def at_most(originals: int | None, rows: pd.DataFrame) -> pd.DataFrame:
+    """Ids are hashes, so their order is a random one, and a smaller set lies within every larger one."""
+    if originals is None:
+        return rows
+    chosen = rows[rows["parent"].isna()].sort_values(["group", "sample"]).head(originals)
+    if missing := sorted(set(rows["label"]) - set(chosen["label"])):
+        raise BedsideError(f"train.max_originals leaves no sample of '{missing[0]}' to learn from. Raise it.")
+    return rows[rows["parent"].fillna(rows["sample"]).isin(chosen["sample"])]
+
+
 def _refit(
     experiment: StoredExperiment,
     part: Partition,
@@ -83,7 +93,7 @@ def _fit(experiment: StoredExperiment, part: Partition, classes: list[str], scra
     finished, settings = scratch / "fit.json", experiment.settings
     if not finished.is_file():
         validated = classes + (settings.open_set.validation_unknown if settings.open_set else [])
-        train = experiment.samples(part.train[part.train["label"].isin(classes)])
+        train = experiment.samples(at_most(settings.train.max_originals, part.train[part.train["label"].isin(classes)]))
         val = experiment.samples(part.val[part.val["label"].isin(validated)])
         for subfolder in ("state", "model"):
             (scratch / subfolder).mkdir(parents=True, exist_ok=True)

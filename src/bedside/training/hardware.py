@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor, nn
 
 from bedside.core.errors import BedsideError
 from bedside.core.parallel import cores
@@ -41,6 +42,10 @@ def describe(device: torch.device, settings: Training) -> str:
 
 
 def on_device(network: Network, device: torch.device) -> Network:
+    if device.type == "cpu":
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.padding_mode == "zeros":
+                layer.register_forward_pre_hook(_pad_small_maps)
     if network.optimization.channels_last:
         return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.to(device)
@@ -67,6 +72,12 @@ def use_bf16(settings: Training, device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def _pad_small_maps(layer: nn.Conv2d, inputs: tuple[Tensor, ...]) -> None:
+    """oneDNN's depthwise gradient is 15 times slower on a map smaller than the kernel. `constant` pads it beforehand."""
+    is_small = any(side < kernel for side, kernel in zip(inputs[0].shape[-2:], layer.kernel_size, strict=True))
+    layer.padding_mode = "constant" if layer.training and is_small else "zeros"  # type: ignore[assignment]
 
 
 def _fault_of(device: torch.device) -> str | None:
