@@ -114,6 +114,14 @@ def test_a_visitor_is_not_taken_for_the_patient_when_the_other_face_is_missed_fo
     assert (row["status"], row["reason"]) == ("kept", AMBIGUOUS)
 
 
+def test_a_video_that_is_cut_short_is_blurred_as_far_as_it_goes_and_says_so(tmp_path, capsys):
+    clip = film(tmp_path / "cut.avi", [room(160, 160, (face(), 160, 0, 0))] * 3)
+    clip.write_bytes(clip.read_bytes()[:-500])
+    row = blurred(clip, tmp_path)["cut.avi"]
+    assert (row["status"], row["reason"]) == ("kept", "video ends early")
+    assert "1 video(s) end early" in capsys.readouterr().out
+
+
 def test_a_patients_photo_is_not_silently_ignored_for_crops(photos, tmp_path):
     with pytest.raises(BedsideError, match="Leave one of them out"):
         command(photos, tmp_path / "out", tmp_path / "key.csv", face_crops=True, patient=photos / "bed 4" / "Ada.jpg")

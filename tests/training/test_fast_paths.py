@@ -7,6 +7,7 @@ import torch
 
 from bedside.core.errors import BedsideError
 from bedside.dataset.samples import Samples
+from bedside.models.network import Network
 from bedside.models.registry import MODELS
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
@@ -14,7 +15,7 @@ from bedside.models.sge_efficientnet.settings import Options
 from bedside.training import batches
 from bedside.training.batches import Inputs
 from bedside.training.fit import fit
-from bedside.training.hardware import choose_device, use_bf16
+from bedside.training.hardware import choose_device, on_device, use_bf16
 from bedside.training.job import Job
 from bedside.training.prediction import infer
 from support.classifier import CLASSES, experiment, patches
@@ -62,6 +63,18 @@ def test_the_detour_round_slow_depthwise_gradients_gives_the_same_ones(stride, s
     plain = torch.nn.functional.conv2d(maps.float(), layer.weight, stride=stride, padding=1, groups=8)
     (found,), (expected,) = (torch.autograd.grad(out.float().square().sum(), layer.weight) for out in (quick, plain))
     assert (found - expected).norm() < 0.01 * expected.norm()
+
+
+@pytest.mark.parametrize(("kernel", "stride", "side"), [((3, 3), 1, 2), ((3, 3), 2, 2), ((1, 11), 1, 4)])
+def test_a_small_map_that_is_padded_beforehand_gives_the_same_gradients(kernel, stride, side):
+    torch.manual_seed(0)
+    network, padding = Network(), [length // 2 for length in kernel]
+    network.layer = layer = torch.nn.Conv2d(8, 8, kernel, stride, padding, groups=8)
+    on_device(network, torch.device("cpu"))
+    maps = torch.randn(4, 8, side, side, requires_grad=True)
+    outputs = layer(maps), torch.nn.functional.conv2d(maps, layer.weight, layer.bias, stride, padding, groups=8)
+    assert layer.padding_mode == "constant"
+    torch.testing.assert_close(*(torch.autograd.grad(out.square().sum(), [maps, layer.weight]) for out in outputs))
 
 
 def test_the_baseline_in_channels_last_learns_as_timms_own_network_does():

@@ -28,7 +28,7 @@ from bedside.sources.admission import Admission, ContentCheck
 from bedside.sources.files.images import decode
 from bedside.sources.files.media import container_of, media_files
 from bedside.sources.files.tree import Tree
-from bedside.sources.files.video import Video
+from bedside.sources.files.video import ENDS_EARLY, Video
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.patient_photo import descriptor_in
 from bedside.sources.settings import Source
@@ -47,6 +47,8 @@ class Blurred:
     """By reason."""
     note: str | None = None
     """Why dlib found the faces, where YuNet would have."""
+    cut_short: int = 0
+    """Of those written, how many are videos whose end was missing from the file."""
 
 
 def blur(
@@ -105,7 +107,8 @@ def blur(
             causes = "; ".join(f"{reason}: {count}" for reason, count in rejected.most_common())
             raise BedsideError(f"Every file was rejected ({causes}). {key} lists them.")
     hide_if_in_workspace(out, key)
-    return Blurred(len(rows) - rejected.total(), dict(all_over.most_common()), dict(rejected.most_common()), note)
+    written, cut_short = len(rows) - rejected.total(), all_over.pop(ENDS_EARLY, 0)
+    return Blurred(written, dict(all_over.most_common()), dict(rejected.most_common()), note, cut_short)
 
 
 def _check_places(path: Path, out: Path, key: Path) -> None:
@@ -139,7 +142,7 @@ class _Work:
         except Rejected as rejection:
             target.unlink(missing_ok=True)
             return None, str(rejection)
-        return target.name, remark
+        return target.name, ENDS_EARLY if film.is_cut_short() else remark
 
     def _photo(self, name: str, file: str) -> tuple[str, str | None]:
         self.check(data := self.tree.read(file))

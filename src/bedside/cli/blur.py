@@ -54,4 +54,6 @@ def command(
     for outcome, reasons in {"rejected": done.rejected, "blurred strongly all over": done.all_over}.items():
         for reason, count in reasons.items():
             print(f"  {count} {outcome}: {reason}")
+    if done.cut_short:
+        print(f"  {done.cut_short} video(s) end early: the file is incomplete. Copy it again if you can.")
     print("Blur is not anonymity: these are still personal data.")

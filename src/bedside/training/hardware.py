@@ -75,7 +75,7 @@ def use_bf16(settings: Training, device: torch.device) -> bool:
 
 
 def _pad_small_maps(layer: nn.Conv2d, inputs: tuple[Tensor, ...]) -> None:
-    """oneDNN's depthwise gradient is 15 times slower on a map smaller than the kernel. `constant` pads it beforehand."""
+    """oneDNN's depthwise gradient is 15 times slower on a map smaller than its kernel. `constant` pads it first."""
     is_small = any(side < kernel for side, kernel in zip(inputs[0].shape[-2:], layer.kernel_size, strict=True))
     layer.padding_mode = "constant" if layer.training and is_small else "zeros"  # type: ignore[assignment]
 

@@ -52,10 +52,10 @@ class Video(Stream):
                 yield Frame(partial(_retrieved, capture), round(seconds, 3))
         if seconds is None:
             raise Rejected(DAMAGED)
-        if self.per_second and self._is_cut_short():
+        if self.per_second and self.is_cut_short():
             yield Frame.rejected(ENDS_EARLY, round(seconds + 1 / self.per_second, 3))
 
-    def _is_cut_short(self) -> bool:
+    def is_cut_short(self) -> bool:
         with self.tree.open(self.file) as stream:
             return _stated_bytes(stream) > (self.tree.size(self.file) or math.inf)
 
