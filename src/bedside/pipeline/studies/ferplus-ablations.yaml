@@ -1,5 +1,5 @@
 # SAFE-YOLO and SGE-EfficientNet against their baselines on FER+, with three seeds, sized for two CPU cores.
-# Each learns from 3,000 faces, few enough that a CPU can train until the baseline levels off.
+# Each learns from 2,000 faces, few enough that a CPU can train until the baseline levels off.
 # The study ferplus-grid has every switch and all the faces, for a GPU.
 # Put your own copy of the data in BEDSIDE_DATA as ferplus.zip. The pretrained weights come from Hugging Face.
 version: 2
@@ -28,9 +28,9 @@ experiments:
     model: safe-yolo
     options: {eucb: false, uib: false, caa: false}
     train:
-      max_originals: 3000
+      max_originals: 2000
       image_size: 64
-      epochs: 12
+      epochs: 24
       batch_size: 32
       optimizer: adamw
       learning_rate: 0.003
@@ -45,8 +45,8 @@ experiments:
       {backbone: b0, pretrained: timm/tf_efficientnetv2_b0.in1k, align: false, image_size: 64, jitter: 0.05,
        idp: false, pdwres: false, sge: false}
     train:
-      max_originals: 3000
-      epochs: 5
+      max_originals: 2000
+      epochs: 6
       batch_size: 64
       optimizer: adamw
       learning_rate: 0.002
@@ -59,11 +59,11 @@ ablations:
     base: yolo-half
     seeds: [0, 1, 2]
     variants:
-      baseline: {train.epochs: 24}
-      full: {train.epochs: 24, options.eucb: true, options.uib: true, options.caa: true}
+      baseline: {train.epochs: 48}
+      full: {train.epochs: 48, options.eucb: true, options.uib: true, options.caa: true}
   sge:
     base: sge-half
     seeds: [0, 1, 2]
     variants:
-      baseline: {train.epochs: 10}
-      full: {train.epochs: 10, options.idp: true, options.pdwres: true, options.sge: true}
+      baseline: {train.epochs: 12}
+      full: {train.epochs: 12, options.idp: true, options.pdwres: true, options.sge: true}
