@@ -6,7 +6,7 @@ import typer
 def command(
     prune: Annotated[bool, typer.Option("--prune", help="Also delete the outputs of entries that are gone.")] = False,
 ) -> None:
-    """Write the declared ablations out as datasets and experiments."""
+    """Expand the ablations in params.yaml into datasets and experiments."""
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline import prune as pruning
     from bedside.pipeline.editing import write_ablations_out

@@ -19,15 +19,15 @@ def command(
     key: Annotated[Path, typer.Option(help="A new CSV file, outside OUT, that links them to the originals.")],
     size: Annotated[int, typer.Option(min=32, max=4096, help="Side of the square output.")] = _DEFAULT.size,
     strength: Annotated[
-        float, typer.Option(min=0.001, max=1, help="Blur on the features, as a share of face size.")
+        float, typer.Option(min=0.001, max=1, help="Blur on the eyes, nose and mouth, as a share of face size.")
     ] = _DEFAULT.strength,
-    face_crops: Annotated[bool, typer.Option("--face-crops", help="Each picture is already cut to one face.")] = False,
+    face_crops: Annotated[bool, typer.Option("--face-crops", help="Each photo is already cropped to a face.")] = False,
     thorough: Annotated[
         bool,
         typer.Option("--thorough", help="Look harder for profiles and small faces. Slow."),
     ] = False,
     detector: Annotated[
-        str | None, typer.Option(metavar="yunet|dlib", help="By default YuNet, if its weights can be had.")
+        str | None, typer.Option(metavar="yunet|dlib", help="By default YuNet, if its weights are available.")
     ] = None,
     patient: Patient = None,
     subject_pattern: options.SubjectPattern = None,

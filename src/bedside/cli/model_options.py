@@ -7,9 +7,9 @@ import typer
 
 Model = Annotated[str, typer.Argument(help="An export folder, an experiment's name or NAME@champion.")]
 Patient = Annotated[
-    Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone, which says whose face counts.")
+    Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone. Only their face is used.")
 ]
-FramesPerSecond = Annotated[float, typer.Option(help="Pictures taken from each second of a video.")]
+FramesPerSecond = Annotated[float, typer.Option(help="Frames taken from each second of a video.")]
 AsIs = Annotated[
     bool, typer.Option("--as-is", help="Go on with a recording that looks upside down, or is mostly unknown.")
 ]

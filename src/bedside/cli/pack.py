@@ -10,11 +10,11 @@ def command(
     model: Model,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
     machine: Annotated[
-        str | None, typer.Option(help="The processor of a Linux computer unlike this one, such as aarch64. Downloads.")
+        str | None, typer.Option(help="Download wheels for another Linux processor type, such as aarch64.")
     ] = None,
-    python: Annotated[str | None, typer.Option(help="Its Python, if another, such as 3.12. Downloads.")] = None,
+    python: Annotated[str | None, typer.Option(help="Download wheels for another Python, such as 3.12.")] = None,
 ) -> None:
-    """Gather all that a small computer with no network needs to predict with a model."""
+    """Pack a model with its libraries, to run on a small computer with no network."""
     from bedside.export.packing import pack
 
     megabytes = pack(model, folder, machine, python) / 1e6

@@ -29,7 +29,7 @@ def command(
     subject_pattern: source_options.SubjectPattern = None,
     unrelated_tables: source_options.Unrelated = None,
 ) -> None:
-    """Label new data. Photos are first treated, in memory, as the model's training photos were."""
+    """Label new data. Photos are prepared in memory as they were for training."""
     from bedside.core.git_exclude import hide_if_in_workspace
     from bedside.export.model import UNKNOWN
     from bedside.faces.identity import UNCONFIRMED

@@ -13,7 +13,7 @@ def command(
     experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT")],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the copy.")],
 ) -> None:
-    """Copy an export with its network in int8, if that loses under a point of validation accuracy."""
+    """Write an int8 copy of an export, unless it loses a point of validation accuracy or more."""
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline.freshness import fresh_stages
     from bedside.pipeline.params import planned_params

@@ -11,7 +11,7 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleting.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
 ) -> None:
-    """Start afresh after private/secret is lost: delete what can no longer be linked to people, and make a new one."""
+    """Start afresh after private/secret is lost: delete what depends on it, and make a new secret."""
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline.params import load_params
     from bedside.privacy.forget.dvc_cache import held

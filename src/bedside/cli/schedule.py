@@ -6,9 +6,9 @@ import typer
 def command(
     cron: Annotated[str, typer.Option(metavar="EXPR", help="Such as '0 2 * * *' for two o'clock each night.")],
     timezone: Annotated[str | None, typer.Option(help="Such as Europe/Oslo. The default is this machine's.")] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the Prefect server, if one is started.")] = 4200,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The Prefect server's port.")] = 4200,
 ) -> None:
-    """Serve scheduled runs until interrupted."""
+    """Run the pipeline on a schedule until interrupted."""
     from bedside.core.environment import keep_state_in
     from bedside.core.processes import end_group, start_module, treat_termination_as_interrupt
     from bedside.core.workspace import Workspace

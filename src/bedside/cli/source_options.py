@@ -23,9 +23,9 @@ Mirrored = Annotated[
 ]
 Unrelated = Annotated[
     list[str] | None,
-    typer.Option("--unrelated-table", metavar="NAME", help="A file that is not about consent; * works. May repeat."),
+    typer.Option("--unrelated-table", metavar="NAME", help="A file or pattern that is not about consent. Repeatable."),
 ]
-Encoding = Annotated[str | None, typer.Option(help="Of tables and zip file names that are not UTF-8, such as gbk.")]
+Encoding = Annotated[str | None, typer.Option(help="The encoding of tables and zip file names, such as gbk.")]
 
 
 def settings_from(grid: str | None, **options: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from bedside.core.files import whole
 
 
 def command(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Gather every weight that the defaults use, to carry onto a closed network. Running it again completes it."""
+    """Download the default weights, to carry onto a closed network. Run it again if some are missing."""
     from bedside.faces import weights
     from bedside.models.pretrained import WEIGHTS_FILE
     from bedside.models.probe.settings import DINOV2
