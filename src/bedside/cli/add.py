@@ -18,6 +18,9 @@ def command(
         bool, typer.Option("--one-photo-per-person", help="Declare that nobody is in two photos.")
     ] = False,
     public: Annotated[bool, typer.Option("--public", help="The data is published, so reports may show it.")] = False,
+    probe_only: Annotated[
+        bool, typer.Option("--probe-only", help="For faces: leave out SAFE-YOLO, which takes far longer to train.")
+    ] = False,
     layout: options.Format = None,
     kind: options.Kind = None,
     grid: options.Grid = None,
@@ -55,7 +58,7 @@ def command(
         unrelated_tables=unrelated_tables,
     )
     people = Answer(same_people, different_people, same_people_as)
-    addition = Addition(Workspace.find(), Request(name, path, settings, people, to))
+    addition = Addition(Workspace.find(), Request(name, path, settings, people, to, probe_only))
     show(addition.found)
     for line in addition.carry_out():
         print(line, flush=True)

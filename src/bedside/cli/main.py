@@ -10,6 +10,7 @@ from bedside.core.failures import explained
 COMMANDS = (
     "init", "inspect", "add", "accept", "labels", "run", "schedule", "ui", "ablate", "compare",
     "blur", "release", "forget", "reset", "predict", "timeline", "quantize", "rollback", "pack", "weights", "upgrade",
+    "phantoms",
 )  # fmt: skip
 
 app = typer.Typer(

@@ -24,7 +24,7 @@ def command(
         float, typer.Option(metavar="MINUTES", help="In one position, after which a turn is overdue.")
     ] = 120,
     relief: Annotated[
-        float, typer.Option(metavar="MINUTES", help="Off a side, or out of bed, that restart its clock.")
+        float, typer.Option(metavar="MINUTES", help="Out of a position, after which its time starts again.")
     ] = 15,
     shortest: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Of an episode: 60 for postures, 5 for expressions.")
@@ -32,6 +32,7 @@ def command(
     all_classes: Annotated[
         bool, typer.Option("--all-classes", help="Do not merge postures into supine, left and right.")
     ] = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading, such as 'Bed 4'.")] = None,
     patient: model_options.Patient = None,
     frames_per_second: model_options.FramesPerSecond = 1,
     grid: source_options.Grid = None,
@@ -61,6 +62,7 @@ def command(
         relief=relief,
         shortest=shortest,
         all_classes=all_classes,
+        title=title,
         patient=patient,
         as_is=as_is,
         frames_per_second=frames_per_second,

@@ -36,6 +36,7 @@ class Request:
     people: Answer
     to: str | None = None
     """The dataset that it joins."""
+    probe_only: bool = False
 
 
 class Addition:
@@ -47,6 +48,8 @@ class Addition:
         self._check_names()
         self._settings = self._source_settings()
         self.found: Survey = survey(request.path, self._settings)
+        if request.probe_only and self.found.kind not in FACE_KINDS:
+            raise BedsideError("The probe reads faces, and these are postures. Leave out --probe-only.")
 
     def carry_out(self) -> Iterator[str]:
         """Lines for the user."""
@@ -108,7 +111,7 @@ class Addition:
         return people_to_set(workspace, sources, name, overlap, self._request.people, is_new=not self._known)
 
     def _add_entries(self, document: CommentedMap) -> Iterator[str]:
-        name, found = self._request.name, self.found
+        name, found, probe_only = self._request.name, self.found, self._request.probe_only
         declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
         source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
         if found.kind in FACE_KINDS:
@@ -120,7 +123,7 @@ class Addition:
             entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
             entry["sources"].append(name)
             return
-        wanted = {name, *starter_experiments(name, found, NO_ENCODER)}
+        wanted = {name, *starter_experiments(name, found, NO_ENCODER, probe_only)}
         if taken := sorted(wanted & self._params.experiments.keys() | {name} & self._params.datasets.keys()):
             raise BedsideError(f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name.")
         has_encoder = found.kind not in FACE_KINDS or _can_have_encoder()
@@ -129,8 +132,8 @@ class Addition:
                 f"{DINOV2} is not in BEDSIDE_MODELS and could not be downloaded, so '{name}' has `encoder: none` and "
                 "reads the landmarks alone. `bedside weights DIR` fetches it on a connected computer."
             )
-        append_entry(document, "datasets", name, starter_dataset(name, found))
-        for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER).items():
+        append_entry(document, "datasets", name, starter_dataset(name, found, probe_only))
+        for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER, probe_only).items():
             append_entry(document, "experiments", key, entry)
 
     def _locate(self) -> tuple[dict[str, Any], str | None]:
@@ -158,7 +161,7 @@ class Addition:
         declared = settings.get("public") or settings.get("one_photo_per_person") or found.is_anonymous_benchmark
         if not declared and not all(entry.subject for entry in found.kept):
             yield (
-                f"To keep each person on one side of the split, first give sources.{name} a `subject_pattern`, "
+                f"So that nobody is both learned from and tested on, first give sources.{name} a `subject_pattern`, "
                 "or `one_photo_per_person: true`."
             )
         if not found.labels:

@@ -11,7 +11,7 @@ _IMAGES_AN_EPOCH = 5_000
 _IMAGES_A_RUN = 200_000
 
 
-def starter_dataset(name: str, found: Survey) -> CommentedMap:
+def starter_dataset(name: str, found: Survey, probe_only: bool) -> CommentedMap:
     entry = block(sources=[name])
     if _has_own_split(found):
         entry["split"] = {"protocol": "official"}
@@ -20,12 +20,12 @@ def starter_dataset(name: str, found: Survey) -> CommentedMap:
         entry["split"].yaml_add_eol_comment("everyone is tested once; the export then learns from all", "folds")
     if found.kind != "frames":
         entry["anonymize"] = {"size": 96 if found.kind == "face-crops" else 320}
-        entry["augment"] = block(factor=_factor(found))
+        entry["augment"] = block(factor=1 if probe_only else _factor(found))  # The probe uses no copies.
         entry["augment"].yaml_add_eol_comment("training images for each original", "factor")
     return entry
 
 
-def starter_experiments(name: str, found: Survey, encoder: str) -> dict[str, CommentedMap]:
+def starter_experiments(name: str, found: Survey, encoder: str, probe_only: bool) -> dict[str, CommentedMap]:
     """Faces get the probe, and beside it the paper's route on blurred pictures, which shows what the blur costs."""
     if found.kind == "posture-photos":
         return {name: block(dataset=name, model="posture-cnn")}
@@ -33,15 +33,15 @@ def starter_experiments(name: str, found: Survey, encoder: str) -> dict[str, Com
         entry = block(dataset=name, model="posture-cnn", open_set={})
         entry.yaml_add_eol_comment("lets `bedside predict` answer unknown", "open_set")
         return {name: entry}
+    probe = {name: block(dataset=name, model="probe", options={"encoder": encoder})}
+    if probe_only:
+        return probe
     images = _factor(found) * found.samples * (FOLDS if _is_small(found) else 1)
     # The london study's settings, with fewer epochs for a large set.
     train = block(image_size=64, epochs=max(2, min(12, _IMAGES_A_RUN // images)), batch_size=32, optimizer="adamw")
     train.update(learning_rate=0.003, weight_decay=0.05, class_weight=4, jitter=0.08)
     options = ({"face_window": 1.3} if found.kind == "photos" else {}) | {"high_pass": 2.5}
-    return {
-        name: block(dataset=name, model="probe", options={"encoder": encoder}),
-        f"{name}-safe-yolo": block(dataset=name, model="safe-yolo", options=options, train=train),
-    }
+    return probe | {f"{name}-safe-yolo": block(dataset=name, model="safe-yolo", options=options, train=train)}
 
 
 def block(**keys: object) -> CommentedMap:

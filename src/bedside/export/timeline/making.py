@@ -1,6 +1,7 @@
 """From a model and a night's recording to its timeline's files."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder, write_text
 from bedside.core.git_exclude import hide_if_in_workspace
-from bedside.core.settings import checked
+from bedside.core.settings import Settings, checked
 from bedside.core.tables import write_csv
 from bedside.export.inputs import Inputs
 from bedside.export.model import UNKNOWN, Model
@@ -42,13 +43,13 @@ def timeline(
     """
     # The folder that is checked must be the one that is replaced, whatever links or `..` lead to it.
     path, out = Path(path), Path(os.path.realpath(out))
-    own = checked(Options, **{key: options.pop(key) for key in Options.model_fields.keys() & options.keys()})
+    own = _checked(Options, **{key: options.pop(key) for key in Options.model_fields.keys() & options.keys()})
     if own.start:
         given_start(own.start)
     _check_destination(out)
     loaded = Model(model, basis)
     loaded.check_patient(own.patient)
-    night = review(loaded, Inputs.at(path, checked(Source, kind=loaded.bundle.kind, **options), loaded), own, out)
+    night = review(loaded, Inputs.at(path, _checked(Source, kind=loaded.bundle.kind, **options), loaded), own, out)
     with whole_folder(out, owner_only=True) as folder:
         write_csv(
             folder / EPISODES_FILE, ("start", "end", "minutes", "state"), night.rows(night.episodes), owner_only=True
@@ -86,6 +87,15 @@ def review(model: Model, inputs: Inputs, options: Options, out: Path) -> Night:
     share = min(1, classified / (episodes[-1].end - episodes[0].start))
     note = " ".join(dict.fromkeys(filter(None, [placing.note, *(track.note for track in tracks)]))) or None
     return Night(placing.clock, episodes, overdue, states.names, states.of_postures, share, options, note)
+
+
+def _checked(section: type[Settings], **keys: object) -> Settings:
+    """A problem names the option as it is typed, as the timeline's other errors do."""
+    try:
+        return checked(section, **keys)
+    except BedsideError as error:
+        typed = re.sub(r"(?m)^(\w+)[\w.]*:", lambda key: f"--{key[1].replace('_', '-')}:", str(error))
+        raise BedsideError(typed) from None
 
 
 def _seconds_by_state(tracks: Sequence[Track], states: list[str]) -> dict[str, float]:

@@ -37,6 +37,7 @@ def page(night: Night, model: str) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
         night=night,
+        title=night.options.title or f"{'Position' if night.of_postures else 'Expression'} over time",
         model=model,
         totals=totals,
         colours=colours,

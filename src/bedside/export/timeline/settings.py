@@ -22,5 +22,7 @@ class Options(Section):
     """Seconds that a state must last to be an episode: by default 60 for postures and 5 for expressions."""
     all_classes: bool = False
     """Keep the model's finer postures apart, instead of merging them into supine, left and right."""
+    title: str | None = None
+    """The page's heading."""
     patient: Path | None = None
     as_is: bool = False

@@ -36,20 +36,31 @@ def write(folder: Path, phantom: Phantom) -> None:
                 np.savetxt(folder / posture / f"m{subject:03d}_{take:02d}.csv", lines, fmt="%d", delimiter=",")
 
 
-def record(subject: int, posture: str, take: int = 0, seed: int = 0) -> np.ndarray:
-    """A few near-identical frames of one simulated person holding a posture."""
+def record(
+    subject: int, posture: str, take: int = 0, seed: int = 0, *, frames: int = FRAMES, spread: float = 1
+) -> np.ndarray:
+    """Near-identical frames of one simulated person holding a posture. `spread` scales how far their limbs stray."""
     length, breadth, weight = np.random.default_rng([seed, subject]).uniform([0.86, 0.85, 150], [1.02, 1.2, 400])
     rng = np.random.default_rng([seed, subject, 1 + POSTURES.index(posture), take])
     strokes = _strokes(posture, rng) * [breadth, length, breadth, length, breadth, 1]
-    strokes[:, :4] += rng.normal(0, 1.2, (len(strokes), 4))
-    strokes[:, 5] *= rng.lognormal(0, 0.25, len(strokes))
+    strokes[:, :4] += rng.normal(0, 1.2 * spread, (len(strokes), 4))
+    strokes[:, 5] *= rng.lognormal(0, 0.25 * spread, len(strokes))
 
     rows, columns = np.indices(GRID)
-    turned = np.exp(1j * rng.normal(0, 0.06)) * (columns - 15.5 + 1j * (rows - 32))
-    sensors = turned + complex(rng.normal(0, 1.5), 32 + rng.normal(0, 1.2))
+    turned = np.exp(1j * rng.normal(0, 0.06 * spread)) * (columns - 15.5 + 1j * (rows - 32))
+    sensors = turned + complex(rng.normal(0, 1.5 * spread), 32 + rng.normal(0, 1.2 * spread))
     pressure = weight * sum(_press(sensors, *stroke) for stroke in strokes) * rng.lognormal(0, 0.15, GRID)
-    frames = pressure * rng.normal(1, 0.03, (FRAMES, *GRID)) + rng.normal(0, 2, (FRAMES, *GRID))
-    return np.maximum(frames, 0).round().astype(np.float32)
+    return _readings(pressure, frames, rng)
+
+
+def record_empty(frames: int) -> np.ndarray:
+    """The sensors' noise, with nobody on the mat."""
+    return _readings(np.zeros(GRID), frames, np.random.default_rng(0))
+
+
+def _readings(pressure: np.ndarray, frames: int, rng: np.random.Generator) -> np.ndarray:
+    noisy = pressure * rng.normal(1, 0.03, (frames, *GRID)) + rng.normal(0, 2, (frames, *GRID))
+    return np.maximum(noisy, 0).round().astype(np.float32)
 
 
 def _strokes(posture: str, rng: np.random.Generator) -> np.ndarray:
