@@ -7,9 +7,15 @@ IN_VENV := $(abspath $(VENV))/bin/python -m
 
 .PHONY: demo test lint install
 
-demo: install
+demo: install data/practice
 	@test -e .git || $(IN_VENV) dvc config --local core.no_scm true
 	$(VENV)/bin/bedside run
+	@echo
+	$(VENV)/bin/bedside timeline posture-cnn data/practice/night.csv data/night --title "A simulated night"
+	@printf '\nThe report:         reports/index.html\nA simulated night:  data/night/index.html\n'
+
+data/practice: | install
+	$(VENV)/bin/bedside phantoms $@
 
 test: lint
 	$(IN_VENV) pytest -n 2 --dist worksteal

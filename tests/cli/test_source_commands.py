@@ -90,6 +90,15 @@ def test_faces_get_the_probe_beside_the_papers_route_and_a_small_ward_gets_folds
     assert [params.datasets[name].split.folds for name in ("few", "ward")] == [None, 5]
 
 
+def test_probe_only_adds_no_detector_and_no_copies_and_is_for_faces(tmp_path, workspace):
+    photos = ward_of(tmp_path / "ward", range(4))
+    with pytest.raises(BedsideError, match="Leave out --probe-only"):
+        bedside("add", "ward", photos, "--kind", "posture-photos", "--probe-only")
+    bedside("add", "ward", photos, *BY_NAME, "--probe-only")
+    params = load_params(workspace)
+    assert (list(params.experiments), params.datasets["ward"].augment.factor) == (["ward"], 1)
+
+
 def test_a_batch_joins_a_dataset_and_its_ablations_and_is_read_as_its_first_source_is(tmp_path, workspace):
     bedside("add", "ward", ward_of(tmp_path / "ward", range(3)), *BY_NAME)
     with workspace.params_file.open("a") as file:

@@ -169,6 +169,12 @@ def test_no_spelling_of_out_replaces_a_recording(tmp_path, out):
         timeline("no model", tmp_path / "night", tmp_path / out)
 
 
+@pytest.mark.parametrize(("key", "typed"), [("turn_every", "--turn-every"), ("rate", "--rate")])
+def test_a_bad_option_is_named_as_it_is_typed(tmp_path, key, typed):
+    with pytest.raises(BedsideError, match=f"^{typed}: the value should be greater than 0"):
+        timeline("no model", tmp_path / "night", tmp_path / "out", **{key: 0})
+
+
 def test_two_beds_at_one_time_are_refused():
     with pytest.raises(BedsideError, match="cover the same time"):
         place([track_of([("left", 600)], file=name, start=moment("2026-03-14 22:00")) for name in "ab"], None)
@@ -177,7 +183,7 @@ def test_two_beds_at_one_time_are_refused():
 def test_the_page_stands_alone_and_shows_names_as_text():
     episodes = in_minutes(("<script>", 165), ("no-data", 15), ("left", 2700))
     overdue = overdue_stretches(episodes, 7200, 900)
-    night = Night(Clock("elapsed"), episodes, overdue, ["<script>", *STATES], True, 1, Options(), None)
+    night = Night(Clock("elapsed"), episodes, overdue, ["<script>", *STATES], True, 1, Options(title="<img>"), None)
     text = page(night, "<b>model")
     assert not re.search(r"<script|<b>model|<img|https?:|url\(", text)
     assert "not an alarm" in text and "2 h 45 min" in text and text.count('class="band"') == 4

@@ -123,4 +123,6 @@ def _download(name: str, target: Path) -> None:
         raise DownloadError(
             f"Could not download {name} with the right checksum. Fetch {address} on another machine"
             f"{', unpack it,' * is_packed} and set {FOLDER_VARIABLE} to its folder."
+            + " Or run `pip install face-recognition-models`, which holds a copy."
+            * is_packed
         ) from error
