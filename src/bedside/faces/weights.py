@@ -120,9 +120,8 @@ def _download(name: str, target: Path) -> None:
             if file_digest(draft) != SHA256[name]:
                 raise ValueError
     except (BedsideError, ImportError, OSError, ValueError) as error:
+        from_pip = " Or run `pip install face-recognition-models`, which holds a copy." if is_packed else ""
         raise DownloadError(
             f"Could not download {name} with the right checksum. Fetch {address} on another machine"
-            f"{', unpack it,' * is_packed} and set {FOLDER_VARIABLE} to its folder."
-            + " Or run `pip install face-recognition-models`, which holds a copy."
-            * is_packed
+            f"{', unpack it,' * is_packed} and set {FOLDER_VARIABLE} to its folder.{from_pip}"
         ) from error
