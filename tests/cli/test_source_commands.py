@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -15,6 +16,7 @@ from bedside.faces import weights
 from bedside.models.probe.weights import encoder_weights
 from bedside.pipeline.params import load_params
 from bedside.sources.fingerprint import fingerprint
+from bedside.sources.phantoms import mats
 from support.sources import collected, pictures, workspace_at, write
 
 BY_NAME = ("--subject-pattern", r"(P\d+)_")
@@ -114,6 +116,17 @@ def test_a_batch_joins_a_dataset_and_its_ablations_and_is_read_as_its_first_sour
     assert params.datasets["ward"].sources == params.datasets["blur_strength-0p2"].sources == ["ward", "march"]
     assert params.sources["march"].subject_pattern == BY_NAME[1]
     assert (params.datasets.keys(), params.experiments) == (before.datasets.keys(), before.experiments)
+
+
+def test_a_batch_from_a_mat_that_is_not_mirrored_does_not_inherit_the_mirroring(tmp_path, workspace):
+    for name in ("first", "same", "other"):
+        (tmp_path / name / "left").mkdir(parents=True)
+        np.save(tmp_path / name / "left" / f"{name}.npy", mats.record(len(name), "left"))
+    bedside("add", "first", tmp_path / "first", "--mirrored")
+    bedside("add", "same", tmp_path / "same", "--to", "first")
+    bedside("add", "other", tmp_path / "other", "--to", "first", "--not-mirrored")
+    sources = load_params(workspace).sources
+    assert [sources[name].mirrored for name in ("first", "same", "other")] == [True, True, False]
 
 
 def test_weights_are_gathered_where_bedside_models_finds_them(tmp_path, monkeypatch):

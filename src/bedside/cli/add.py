@@ -49,11 +49,11 @@ def command(
         grid,
         format=layout,
         kind=kind,
-        public=public,
+        public=public or None,
         head=head,
         mirrored=mirrored,
         subject_pattern=subject_pattern,
-        one_photo_per_person=one_photo_per_person,
+        one_photo_per_person=one_photo_per_person or None,
         encoding=encoding,
         unrelated_tables=unrelated_tables,
     )

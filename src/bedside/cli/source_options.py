@@ -32,7 +32,7 @@ def settings_from(grid: str | None, **options: Any) -> dict[str, Any]:
     """The options that were given."""
     if grid:
         options["grid"] = parse_grid(grid)
-    return {key: value for key, value in options.items() if value}
+    return {key: value for key, value in options.items() if value not in (None, "", [])}
 
 
 def parse_grid(grid: str) -> list[int]:

@@ -93,7 +93,8 @@ class Addition:
     def _source_settings(self) -> dict[str, Any]:
         name, given = self._request.name, self._request.settings
         if self._known:
-            if differing := [key for key, value in given.items() if self._known.model_dump(mode="json")[key] != value]:
+            stated = self._known.model_dump(mode="json")
+            if differing := [key for key, value in given.items() if (stated[key] or False) != value]:
                 raise BedsideError(f"Source '{name}' exists already. Set its `{differing[0]}` in params.yaml.")
             return self._known.model_dump(mode="json", exclude_unset=True)
         if not self._request.to:

@@ -107,7 +107,7 @@ class Survey:
         ]
         if shared := self.clips_across_splits:
             notes.append(
-                f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) on both sides. "
+                f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) in two splits. "
                 "The dataset's `split: {protocol: grouped}` keeps them together."
             )
         words = {word for label in self.labels for word in words_of(label)}

@@ -18,7 +18,7 @@ from bedside.sources.settings import Source
 from bedside.tracking.forgetting import mark, trainings_of
 
 LOSSES = (
-    "people are dealt to training and test anew, so new scores do not compare with old ones",
+    "people are split into training and test anew, so new scores do not compare with old ones",
     "labels given with `bedside labels import` to private sources must be imported again",
     "forgotten people can return: run `bedside forget` for each of them again before the next run",
     "`bedside forget` can no longer tell who was in an earlier release or model",
