@@ -4,7 +4,7 @@ from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
 from bedside.evaluation import plots
 from bedside.evaluation.outcomes import novelty_by_scorer
-from bedside.evaluation.results import DETAILS_FILE, VALIDATION_FILE
+from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE
 from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.testing import Tester
 from bedside.evaluation.views import CONSTANT, VALIDATION, constant, headline, side_views
@@ -33,7 +33,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
             from bedside.evaluation.open_set_plots import draw
 
             draw(shared, novelty_by_scorer(table), (table["truth"] < 0).to_numpy())
-        for name, outcomes in {"predictions.parquet": table, VALIDATION_FILE: validation}.items():
+        for name, outcomes in {PREDICTIONS_FILE: table, VALIDATION_FILE: validation}.items():
             outcomes.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / name)
         write_json(personal / DETAILS_FILE, detail(views, record, table, validation, confusion).model_dump())
     summary = summarize(views, record, table, experiment.dataset, tester.commonest_class)

@@ -8,8 +8,15 @@ from bedside.evaluation.comparison import all_tables
 from bedside.evaluation.results import COLUMNS, read_results, result_rows
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params
-from bedside.report.formats import summary_text
+from bedside.privacy.release.verdict import sharing_verdict
+from bedside.report.champions import read_contests
+from bedside.report.contents import Report
+from bedside.report.datasets import DatasetFacts
+from bedside.report.experiments import ExperimentFacts
+from bedside.report.gaps import gaps
 from bedside.report.page import render
+from bedside.report.provenance import provenance
+from bedside.report.summary import summary_text
 from bedside.stages.runner import run_stage
 from bedside.tracking.promotion import promote
 from bedside.tracking.publishing import publish, publish_audit
@@ -18,21 +25,33 @@ from bedside.tracking.store import open_store
 
 def main(workspace: Workspace, params: Params, _key: str) -> None:
     fresh, datasets = fresh_stages(workspace, params), [params.dataset(workspace, name) for name in params.datasets]
-    results = read_results(params.all_experiments(workspace), "export", fresh)
+    experiments = params.all_experiments(workspace)
+    results = read_results(experiments, "export", fresh)
     with open_store(workspace) as client:
         for dataset in datasets:
             if f"audit@{dataset.name}" in fresh:
                 publish_audit(client, dataset)
         runs = {name: publish(client, results[name], fresh) for name in progress(results, "publishing")}
-        decisions = promote(client, [(results[name].experiment, run) for name, run in runs.items()])
+        promote(client, [(results[name].experiment, run) for name, run in runs.items()])
+        contests = read_contests(client, experiments, results, runs)
     write_json(workspace.synced, {name: result.details.fingerprint for name, result in results.items()})
 
-    tables, missing = all_tables(results), [name for name in params.experiments if name not in results]
-    latencies_ms = {name: run.data.metrics["latency_ms"] for name, run in runs.items()}
-    page = render(datasets, fresh, results, missing, tables, decisions, latencies_ms)
-    write_text(workspace.reports / "index.html", page)
+    data = {dataset.name: DatasetFacts.read(dataset, fresh) for dataset in datasets}
+    report = Report(
+        provenance=provenance(workspace),
+        gaps=gaps(workspace, params.sources, datasets, experiments, fresh),
+        tables=all_tables(results),
+        contests=contests,
+        datasets=data,
+        sharing={key: sharing_verdict(one.dataset, one.audit, params.datasets[key].audit) for key, one in data.items()},
+        experiments={
+            name: ExperimentFacts.read(result, data, runs[name].data.metrics["latency_ms"])
+            for name, result in results.items()
+        },
+    )
+    write_text(workspace.reports / "index.html", render(report))
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
-    write_text(workspace.summary_text, summary := summary_text(tables, decisions, missing))
+    write_text(workspace.summary_text, summary := summary_text(report))
     print(summary, end="")
 
 

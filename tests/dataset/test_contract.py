@@ -40,6 +40,11 @@ def test_a_broken_promise_stops_the_pipeline(extra, words):
     assert str(error.value).count("Not true") == 1
 
 
+def test_a_promise_with_nothing_to_check_is_not_said_to_hold():
+    unnamed = table([each | {"subject": None} for each in SOUND])
+    assert not any("subject" in clause["promise"] for clause in enforce("d", unnamed, Dataset(sources=["s"])))
+
+
 def test_overlap_is_only_counted_under_an_official_split():
     assert check([row("x", "train", split="test")], "official")[0] == {
         "promise": "no subject is in two splits",

@@ -5,7 +5,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from bedside.core.intervals import Resampling, estimate, estimate_difference, estimate_share, wilson_interval
 from bedside.evaluation.detection import mean_average_precision
-from bedside.evaluation.outcomes import outcomes
+from bedside.evaluation.outcomes import captions, outcomes
 from bedside.evaluation.summary import shortcomings
 from bedside.evaluation.views import CONSTANT, constant, headline, side_views
 from bedside.training.prediction import Predictions
@@ -67,6 +67,17 @@ def test_an_open_set_is_scored_as_predict_answers():
     # `a` is recalled but also claimed for an unknown sample; `b` is refused.
     assert (main["precision"], main["recall"]) == (0.25, 0.5)
     assert values(side_views(found, ["a", "b"], {})["bad"])["auroc"] == 0
+
+
+def test_a_caption_gives_the_answer_that_was_scored():
+    scores, refused = [[0.1, 0.9], [0.1, 0.9], [0.1, 0.9], [0, 0]], np.array([False, True, True, False])
+    found = judged(["left", "right", "sitting", "left"], scores, ["left", "right"], unknown=refused)
+    assert captions(found, ["left", "right"]) == [
+        "is 'left'\nanswered 'right'",
+        "is 'right'\nrefused",
+        "is 'sitting' (unknown)\nrefused",
+        "is 'left'\nanswered nothing",
+    ]
 
 
 def test_side_views_merge_classes_and_leave_out_seen_pictures():

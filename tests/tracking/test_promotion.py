@@ -90,9 +90,12 @@ class Study:
         """The champion's name afterwards."""
         for name, is_right in models.items():
             self.train(name, is_right)
-        self.said = promotion.promote(
+        promotion.promote(
             self.client, [(self.params.experiment(self.workspace, name), run) for name, run in self.runs.items()]
-        )[-1]
+        )
+        newest = max(registry.all_versions(self.client), key=lambda version: int(version.version))
+        self.decision = promotion.decision_on(newest)
+        self.said = str(self.decision)
         holder = registry.champion(self.client, "ward")
         return holder and holder.tags[FINGERPRINT_TAG]
 
@@ -132,8 +135,10 @@ def test_an_evaluation_of_the_first_release_waits_for_a_rerun(study):
     study.enrol([0])
     study.train("old", scoring(9))
     (study.workspace.experiment("old", "evaluate") / VALIDATION_FILE).unlink()
-    (line,) = promotion.promote(study.client, [(study.params.experiment(study.workspace, "old"), study.runs["old"])])
-    assert "not judged. Run `dvc repro`" in line
+    old = study.params.experiment(study.workspace, "old")
+    promotion.promote(study.client, [(old, study.runs["old"])])
+    assert registry.all_versions(study.client) == []
+    assert "not judged. Run `dvc repro`" in promotion.why_barred(old)
 
 
 def test_validation_with_one_class_crowns_nothing(study):
@@ -156,7 +161,7 @@ def test_with_plenty_of_people_only_a_proved_gain_wins(study):
     study.enrol(range(24))
     study.contest(first=scoring(7))
     assert study.contest(lucky=scoring(10, 10, 3)) == "first"
-    assert "a gain must be proved" in study.said
+    assert "a gain must be proved" in study.said and "could be chance" in study.decision.gist
     assert study.contest(good=scoring(8), best=scoring(9)) == "best"
     assert "the gain is proved" in study.said
 
@@ -203,7 +208,7 @@ def test_a_growing_ward_ends_with_its_better_model(study, before, after):
     del study.runs["first"]
     shutil.rmtree(study.workspace.experiment("first", "evaluate"))
     assert study.contest(worse=scoring(7)) == "first"
-    assert "-0.100" in study.said
+    assert "-0.100" in study.said and "scored lower" in study.decision.gist
     assert study.contest(better=scoring(9)) == "better"
     assert "+0.100" in study.said
 

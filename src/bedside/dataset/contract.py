@@ -59,7 +59,8 @@ def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, 
     batches = context.data_sources.add_pandas("manifest").add_dataframe_asset("facts")
     definition = batches.add_batch_definition_whole_dataframe("whole")
     results, broken = [], []
-    for clause in _clauses(table, dataset):
+    # With nothing to check, such as no subject ids, saying that a promise holds would mislead.
+    for clause in (clause for clause in _clauses(table, dataset) if not clause.facts.empty):
         outcome = definition.get_batch({"dataframe": clause.facts}).validate(clause.expectation)
         violations = int(outcome.result.get("unexpected_count", not outcome.success))
         results.append({"promise": clause.promise, "held": bool(outcome.success), "violations": violations})
@@ -127,7 +128,7 @@ def _few_rejected(table: pd.DataFrame, limit: float) -> Clause:
     reasons = offered(table)[["reason"]]
     counts = ", ".join(f"{reason}: {count}" for reason, count in reasons["reason"].value_counts().items())
     return Clause(
-        f"at most {limit:.0%} of the originals are rejected",
+        f"at most {limit:.0%} of the originals meant for use are unusable",
         reasons,
         expect.ExpectColumnValuesToBeNull(column="reason", mostly=round(1 - limit, 9)),
         f"Of {len(reasons)}: {counts}. Fix those, or raise filter.max_rejected. Face crops need `kind: face-crops`.",

@@ -19,6 +19,8 @@ from bedside.sources.mats.quality import EMPTY, frame_measures
 from bedside.sources.settings import FACE_KINDS
 from bedside.sources.vocabulary import SET_ASIDE
 
+NOT_MEANT_FOR_USE = SET_ASIDE | {EMPTY}
+"""Reasons that say nothing about the quality of the data. An empty bed is not a fault."""
 _DECODED_SIDE = 160
 _PART_ROWS = 256
 
@@ -34,8 +36,8 @@ def filtered_parts(dataset_folder: Path, augmented: Path, settings: Filter) -> I
 
 
 def offered(table: pd.DataFrame) -> pd.DataFrame:
-    """The originals that were meant for the dataset, whether or not they proved usable. An empty bed is not a fault."""
-    return table[table["parent"].isna() & ~table["reason"].isin({*SET_ASIDE, EMPTY})]
+    """The originals that were meant for the dataset, whether or not they proved usable."""
+    return table[table["parent"].isna() & ~table["reason"].isin(NOT_MEANT_FOR_USE)]
 
 
 def describe(table: pd.DataFrame) -> dict[str, Any]:

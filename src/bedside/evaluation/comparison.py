@@ -36,6 +36,9 @@ class Row:
     """None in a table that cannot be ranked on validation."""
     paper: float | None = None
     warnings: tuple[str, ...] = ()
+    """In their stored words."""
+    results: tuple[Result, ...] = ()
+    """One for each seed, and none for the constant answer."""
 
     @property
     def score(self) -> Estimate | None:
@@ -48,7 +51,15 @@ class Row:
 
     @property
     def verdict(self) -> str:
-        return (self.validation or self.test).verdict
+        return self.ranked.verdict
+
+    @property
+    def ranked(self) -> Standing:
+        """What the order and the verdict come from."""
+        return self.validation or self.test
+
+    def plain_warnings(self) -> list[str]:
+        return [f"{self.variant} {self.results[0].explain(warning)}." for warning in self.warnings]
 
 
 @dataclass(frozen=True)
@@ -65,19 +76,18 @@ class Table:
         return [self._cells(row) for row in self.rows]
 
     def warnings(self) -> list[str]:
-        return [f"{row.variant} {warning}." for row in self.rows for warning in row.warnings]
+        return [warning for row in self.rows for warning in row.plain_warnings()]
 
     def _cells(self, row: Row) -> dict[str, str]:
         def text(figure: Estimate | None, sign: str = "") -> str:
             return figure.text(sign) if figure else ""
 
-        ranked = row.validation or row.test
         cells = {
             "variant": row.variant,
             "seeds": str(row.seeds or ""),
             "parameters": f"{row.parameters / 1e6:.2f}M" if row.seeds else "",
-            f"{'validation' if row.validation else 'test'} {self.metric}": text(ranked.score),
-            "difference": text(ranked.difference, "+"),
+            f"{'validation' if row.validation else 'test'} {self.metric}": text(row.ranked.score),
+            "difference": text(row.ranked.difference, "+"),
             "verdict": row.verdict,
             f"test {self.metric}": text(row.score),
         }
@@ -121,8 +131,8 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
     rows = []
     for key in order:
         runs, paper = variants[key], reported.get(metric, {}).get(key)
-        standings = test[key], validation.get(key)
-        rows.append(Row(key, len(runs), runs[0].summary.parameters, *standings, paper, _warnings(runs)))
+        standings, warnings = (test[key], validation.get(key)), _warnings(runs)
+        rows.append(Row(key, len(runs), runs[0].summary.parameters, *standings, paper, warnings, tuple(runs)))
     if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
         rows.append(Row(f"always '{commonest}' (commonest class)", 0, 0, test[_CONSTANT], validation.get(_CONSTANT)))
     note = _note(variants[order[0]][0], metric, ranked=bool(validated), has_seeds=len(results) > len(variants))
@@ -184,12 +194,13 @@ def _warnings(runs: list[Result]) -> tuple[str, ...]:
 def _note(baseline: Result, metric: str, *, ranked: bool, has_seeds: bool) -> str:
     test, validation = baseline.details.test.size, baseline.details.validation
     basis = (
-        f"ranked on {validation.size.samples} validation samples in {validation.size.groups} groups"
+        f"ranked on {validation.size.samples} validation samples of {baseline.people(validation.size.groups)}"
         if ranked and validation
         else f"a result has no validation {metric}, so verdicts are from the test and must not guide tuning"
     )
     over = "people and seeds" if has_seeds else "people; another seed could differ by more"
-    return f"{baseline.caveat}; {basis}; {test.samples} test samples in {test.groups} groups; 95% intervals over {over}"
+    tested = f"{test.samples} test samples of {baseline.people(test.groups)}"
+    return f"{baseline.caveat}; {basis}; {tested}; 95% intervals over {over}"
 
 
 def _require_comparable(first: Result, other: Result, metric: str) -> None:

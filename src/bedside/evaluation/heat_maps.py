@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import cv2
@@ -13,7 +14,7 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
-from bedside.evaluation.plots import save
+from bedside.evaluation.plots import WIDTH_INCHES, save
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
 from bedside.training.prediction import load_network
@@ -46,28 +47,29 @@ class Explanation:
 
 
 def draw_heat_maps(
-    target: Path, folder: Path, experiment: Experiment, classes: list[str], samples: list[Picture], labels: list[str]
+    target: Path, folder: Path, experiment: Experiment, classes: list[str], samples: list[Picture], captions: list[str]
 ) -> None:
-    """A column for each picture, and a row for each method. A network with no convolution has none.
+    """A row for each picture, and a column for each method. A network with no convolution has none.
 
     Nor has a model that reads originals: its maps would be drawn on untouched faces.
     """
     if experiment.family.reads_originals:
         return
-    figure = Figure(figsize=(1.7 * len(samples) + 0.3, 3.8), layout="constrained")
-    columns = figure.subplots(len(METHODS), len(samples), squeeze=False).T
+    figure = Figure(figsize=(WIDTH_INCHES, 1.3 * len(samples) + 0.3), layout="constrained")
+    rows = figure.subplots(len(samples), len(METHODS), squeeze=False)
     network: Any = load_network(folder, experiment, classes)
     if not any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
         return
-    for column, picture, label in zip(columns, samples, labels, strict=True):
+    for row, picture, caption in zip(rows, samples, captions, strict=True):
         found = explain(network, experiment, picture)
-        column[0].set_title(f"is {label}\npredicted {classes[found.predicted]}", fontsize=8)
-        for axes, heat in zip(column, found.heat.values(), strict=True):
+        lines = [*caption.splitlines(), f"map of '{classes[found.predicted]}'"]
+        row[0].set_ylabel("\n".join(fill(line, 20) for line in lines), rotation=0, ha="right", va="center", fontsize=9)
+        for axes, heat in zip(row, found.heat.values(), strict=True):
             axes.imshow(found.picture, cmap="gray")
             axes.imshow(heat, cmap="turbo", vmin=0, vmax=1, alpha=0.45)
             axes.set(xticks=[], yticks=[])
-    for axes, method in zip(columns[0], METHODS, strict=True):
-        axes.set_ylabel(method)
+    for axes, method in zip(rows[0], METHODS, strict=True):
+        axes.set_title(method, fontsize=9)
     save(figure, target)
 
 

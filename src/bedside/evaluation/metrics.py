@@ -7,6 +7,9 @@ import numpy as np
 
 from bedside.core.intervals import Estimate, estimate_difference, estimate_score
 
+PLENTY_OF_PEOPLE = 20
+"""With fewer, even a large gain can seldom be proved."""
+
 
 class RestsOn(Enum):
     """An interval counts only these people."""

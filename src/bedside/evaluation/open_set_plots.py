@@ -1,6 +1,7 @@
 """The paper's figures: ROC and precision-recall curves, a 2-D embedding and feature maps."""
 
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from bedside.dataset.samples import Samples
-from bedside.evaluation.plots import save
+from bedside.evaluation.plots import WIDTH_INCHES, save
 from bedside.models.experiment import Experiment
 from bedside.models.open_set.distances import unit_length
 from bedside.models.open_set.metrics import curve, open_set_metrics
@@ -24,8 +25,8 @@ def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray) -
     """Aggregate, so it may go anywhere."""
     if is_unknown.all() or not is_unknown.any():
         return
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    roc, precision_recall = figure.subplots(1, 2)
+    figure = Figure(figsize=(WIDTH_INCHES, 6.4), layout="constrained")
+    roc, precision_recall = figure.subplots(2)
     for scorer, scores in novelty.items():
         points, figures = curve(scores, is_unknown), open_set_metrics(scores, is_unknown)
         roc.plot(
@@ -34,9 +35,11 @@ def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray) -
         precision_recall.plot(points.recall, points.precision)
     roc.plot([0, 1], [0, 1], ":", color="grey")
     precision_recall.axhline(is_unknown.mean(), linestyle=":", color="grey")
-    roc.set(xlabel="known called unknown", ylabel="unknown caught", title="ROC")
-    precision_recall.set(xlabel="unknown caught", ylabel="precision", title="Precision and recall", ylim=(0, 1.03))
-    figure.legend(loc="outside right center", title="AUROC, AUPR", frameon=False)
+    roc.set(xlabel="known samples refused", ylabel="unknown samples refused", title="ROC")
+    precision_recall.set(
+        xlabel="unknown samples refused", ylabel="precision", title="Precision and recall", ylim=(0, 1.03)
+    )
+    figure.legend(loc="outside lower center", title="Scorer, AUROC, AUPR", frameon=False, fontsize=9)
     save(figure, folder / "open_set_curves.png")
 
 
@@ -68,24 +71,25 @@ def _embedding(features: np.ndarray, labels: np.ndarray, classes: list[str]) -> 
     shown = np.random.default_rng(0).permutation(len(labels))[:MAX_POINTS]
     tsne = TSNE(perplexity=min(30, len(shown) / 3), max_iter=400, random_state=0)
     points, labels = tsne.fit_transform(unit_length(features[shown])), labels[shown]
-    figure = Figure(figsize=(8, 4.6), layout="constrained")
+    figure = Figure(figsize=(WIDTH_INCHES, 3.2 + 0.1 * len(set(labels))), layout="constrained")
     axes = figure.subplots()
     for index, name in enumerate(np.unique(labels).tolist()):
         marker, title = ("o", name) if name in classes else ("x", f"{name} (unknown)")
         axes.scatter(*points[labels == name].T, s=18, marker=marker, label=title, color=colormaps["tab20"](index % 20))
     axes.set(xticks=[], yticks=[], title="Test features (t-SNE)")
-    figure.legend(loc="outside right center", frameon=False, fontsize=8)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9, columnspacing=0.5, handletextpad=0)
     return figure
 
 
 def _feature_maps(inputs: np.ndarray, maps: np.ndarray, titles: list[str]) -> Figure:
-    """A column for each class: its input, then the channels that vary the most."""
+    """A row for each class: its input, then the channels that vary the most."""
     channels = np.argsort(-maps.std(axis=(0, 2, 3)))[:MAPS_SHOWN]
-    rows = [inputs.mean(axis=1), *(maps[:, channel] for channel in channels)]
-    figure = Figure(figsize=(1 + 0.6 * len(titles), 1.1 * len(rows)))
-    for number, (axes, row) in enumerate(zip(figure.subplots(len(rows)), rows, strict=True)):
-        height, width = row.shape[1:]
-        axes.imshow(np.hstack(list(row)), cmap="magma", extent=(0, len(titles), height / width, 0))
-        axes.set(xticks=[], yticks=[], ylabel=f"map {channels[number - 1]}" if number else "input")
-    axes.set_xticks(np.arange(len(titles)) + 0.5, titles, rotation=45, ha="right")
+    columns = {"input": inputs.mean(axis=1)} | {f"map\n{channel}": maps[:, channel] for channel in channels}
+    figure = Figure(figsize=(WIDTH_INCHES, min(9, 0.5 + 0.65 * len(titles))), layout="compressed")
+    for axes, (name, column) in zip(figure.subplots(1, len(columns)), columns.items(), strict=True):
+        height, width = column.shape[1:]
+        axes.imshow(np.vstack(list(column)), cmap="magma", extent=(0, width / height, len(titles), 0))
+        axes.set(xticks=[], yticks=[])
+        axes.set_title(name, fontsize=9)
+    figure.axes[0].set_yticks(np.arange(len(titles)) + 0.5, [fill(title, 16) for title in titles], fontsize=9)
     return figure

@@ -39,5 +39,15 @@ def constant_outcomes(table: pd.DataFrame, answer: int) -> pd.DataFrame:
     return table[["group", "truth"]].assign(predicted=answer, refused=False, right=table["truth"] == answer)
 
 
+def captions(table: pd.DataFrame, classes: list[str]) -> list[str]:
+    """Each sample's label, and the answer as it was scored. Classes are quoted, since one may be called "right"."""
+    lines = []
+    for row in table.itertuples():
+        answer = "nothing" if row.predicted == MISS else f"'{classes[row.predicted]}'"
+        label = f"'{row.label}'" + " (unknown)" * (row.truth < 0)
+        lines.append(f"is {label}\n{'refused' if row.refused else f'answered {answer}'}")
+    return lines
+
+
 def novelty_by_scorer(table: pd.DataFrame) -> dict[str, np.ndarray]:
     return {name.removeprefix(NOVELTY): table[name].to_numpy() for name in table if name.startswith(NOVELTY)}

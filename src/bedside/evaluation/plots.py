@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,17 @@ from bedside.dataset.split.partitions import REFIT
 from bedside.evaluation.outcomes import CHOSEN
 from bedside.training.record import Fit
 
+# As wide as a phone, so that the report never shrinks a figure's lettering.
+WIDTH_INCHES = 3.6
+DOTS_PER_INCH = 160
+
 
 def save(figure: Figure, target: Any) -> None:
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # A label may hold dollar signs.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(target, format="png", dpi=110, bbox_inches="tight", metadata={"Software": None})
+        figure.savefig(target, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight", metadata={"Software": None})
 
 
 def error_bars(figure: Estimate) -> list[list[float]] | None:
@@ -55,21 +60,24 @@ def draw_confusion(folder: Path, matrix: pd.DataFrame, title: str) -> None:
 
 
 def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
-    figure = Figure(figsize=(7, 2.8), layout="constrained")
+    figure = Figure(figsize=(WIDTH_INCHES, 4), layout="constrained")
     rows = [
         {"epoch": epoch, "fit": name, **entry}
         for name, fit in fits.items()
         for epoch, entry in enumerate(fit.history, 1)
     ]
     history = pd.DataFrame(rows)
-    for axes, metric in zip(figure.subplots(1, 2), ("train_loss", "val_accuracy"), strict=True):
+    kept = history[history["epoch"] == history["fit"].map({name: fit.best_epoch for name, fit in fits.items()})]
+    panels = {"train_loss": "training loss", "val_accuracy": "validation accuracy"}
+    for axes, (metric, words) in zip(figure.subplots(2, sharex=True), panels.items(), strict=True):
         for name, curve in history.groupby("fit"):
             style = {"color": "black", "label": "refit, which is exported"} if name == REFIT else {}
             axes.plot(curve["epoch"], curve[metric], marker=".", **style)
-        axes.set(xlabel="epoch", ylabel=metric.replace("_", " "))
-        axes.locator_params(axis="x", integer=True)
-    if REFIT in fits:
-        figure.axes[0].legend(fontsize=8, frameon=False)
-    figure.suptitle(title)
+        axes.plot(kept["epoch"], kept[metric], "ko", markersize=9, fillstyle="none", label="kept epoch")
+        axes.set_ylabel(words)
+    axes.set_xlabel("epoch")
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    figure.axes[0].legend(fontsize=9, frameon=False)
+    figure.suptitle(fill(title, 40), fontsize=10)
     save(figure, folder / "curves.png")
     write_csv(folder / "history.csv", ["fit", "epoch", "train_loss", "val_accuracy"], rows)

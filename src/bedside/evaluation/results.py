@@ -1,5 +1,6 @@
 """An experiment's results as they are stored: a summary for git, and bootstrap draws for paired comparisons."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from bedside.evaluation.views import WARNING
 from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 1
-DETAILS_FILE, VALIDATION_FILE = "details.json", "validation.parquet"
+DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE = "details.json", "predictions.parquet", "validation.parquet"
 COLUMNS = ("experiment", "dataset", "model", "protocol", "seed", "view", "metric", "value", "low", "high")
 
 
@@ -49,6 +50,12 @@ class Summary(BaseModel):
     """In training."""
     warnings: list[str] = []
     """Each completes "The model", as in "never finds the class 'pain'"."""
+
+
+def plainly(warning: str, people_are: str = "the people tested are") -> str:
+    """A stored warning for a reader. The stored words are metric names in results.csv, and so must stay."""
+    higher = re.fullmatch(r"is not clearly better (than .* on test data)(.*)", warning)
+    return f"scores higher {higher[1]}{higher[2]}, but {people_are} too few to be sure" if higher else warning
 
 
 class Size(BaseModel):
@@ -122,13 +129,23 @@ class Result:
     def main(self) -> dict[str, Estimate]:
         return self.summary.views["main"]
 
+    def explain(self, warning: str) -> str:
+        groups = self.details.sizes["main"].groups
+        return plainly(warning, f"{self.people(groups)} {'is' if groups == 1 else 'are'}")
+
+    def people(self, groups: int) -> str:
+        """Without subject ids, a group is a picture with its near copies, or a clip."""
+        if self.summary.people_identified:
+            return "1 person" if groups == 1 else f"{groups:,} people"
+        return "1 picture or clip" if groups == 1 else f"{groups:,} pictures or clips"
+
     @property
     def caveat(self) -> str:
         """The protocol, in the words that go beside every figure."""
         summary = self.summary
         words = ["LEAKY" if summary.protocol == "leaky" else summary.protocol]
         words += [f"{summary.folds} folds"] if summary.folds > 1 else []
-        words += [] if summary.people_identified else ["no subject ids, so a person may be on both sides"]
+        words += [] if summary.people_identified else ["no subject ids, so a person may be in both training and test"]
         return ", ".join(words + ["simulated"] * summary.simulated)
 
 

@@ -41,6 +41,17 @@ class Risk(BaseModel):
     expression: Expression | None = None
     notes: list[str] = []
 
+    @property
+    def limit(self) -> float:
+        """The share of people that an attack may name at rank 1."""
+        return self.chance["rank1"] + MAX_ABOVE_CHANCE
+
+    def is_over_limit(self, attack: str) -> bool:
+        return round(self.attacks[attack]["rank1"].value - self.chance["rank1"], 6) > MAX_ABOVE_CHANCE
+
+    def strongest_first(self) -> list[str]:
+        return sorted(self.attacks, key=lambda attack: -self.attacks[attack]["rank1"].value)
+
     @classmethod
     def read(cls, path: Path) -> Self:
         stored = read_json(path)

@@ -12,7 +12,7 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import Partition, exported_partition, partitions
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.heat_maps import draw_heat_maps
-from bedside.evaluation.outcomes import outcomes
+from bedside.evaluation.outcomes import captions, outcomes
 from bedside.faces.picture import Picture
 from bedside.sources.originals import originals_of
 from bedside.training.prediction import Predictions, predict
@@ -47,7 +47,7 @@ class Tester:
             seen = samples.rows["duplicate"].isin(pd.concat([part.train, part.val])["duplicate"])
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
             if part is self._parts[0]:
-                self._draw(figures, part, samples, predictions)
+                self._draw(figures, part, samples, predictions, tables[0])
         return pd.concat(tables, ignore_index=True)
 
     def validation(self) -> pd.DataFrame:
@@ -77,13 +77,15 @@ class Tester:
             tables.append(self._outcomes(part, rows.assign(box=boxes), predictions))
         return pd.concat(tables, ignore_index=True)
 
-    def _draw(self, figures: Path, part: Partition, samples: Samples, predictions: Predictions) -> None:
+    def _draw(
+        self, figures: Path, part: Partition, samples: Samples, predictions: Predictions, table: pd.DataFrame
+    ) -> None:
         model, classes = self._models / part.name, self.record.classes
         # The same samples for every model of a dataset, so that their maps can be set side by side.
         ordered = samples.rows.sort_values("sample")
         shown = ordered.groupby("label").cumcount().sort_values(kind="stable").index[:HEAT_MAPS]
-        pictures, labels = [samples.load(index) for index in shown], ordered["label"][shown].tolist()
-        draw_heat_maps(figures / "heat_maps.png", model, self._experiment, classes, pictures, labels)
+        pictures, said = [samples.load(index) for index in shown], captions(table.iloc[shown], classes)
+        draw_heat_maps(figures / "heat_maps.png", model, self._experiment, classes, pictures, said)
         if self._experiment.open_set:
             from bedside.evaluation.open_set_plots import draw_personal
 

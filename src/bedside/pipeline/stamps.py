@@ -80,7 +80,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
-    add("report", "", digest([values, files("bedside.report").joinpath("page.html").read_text(encoding="utf-8")]))
+    templates = files("bedside.report").joinpath("templates").iterdir()
+    add("report", "", digest([values, {file.name: file.read_text(encoding="utf-8") for file in templates}]))
     return stamps
 
 

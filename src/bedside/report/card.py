@@ -6,7 +6,7 @@ import pandas as pd
 
 from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text
-from bedside.evaluation.results import Summary
+from bedside.evaluation.results import Summary, plainly
 from bedside.export.bundle import Bundle
 from bedside.sources.settings import FACE_KINDS
 from bedside.training.exporting import Exported
@@ -51,6 +51,8 @@ Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels
 ## Test results
 
 {" ".join(_protocol(bundle, summary, exported.fit))} Intervals are 95%, resampled by subject, or by picture without one.
+`main` is the test data as `bedside predict` would score it, `untouched` the same without anonymization, and
+`commonest-class` what always giving that one answer would score.
 
 | View | Metric | Value | Interval |
 |---|---|---|---|
@@ -95,7 +97,7 @@ def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
     if summary.folds > 1:
         yield f"The figures pool {summary.folds} folds, each with its own model."
         yield "This is the first fold's model." if fit.startswith("fold") else "This one was refitted on all the folds."
-    yield from (f"**The model {as_text(warning)}.**" for warning in summary.warnings)
+    yield from (f"**The model {as_text(plainly(warning))}.**" for warning in summary.warnings)
     if getattr(bundle.experiment.options, "face_window", None):
         yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."
 

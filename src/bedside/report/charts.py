@@ -2,35 +2,51 @@
 
 import base64
 import io
+import statistics
+from textwrap import fill
 
 from matplotlib.figure import Figure
 
-from bedside.evaluation.plots import error_bars, save
-from bedside.evaluation.results import Result
-from bedside.evaluation.risk import MAX_ABOVE_CHANCE, Risk
+from bedside.evaluation.comparison import Row, Table
+from bedside.evaluation.plots import WIDTH_INCHES, error_bars, save
+from bedside.evaluation.risk import Risk
 
-_MAX_NAMED_POINTS = 20
+_COLOURS, _MARKERS = 10, "osD"
 
 
 def inline(png: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
-def cost_chart(results: list[Result], latencies_ms: dict[str, float]) -> str:
-    """Accuracy against size and latency, for results on one test set."""
-    figure = Figure(figsize=(9, 3), layout="constrained")
-    by_size, by_latency = figure.subplots(1, 2, sharey=True)
-    for result in results:
-        accuracy = result.main["accuracy"]
-        for axes, cost in ((by_size, result.summary.size_mb), (by_latency, latencies_ms[result.name])):
-            axes.errorbar(cost, accuracy.value, error_bars(accuracy), fmt="o", capsize=3, label=result.name)
-    by_size.set(xlabel="weights (MB)", ylabel="accuracy")
-    by_latency.set(xlabel="network latency on this machine (ms)")
-    for axes in (by_size, by_latency):
-        axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
-    if len(results) <= _MAX_NAMED_POINTS:
-        figure.legend(*by_size.get_legend_handles_labels(), loc="outside right upper", fontsize=8, frameon=False)
+def cost_charts(table: Table, latencies_ms: dict[str, float]) -> dict[str, str]:
+    """The table's scores against size and against latency, by caption. None for one model, or too many to name."""
+    rows = [row for row in table.rows if row.results]
+    if not 1 < len(rows) <= len(_MARKERS) * _COLOURS:
+        return {}
+    sizes = [row.results[0].summary.size_mb for row in rows]
+    times = [statistics.median(latencies_ms[result.name] for result in row.results) for row in rows]
+    return {
+        "Higher and further left is better.": _cost_chart(table, rows, sizes, "weights (MB)"),
+        "The network alone, timed on this machine.": _cost_chart(table, rows, times, "milliseconds a sample"),
+    }
+
+
+def _cost_chart(table: Table, rows: list[Row], costs: list[float], unit: str) -> str:
+    figure = Figure(figsize=(WIDTH_INCHES, 2.5 + 0.19 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for index, (row, cost) in enumerate(zip(rows, costs, strict=True)):
+        score, marker = row.ranked.score, _MARKERS[index // _COLOURS]
+        assert score
+        axes.errorbar(cost, score.value, error_bars(score), fmt=marker, label=_wrapped(row.variant))
+    axes.set(xlabel=unit, ylabel=f"{'validation' if rows[0].validation else 'test'} {table.metric}")
+    axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
+    figure.legend(loc="outside lower center", fontsize=9, frameon=False)
     return _rendered(figure)
+
+
+def _wrapped(name: str) -> str:
+    """A long name in a legend would widen the figure, and so shrink its lettering."""
+    return fill(name, 40)
 
 
 def privacy_against_accuracy(audits: dict[str, Risk]) -> str | None:
@@ -43,23 +59,23 @@ def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
     measured = {name: audit for name, audit in audits.items() if audit.expression and audit.attacks}
     if len(measured) < 2:
         return None
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    plain, strongest = figure.subplots(1, 2, sharey=True)
+    figure = Figure(figsize=(WIDTH_INCHES, 5.2 + 0.19 * len(measured)), layout="constrained")
+    plain, strongest = figure.subplots(2, sharey=True)
     for name, audit in measured.items():
         assert audit.expression
         accuracy, rates = audit.expression.anonymized, {a: r["rank1"] for a, r in audit.attacks.items()}
         marker = {"surrogate": "D", "none": "s"}.get(audit.method or "", "o")
         for axes, rate in ((plain, rates["plain_gallery"]), (strongest, max(rates.values(), key=lambda r: r.value))):
             axes.errorbar(
-                rate.value, accuracy.value, error_bars(accuracy), error_bars(rate), marker, lw=0.8, label=name
+                rate.value, accuracy.value, error_bars(accuracy), error_bars(rate), marker, lw=0.8, label=_wrapped(name)
             )
-    gate = min(audit.chance["rank1"] for audit in measured.values()) + MAX_ABOVE_CHANCE
-    strongest.axvspan(0, gate, color="0.9", label="release gate", zorder=0)
-    plain.set(title="Recognizer with ordinary photos", ylabel="expression accuracy (linear model)")
-    strongest.set(title="Strongest attack")
+    limit = min(audit.limit for audit in measured.values())
+    strongest.axvspan(0, limit, color="0.9", label="within the limit", zorder=0)
+    plain.set_title("Recognizer with ordinary photos", fontsize=10)
+    strongest.set_title("Strongest attack", fontsize=10)
     for axes in (plain, strongest):
-        axes.set(xlabel="people re-identified at rank 1", xlim=(-0.03, 1.03))
-    figure.legend(*strongest.get_legend_handles_labels(), loc="outside right upper", fontsize=8, frameon=False)
+        axes.set(xlabel="share named at the first guess", ylabel="expression accuracy", xlim=(-0.03, 1.03))
+    figure.legend(*strongest.get_legend_handles_labels(), loc="outside lower center", fontsize=9, frameon=False)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Results as text: comparison tables, in which names stay text, and the summary that ends a run."""
+"""Comparison tables for the terminal, papers and spreadsheets, in which names stay text."""
 
 import re
 
@@ -12,12 +12,6 @@ from bedside.core.tables import as_text, csv_text, pipe_table
 from bedside.evaluation.comparison import Standing, Table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-
-_WHERE = """
-The report:      reports/index.html
-Every figure:    reports/results.csv
-Runs and models: bedside ui
-"""
 
 
 def terminal(tables: list[Table]) -> str:
@@ -81,8 +75,3 @@ def csv(tables: list[Table]) -> str:
 
 
 FORMATS = {"terminal": terminal, "markdown": markdown, "csv": csv, "latex": latex}
-
-
-def summary_text(tables: list[Table], decisions: list[str], missing: list[str]) -> str:
-    notes = decisions + [f"{name} has no up-to-date result." for name in missing]
-    return terminal(tables) + "".join(f"\n{line}" for line in notes) + "\n" + _WHERE

@@ -5,7 +5,7 @@ A model is judged only on people whom it was not fitted on. For a refit on every
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.intervals import Resampling, estimate_difference, estimate_share
 from bedside.core.parallel import progress
 from bedside.dataset.stored import StoredDataset
+from bedside.evaluation.metrics import PLENTY_OF_PEOPLE
 from bedside.evaluation.results import VALIDATION_FILE
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.export.predictor import Predictor
@@ -31,23 +32,30 @@ from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.trainees import Note, note_answers, read_note
 from bedside.training.stored import StoredExperiment
 
-DECISION_TAG = "bedside.decision"
+DECISION_TAG, GIST_TAG = "bedside.decision", "bedside.decision_gist"
 RULES_TAG, RULES_VERSION = "bedside.decision_rules", "2"
 MAX_VALIDATION_SAMPLES = 3000
-# With fewer validation people even a large gain can seldom be proved, so asking for proof would keep any first model.
-PLENTY_OF_PEOPLE = 20
 # With fewer people, even winning on every one of them could be chance (a sign test at 5%).
 MIN_VALIDATION_GROUPS = 5
 _TIE = 1e-9
 _FOREIGN = "the champion was trained elsewhere, and may have learned from these people"
 _BY_HAND = "To decide yourself, move the alias in `bedside ui`"
+_OUTRANKED = "is at least as good on validation"
+_CONSTANT = "always answering validation's commonest class"
 
 
 @dataclass(frozen=True)
 class Decision:
     wins: bool
+    gist: str
+    """Why, in plain words and without figures. "It" is the model that was judged."""
     reason: str
     beats_constant: bool = True
+
+    @property
+    def challenged(self) -> bool:
+        """Rather than giving way to another newcomer."""
+        return not self.reason.endswith(_OUTRANKED)
 
     def __str__(self) -> str:
         return f"{'promoted' if self.wins else 'not promoted'}: {self.reason}"
@@ -62,16 +70,29 @@ def model_name(experiment: StoredExperiment) -> str:
     return f"{dataset}.{experiment.name}" if experiment.settings.open_set else dataset
 
 
-def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) -> list[str]:
-    """Register the runs that are new, and return a line for each decision that stands."""
+def decision_on(version: ModelVersion) -> Decision | None:
+    """The one that its tags hold. A version that was judged by an earlier release has no gist."""
+    if DECISION_TAG not in version.tags:
+        return None
+    outcome, _, reason = version.tags[DECISION_TAG].partition(": ")
+    return Decision(outcome == "promoted", version.tags.get(GIST_TAG, reason), reason)
+
+
+def why_barred(experiment: StoredExperiment) -> str | None:
+    """What keeps a finished experiment out of the contest."""
+    if experiment.dataset.settings.split.protocol == "leaky":
+        return "never promoted, since its protocol is leaky"
+    if not (experiment.folder("evaluate") / VALIDATION_FILE).is_file():
+        return "evaluated by an earlier release, so not judged. Run `dvc repro`"
+    return None
+
+
+def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) -> None:
+    """Register the runs that are new, and tag each version with the decision on it."""
     versions = {version.run_id: version for version in registry.all_versions(client)}
-    rivals, lines = defaultdict(list), []
+    rivals = defaultdict(list)
     for experiment, run in runs:
-        if experiment.dataset.settings.split.protocol == "leaky":
-            lines.append(f"{experiment.name}: never promoted, since its protocol is leaky")
-            continue
-        if not (experiment.folder("evaluate") / VALIDATION_FILE).is_file():
-            lines.append(f"{experiment.name}: evaluated by an earlier release, so not judged. Run `dvc repro`")
+        if why_barred(experiment):
             continue
         note_answers(experiment, run.data.tags[FINGERPRINT_TAG], _validation(experiment))
         if run.info.run_id not in versions:
@@ -80,14 +101,6 @@ def promote(client: MlflowClient, runs: Iterable[tuple[StoredExperiment, Run]]) 
 
     for model, entries in rivals.items():
         _hold_contest(client, model, entries)
-        holder = registry.champion(client, model)
-        title = f"version {holder.version} ({holder.tags.get(EXPERIMENT_TAG)})" if holder else "vacant"
-        lines.append(f"{model}@champion is {title}")
-        for experiment, version in entries:
-            tags = client.get_model_version(model, version.version).tags
-            decision = tags.get(DECISION_TAG, "learned from a forgotten person")
-            lines.append(f"  version {version.version} ({experiment.name}): {decision}")
-    return lines
 
 
 def _hold_contest(client: MlflowClient, model: str, entries: list[Entrant]) -> None:
@@ -97,14 +110,15 @@ def _hold_contest(client: MlflowClient, model: str, entries: list[Entrant]) -> N
     challenger = None
     for experiment, version in sorted(waiting, key=lambda entry: -_validation(entry[0])["right"].mean()):
         if challenger:
-            decision = Decision(False, f"{challenger} is at least as good on validation")
+            reason = f"{challenger} {_OUTRANKED}"
+            decision = Decision(False, reason, reason)
         else:
             decision = _challenge(client, experiment, holder)
             challenger = experiment.name if decision.beats_constant else None
         if decision.wins:
             registry.crown(client, model, version.version)
-        client.set_model_version_tag(model, version.version, DECISION_TAG, str(decision))
-        client.set_model_version_tag(model, version.version, RULES_TAG, RULES_VERSION)
+        for key, value in {DECISION_TAG: str(decision), GIST_TAG: decision.gist, RULES_TAG: RULES_VERSION}.items():
+            client.set_model_version_tag(model, version.version, key, value)
 
 
 def _is_undecided(version: ModelVersion) -> bool:
@@ -133,25 +147,29 @@ def _validation(experiment: StoredExperiment) -> pd.DataFrame:
 def _challenge(client: MlflowClient, experiment: StoredExperiment, holder: ModelVersion | None) -> Decision:
     rows = _validation(experiment)
     if rows["label"].nunique() < 2:
-        reason = f"validation has under two classes, so no model can beat a constant answer. Add people. {_BY_HAND}"
-        return Decision(False, reason, beats_constant=False)
+        gist = "validation has under two classes, so no model can beat a constant answer. Add people"
+        return Decision(False, gist, f"{gist}. {_BY_HAND}", beats_constant=False)
     ours, constant = rows["right"].mean(), _constant(rows)
     found = f"validation accuracy {ours:.3f} against {constant:.3f} for always the commonest class"
     if ours <= constant + _TIE:
-        return Decision(False, f"{found}; a champion must beat that. Train longer, or add data", beats_constant=False)
+        advice = "Train longer, or add data"
+        gist, reason = f"it is no better than {_CONSTANT}. {advice}", f"{found}; a champion must beat that. {advice}"
+        return Decision(False, gist, reason, beats_constant=False)
     if holder is None:
-        return Decision(True, f"{found}; there was no champion")
+        return Decision(True, "it led on validation, and there was no champion", f"{found}; there was no champion")
     note = read_note(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, ""))
     try:
         shared = rows.assign(theirs=_champion_right(experiment.dataset, rows, holder, note)).dropna(subset="theirs")
     except BedsideError as error:
-        return Decision(False, f"the champion cannot be run here ({error}) {_BY_HAND}")
+        gist = "the champion cannot be run here"
+        return Decision(False, f"{gist}. {_BY_HAND}", f"{gist} ({error}) {_BY_HAND}")
     if shared["group"].nunique() < (1 if _is_small(rows) else MIN_VALIDATION_GROUPS):
         return _unpaired(rows, _own_accuracy(client, holder))
     if (theirs := shared["theirs"].mean()) <= _constant(shared) + _TIE < shared["right"].mean():
-        return Decision(True, f"{found}; the champion, at {theirs:.3f}, does not beat that")
+        gist = f"the champion before it was no better than {_CONSTANT}"
+        return Decision(True, gist, f"{found}; the champion, at {theirs:.3f}, does not beat that")
     decision = _paired(rows, shared)
-    return decision if note else Decision(decision.wins, f"{decision.reason}; {_FOREIGN}")
+    return decision if note else replace(decision, reason=f"{decision.reason}; {_FOREIGN}")
 
 
 def _constant(rows: pd.DataFrame) -> float:
@@ -159,7 +177,7 @@ def _constant(rows: pd.DataFrame) -> float:
 
 
 def _is_small(rows: pd.DataFrame) -> bool:
-    """Going by one fit, so that a ward is as small with folds as without."""
+    """Asking for proof would then keep any first model. It goes by one fit, so folds make a ward no larger."""
     return bool(rows.groupby("fit")["group"].nunique().mean() < PLENTY_OF_PEOPLE)
 
 
@@ -177,19 +195,33 @@ def _paired(rows: pd.DataFrame, shared: pd.DataFrame) -> Decision:
     compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
     found = f"validation accuracy {gain.text('+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
-        return Decision(True, f"{found}; the gain is proved")
-    return Decision(_is_small(rows) and gain.value > _TIE, f"{found}; {_rule(rows)}")
+        return Decision(True, "it clearly beat the champion before it on validation", f"{found}; the gain is proved")
+    wins = _is_small(rows) and gain.value > _TIE
+    return Decision(wins, _gist(gain.value, wins=wins, is_small=_is_small(rows)), f"{found}; {_rule(rows)}")
 
 
 def _unpaired(rows: pd.DataFrame, theirs: float | None) -> Decision:
     why = "too few people were held out from both"
     if theirs is None:
-        return Decision(False, f"{why} it and the champion, whose own validation figure is lost. {_BY_HAND}")
+        reason = f"{why} it and the champion, whose own validation figure is lost. {_BY_HAND}"
+        return Decision(False, f"it cannot be compared fairly with the champion. {_BY_HAND}", reason)
     resampling = Resampling(rows["group"])
     ours = estimate_share(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
     found = f"validation accuracy {ours.text()} against the champion's {theirs:.3f}, each on its own people, as {why}"
     counted = ours.value if _is_small(rows) else ours.low or 0
-    return Decision(round(counted, 4) > round(theirs, 4), f"{found}; {_rule(rows)}")
+    wins, gain = round(counted, 4) > round(theirs, 4), round(ours.value, 4) - round(theirs, 4)
+    gist = f"{_gist(gain, wins=wins, is_small=_is_small(rows))} (each was judged on its own people)"
+    return Decision(wins, gist, f"{found}; {_rule(rows)}")
+
+
+def _gist(gain: float, *, wins: bool, is_small: bool) -> str:
+    if wins:
+        return "it outscored the champion before it on validation" + ", on too few people to be sure" * is_small
+    if abs(gain) <= _TIE:
+        return "it tied with the champion on validation, and a tie keeps the champion"
+    if gain < 0:
+        return "it scored lower than the champion on validation"
+    return "it scored higher than the champion on validation, but the gain could be chance"
 
 
 def _own_accuracy(client: MlflowClient, holder: ModelVersion) -> float | None:

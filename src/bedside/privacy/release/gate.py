@@ -1,6 +1,6 @@
 """What a dataset must meet before pictures of people may leave."""
 
-from bedside.evaluation.risk import MAX_ABOVE_CHANCE, OTHER_PHOTOS, Risk
+from bedside.evaluation.risk import OTHER_PHOTOS, Risk
 from bedside.privacy.release.signal import Signal
 from bedside.sources.consent.licences import is_open
 from bedside.sources.vocabulary import consent_meaning
@@ -29,9 +29,9 @@ def objections(audit: Risk) -> list[str]:
     chance = audit.chance["rank1"]
     return [
         f"The {name.replace('_', ' ')} attack re-identifies {found['rank1'].value:.1%} of people at rank 1. "
-        f"Chance is {chance:.1%}, and the gate allows {chance + MAX_ABOVE_CHANCE:.1%}."
+        f"Chance is {chance:.1%}, and the gate allows {audit.limit:.1%}."
         for name, found in audit.attacks.items()
-        if round(found["rank1"].value - chance, 6) > MAX_ABOVE_CHANCE
+        if audit.is_over_limit(name)
     ]
 
 

@@ -1,0 +1,81 @@
+"""All that a report says, and the questions that it opens with. The page and the terminal give the same answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from bedside.evaluation.comparison import Table
+from bedside.report.champions import Contest
+from bedside.report.datasets import DatasetFacts
+from bedside.report.experiments import ExperimentFacts
+from bedside.report.ranking import best_model, leaders
+from bedside.report.wording import Answer, Tone, listed
+
+_MAX_UP_FRONT = 3
+
+
+@dataclass(frozen=True)
+class Question:
+    anchor: str
+    """Of the section that has the detail."""
+    text: str
+    answers: list[Answer]
+
+    @property
+    def first(self) -> list[Answer]:
+        return self._ordered()[:_MAX_UP_FRONT]
+
+    @property
+    def rest(self) -> list[Answer]:
+        return self._ordered()[_MAX_UP_FRONT:]
+
+    def _ordered(self) -> list[Answer]:
+        """When some must be folded away, bad news is not among them."""
+        return sorted(self.answers, key=lambda a: a.tone) if len(self.answers) > _MAX_UP_FRONT else self.answers
+
+
+@dataclass(frozen=True)
+class Report:
+    provenance: str
+    gaps: list[Answer]
+    tables: list[Table]
+    contests: list[Contest]
+    datasets: dict[str, DatasetFacts]
+    sharing: dict[str, Answer]
+    """By dataset."""
+    experiments: dict[str, ExperimentFacts]
+
+    def status(self) -> Question:
+        finished = Answer("", "Every stage had finished and was up to date when this was written.", tone=Tone.GOOD)
+        return Question("status", "Did anything fail?", self.gaps or [finished])
+
+    def questions(self) -> list[Question]:
+        def either(answers: Iterable[Answer], otherwise: str) -> list[Answer]:
+            return list(answers) or [Answer("", otherwise, tone=Tone.CAUTION)]
+
+        no_data = "params.yaml has no dataset yet. Add one with `bedside add`."
+        champions = (contest.answer() for contest in self.contests)
+        rejections = (facts.rejections() for facts in self.datasets.values())
+        return [
+            Question("results", "Which model is best?", either(map(self.best, self.tables), "No model has a result.")),
+            Question("champions", "Which is kept as the champion?", either(champions, "There is none.")),
+            Question("data", "How many inputs were rejected?", either(rejections, no_data)),
+            Question("privacy", "May these pictures be shared?", either(self.sharing.values(), no_data)),
+        ]
+
+    def simulation_notice(self) -> str | None:
+        simulated = [name for name, facts in self.datasets.items() if facts.dataset.is_simulated]
+        if not simulated:
+            return None
+        which = "All the data" if len(simulated) == len(self.datasets) else f"The data of {listed(simulated)}"
+        return f"{which} is simulated, and says nothing about real people."
+
+    def best(self, table: Table) -> Answer:
+        answer, tied = best_model(table, self.caveats(table)), leaders(table)
+        # Seeds refuse different shares, and each has its own further down.
+        if tied and tied[0].seeds == 1 and (refusals := self.experiments[tied[0].results[0].name].refusals):
+            return replace(answer, details=[*answer.details, refusals.sentence()])
+        return answer
+
+    def caveats(self, table: Table) -> list[str]:
+        names = (result.experiment.dataset.name for row in table.rows for result in row.results)
+        return list(dict.fromkeys(caveat for name in names for caveat in self.datasets[name].caveats))

@@ -1,0 +1,91 @@
+"""One experiment in detail: what it was scored on, where it errs, and what an open set refuses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from bedside.core.intervals import Estimate, Resampling, estimate_share
+from bedside.evaluation.results import PREDICTIONS_FILE, VALIDATION_FILE, Result
+from bedside.evaluation.views import VALIDATION
+from bedside.models.open_set.detector import Decision
+from bedside.report.datasets import DatasetFacts, Split
+from bedside.report.wording import counted, listed, percent_with_interval, quoted
+
+_MISTAKES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Refusals:
+    """Of an open-set model on the test. A share is None where the test has no such sample."""
+
+    decision: Decision
+    """That of the exported model."""
+    known: Estimate | None
+    unknown: Estimate | None
+
+    def sentence(self) -> str:
+        shares = {"unknown": self.unknown, "known": self.known}
+        parts = [f"{percent_with_interval(share)} of {kind} samples" for kind, share in shares.items() if share]
+        return f"On test it refuses {' and '.join(parts)}."
+
+
+@dataclass(frozen=True)
+class ExperimentFacts:
+    result: Result
+    latency_ms: float
+    scored_on: list[str]
+    """Sentences that account for every sample of the dataset's test and validation splits."""
+    refusals: Refusals | None
+
+    @classmethod
+    def read(cls, result: Result, datasets: Mapping[str, DatasetFacts], latency_ms: float) -> Self:
+        splits = datasets[result.experiment.dataset.name].splits
+        folder, record = result.experiment.folder("evaluate"), result.experiment.record()
+        tested = pd.read_parquet(folder / PREDICTIONS_FILE, columns=["label", "group", "truth", "refused"])
+        scored_on = [_accounted(result, "main", tested["label"], splits.get("test") or splits.get("cv"))]
+        if result.details.validation:
+            labels = pd.read_parquet(folder / VALIDATION_FILE, columns=["label"])["label"]
+            scored_on.insert(0, _accounted(result, VALIDATION, labels, splits.get("val")))
+        decision, is_known = record.fits[record.exported].details, tested["truth"] >= 0
+        refusals = Refusals(decision, _refused(tested[is_known]), _refused(tested[~is_known])) if decision else None
+        return cls(result, latency_ms, scored_on, refusals)
+
+    @property
+    def plots(self) -> list[Path]:
+        """Without the confusion matrix, which the page sets as a table."""
+        return [path for path in sorted(self.result.plots.glob("*.png")) if path.stem != "confusion"]
+
+    @property
+    def pictures_of_people(self) -> list[Path]:
+        experiment = self.result.experiment
+        return sorted(experiment.folder("evaluate").glob("*.png")) if experiment.dataset.is_public else []
+
+    def commonest_mistakes(self) -> list[tuple[str, str, int]]:
+        """The true class, the answer, and how often."""
+        cells = self.result.details.confusion.items()
+        wrong = [(true, said, count) for true, row in cells for said, count in row.items() if count and said != true]
+        return sorted(wrong, key=lambda mistake: -mistake[2])[:_MISTAKES_NAMED]
+
+
+def _accounted(result: Result, view: str, labels: pd.Series, split: Split | None) -> str:
+    """Under cross-validation there is no validation split: each fold holds out some of its training people."""
+    size, name = result.details.sizes[view], "Validation" if view == VALIDATION else "Test"
+    text = f"{name}: {counted(size.samples, 'sample')} of {result.people(size.groups)}"
+    if split is None:
+        return f"{text}, pooled over the folds, where a sample counts once for each fold that held it out."
+    left_out, total, changes = sorted(split.labels.keys() - set(labels)), sum(split.labels.values()), []
+    if others := sum(split.labels[label] for label in left_out):
+        changes.append(f"less {others:,} of {listed(quoted(left_out))}, which this model is not scored on there")
+    if (copies := size.samples - (total - others)) > 0:
+        changes.append(f"plus {counted(copies, 'augmented copy', 'augmented copies')}")
+    return f"{text}. That is the split's {total:,}, {', '.join(changes)}." if changes else f"{text}."
+
+
+def _refused(rows: pd.DataFrame) -> Estimate | None:
+    if rows.empty:
+        return None
+    resampling = Resampling(rows["group"])
+    return estimate_share(resampling.mean(rows["refused"].to_numpy(float)), resampling.groups)

@@ -1,0 +1,59 @@
+"""What the names in the report's tables mean. The page puts each meaning beside its name."""
+
+from bedside.evaluation.results import Result
+from bedside.evaluation.risk import SAME_PHOTO, Risk
+
+PROTOCOLS = {
+    "grouped": "Each person, with every copy of their pictures, is in one split only.",
+    "official": "The split is the benchmark's own, so a person or a picture may be in more than one part.",
+    "leaky": "LEAKY: samples were split without regard to people, to show how that inflates scores.",
+}
+SPLITS = {"train": "training", "val": "validation", "test": "test", "cv": "all folds"}
+METHODS = {"blur": "blurred", "surrogate": "surrogate", "none": "unaltered"}
+FIGURES = {
+    "curves": "Training, epoch by epoch. This accuracy leaves out what the quality filter rejected and any open-set "
+    "threshold, so it can differ from the table's.",
+    "open_set_curves": "Each scorer on the test data, over every threshold that could be chosen.",
+    "heat_maps": "Where the network looked, in red. A refused sample's map is of the class that came closest.",
+    "embedding": "Test samples that look alike to the network lie close together.",
+    "feature_maps": "One test sample of each class, and the five channels of the network that vary the most.",
+}
+_METRICS = {
+    "accuracy": "share of answers that are correct",
+    "precision": "how often an answer is correct, averaged over the classes",
+    "recall": "share of a class that is found, averaged over the classes",
+    "f1": "precision and recall in one figure",
+    "mAP50": "average precision of boxes that half overlap the face",
+    "mAP50-95": "average precision of boxes, over stricter and stricter overlaps",
+    "calibration_error": "gap between confidence and accuracy; lower is better",
+    "known_accuracy": "accuracy on known classes if nothing were refused",
+    "auroc": "how well unknown is told from known; guessing gives 0.5",
+    "aupr": "average precision in finding the unknown samples",
+    "fpr95": "known samples refused to catch 95% of unknown ones; lower is better",
+}
+_VIEWS = {
+    "unseen": "without test pictures that are also in training",
+    "filtered": "without test pictures that the quality filter rejected",
+}
+_ATTACKS = {
+    "plain_gallery": "a face recognizer that holds ordinary photos of everyone",
+    "parrot": "a face recognizer whose photos were anonymized as these are",
+    "thumbnail": "compares tiny thumbnails: hair, skin tone, clothes and room",
+    "adaptive": "studies the whole set, to magnify faint traces of each face",
+}
+
+
+def metric_meaning(name: str) -> str:
+    _, is_of_a_class, label = name.partition("/")
+    return f"share of '{label}' that is found" if is_of_a_class else _METRICS[name]
+
+
+def view_meaning(name: str, result: Result) -> str:
+    """Of a view that has only an accuracy."""
+    if name in result.experiment.settings.evaluate.merge:
+        return "known classes merged into coarser ones, with nothing refused"
+    return _VIEWS.get(name, "this group of people alone")
+
+
+def attack_meaning(name: str, audit: Risk) -> str:
+    return "a face recognizer that holds these very originals" if audit.gallery == SAME_PHOTO else _ATTACKS[name]

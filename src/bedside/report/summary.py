@@ -1,0 +1,31 @@
+"""reports/summary.txt, which ends a run in the terminal: the page's answers, then its tables and decisions."""
+
+from textwrap import fill
+
+from bedside.report.contents import Question, Report
+from bedside.report.formats import terminal
+
+_COLUMNS = 110
+_WHERE = """
+The report:      reports/index.html
+Every figure:    reports/results.csv
+Runs and models: bedside ui
+"""
+
+
+def summary_text(report: Report) -> str:
+    opening = filter(None, [report.provenance, report.simulation_notice(), "Ranges in brackets are 95% intervals."])
+    answers = "\n\n".join(["\n".join(opening), *map(_answered, [report.status(), *report.questions()])])
+    decisions = "".join(f"\n{line}" for contest in report.contests for line in contest.lines())
+    return f"{answers}\n{terminal(report.tables)}{decisions}\n{_WHERE}"
+
+
+def _answered(question: Question) -> str:
+    def wrapped(text: str, indent: str) -> str:
+        return fill(text, _COLUMNS, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False)
+
+    lines = [question.text]
+    for answer in question.first:
+        lines.append(wrapped(f"{answer.subject}: {answer.lead}" if answer.subject else answer.lead, "  "))
+        lines += [wrapped(" ".join(answer.details), "    ")] if answer.details else []
+    return "\n".join(lines + [f"  The report has {len(question.rest)} more."] * bool(question.rest))
