@@ -14,6 +14,8 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.split.partitions import partitions
 from bedside.evaluation.results import Result, result_rows
 from bedside.pipeline.params import validate
+from bedside.report.datasets import DatasetFacts
+from bedside.report.experiments import ExperimentFacts
 from bedside.training import folds
 from bedside.training.prediction import predict
 
@@ -93,6 +95,12 @@ def test_results_have_rows_for_the_constant_answer(study):
     assert rows["commonest-class", "accuracy"] == pytest.approx(labels.value_counts(normalize=True).max(), abs=1e-4)
     assert rows["commonest-class", f"recall/{result.summary.commonest_class}"] == 1
     assert [metric for view, metric in rows if view == "warning"] == result.summary.warnings != []
+
+
+def test_the_report_accounts_for_the_pooled_samples(study):
+    data = DatasetFacts.read(study.plain.dataset, {"split@mats", "anonymize@mats", "filter@mats"})
+    validation, test = ExperimentFacts.read(Result.read(study.plain), {"mats": data}, 1).scored_on
+    assert test == f"Test: {data.originals.kept} samples of 5 people." and "pooled over the folds" in validation
 
 
 def test_a_record_of_the_first_release_exports_its_first_fold(study, tmp_path):

@@ -14,7 +14,7 @@ from bedside.dataset.split import assignment
 from bedside.evaluation import plots
 from bedside.evaluation.outcomes import outcomes
 from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE
-from bedside.evaluation.risk import OTHER_PHOTOS, Risk
+from bedside.evaluation.risk import OTHER_PHOTOS, Expression, Risk
 from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.views import CONSTANT, VALIDATION, constant, headline, side_views
 from bedside.models.open_set.detector import Decision
@@ -43,7 +43,8 @@ def audit(people=20, gallery=OTHER_PHOTOS, **named):
 
     attacks = {name: {"rank1": rate(share), "rank5": rate(min(1, 2 * share))} for name, share in named.items()}
     chance = {"rank1": 1 / people, "rank5": min(1, 5 / people)}
-    return Risk(method="blur", people=people, photos=2 * people, gallery=gallery, chance=chance, attacks=attacks)
+    kept = Expression(photos=80, chance=0.5, untouched=rate(0.9), anonymized=rate(0.8), loss=Estimate(0.1, 0, 0.2))
+    return Risk(people=people, photos=2 * people, gallery=gallery, chance=chance, attacks=attacks, expression=kept)
 
 
 def first_takes(*counts):

@@ -21,7 +21,7 @@ def best(folder, people, **models):
 @pytest.mark.parametrize(
     ("people", "models", "words", "tone"),
     [
-        (30, {"poor": [3], "good": [5]}, "it clearly beats poor, and always answering 'a'.", Tone.GOOD),
+        (30, {"poor": [3], "good": [5]}, "beats poor, and always answering 'a'. Each was trained once", Tone.GOOD),
         (30, {"even": [4], "uneven": [5, 5, 3, 3, 5]}, "its lead over even could be chance. It clearly", Tone.CAUTION),
         (4, {"even": [4], "uneven": [5, 5, 3, 4]}, "4 people: too few to be sure that it beats even", Tone.CAUTION),
         (30, {"one": [4], "two": [4]}, "one and two tie for best.", Tone.GOOD),

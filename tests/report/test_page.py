@@ -93,12 +93,12 @@ def test_the_terminal_leads_with_the_sentences_of_the_page(workspace, read):
 
 def test_a_failed_stage_is_named_with_what_it_costs_and_what_to_do(workspace, read):
     study = Study(workspace)
-    for dataset in ("ward", "clinic"):
-        study.dataset(dataset, ward("ab"), audit(parrot=0.05))
+    for dataset, named in {"ward": 0.05, "clinic": 0.6}.items():
+        study.dataset(dataset, ward("ab"), audit(plain_gallery=0.05, parrot=named))
     study.train("sound", first_takes(4))
     study.train("broken", first_takes(5))
     study.train("behind", first_takes(4), "clinic")
-    study.report()
+    assert read(study.report())("#status").startswith("Every stage had finished")
     study.fail("train@broken")
     study.outdate("anonymize@clinic")
     text = read(study.report("failed"))
@@ -138,6 +138,11 @@ def test_an_ablation_names_its_best_variant_beside_the_baseline(workspace, read)
     assert "the baseline" in baseline and "the paper has 0.840" in baseline
     assert "· best" in best and "clearly better +0.200" in best and "2 seeds" in best
     assert "no clear difference" in lucky
+
+    study.train("lucky_s0", first_takes(5), ablation=origin)
+    text = read(study.report("lucky"))
+    assert f"{long} is best" in text("#answer-results") and "lucky_s0 (version 7) is champ" in text("#answer-champions")
+    assert "need not be of an ablation's best variant" in text("#answer-champions")
 
 
 def test_an_open_set_says_what_it_refuses_and_why_its_counts_differ(workspace, read):

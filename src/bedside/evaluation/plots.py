@@ -77,7 +77,7 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
         axes.set_ylabel(words)
     axes.set_xlabel("epoch")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    figure.axes[0].legend(fontsize=9, frameon=False)
+    figure.axes[0].legend(fontsize=9)
     figure.suptitle(fill(title, 40), fontsize=10)
     save(figure, folder / "curves.png")
     write_csv(folder / "history.csv", ["fit", "epoch", "train_loss", "val_accuracy"], rows)

@@ -39,7 +39,7 @@ def _cost_chart(table: Table, rows: list[Row], costs: list[float], unit: str) ->
         assert score
         axes.errorbar(cost, score.value, error_bars(score), fmt=marker, label=_wrapped(row.variant))
     axes.set(xlabel=unit, ylabel=f"{'validation' if rows[0].validation else 'test'} {table.metric}")
-    axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
+    axes.set_xlim(-0.04 * max(costs), 1.1 * max(costs))
     figure.legend(loc="outside lower center", fontsize=9, frameon=False)
     return _rendered(figure)
 

@@ -53,7 +53,7 @@ class Report:
             return list(answers) or [Answer("", otherwise, tone=Tone.CAUTION)]
 
         no_data = "params.yaml has no dataset yet. Add one with `bedside add`."
-        champions = (contest.answer() for contest in self.contests)
+        champions = map(self.champion, self.contests)
         rejections = (facts.rejections() for facts in self.datasets.values())
         return [
             Question("results", "Which model is best?", either(map(self.best, self.tables), "No model has a result.")),
@@ -74,6 +74,15 @@ class Report:
         # Seeds refuse different shares, and each has its own further down.
         if tied and tied[0].seeds == 1 and (refusals := self.experiments[tied[0].results[0].name].refusals):
             return replace(answer, details=[*answer.details, refusals.sentence()])
+        return answer
+
+    def champion(self, contest: Contest) -> Answer:
+        answer, holder = contest.answer(), contest.champion
+        best = {result.name for table in self.tables for row in leaders(table) for result in row.results}
+        name = holder.experiment if holder and holder.accuracy is not None else None
+        if name and name not in best and self.experiments[name].result.experiment.settings.ablation:
+            why = "A champion is one training, chosen by accuracy, so it need not be of an ablation's best variant."
+            return replace(answer, details=[*answer.details, why])
         return answer
 
     def caveats(self, table: Table) -> list[str]:

@@ -11,8 +11,8 @@ PROTOCOLS = {
 SPLITS = {"train": "training", "val": "validation", "test": "test", "cv": "all folds"}
 METHODS = {"blur": "blurred", "surrogate": "surrogate", "none": "unaltered"}
 FIGURES = {
-    "curves": "Training, epoch by epoch. This accuracy leaves out what the quality filter rejected and any open-set "
-    "threshold, so it can differ from the table's.",
+    "curves": "Training, epoch by epoch. The param train.keep says whether the best epoch or the last is kept. This "
+    "accuracy ignores what the quality filter rejected and any open-set threshold, so it can differ from the table's.",
     "open_set_curves": "Each scorer on the test data, over every threshold that could be chosen.",
     "heat_maps": "Where the network looked, in red. A refused sample's map is of the class that came closest.",
     "embedding": "Test samples that look alike to the network lie close together.",

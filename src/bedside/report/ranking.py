@@ -34,8 +34,11 @@ def best_model(table: Table, caveats: Sequence[str]) -> Answer:
         f"validation, and {_score(table, best.score)} on test."
     )
     beaten, doubted, unpaired = _rivals(table, tied)
-    details = [scores, *_sureness(beaten, doubted, unpaired, result.people(groups), groups), *best.plain_warnings()]
-    return Answer(table.title, lead, [*details, *caveats], _tone(best, bool(doubted or unpaired or caveats)))
+    details = [scores, *_sureness(beaten, doubted, unpaired, result.people(groups), groups)]
+    if any(not name.startswith(_ALWAYS) for name in beaten) and all(row.seeds < 2 for row in table.rows):
+        details.append("Each was trained once, and another seed could change that.")
+    details += [*best.plain_warnings(), *caveats]
+    return Answer(table.title, lead, details, _tone(best, bool(doubted or unpaired or caveats)))
 
 
 def _rivals(table: Table, tied: list[Row]) -> tuple[list[str], list[str], list[str]]:
