@@ -70,7 +70,8 @@ def test_rejections_are_counted_explained_and_never_contradicted(workspace, read
     ) in text("#answer-data")
     assert f"label={MARKUP} 20% far more than the rest" in text("#data")
     assert "test 3 27 3" in text("#data") and "Test: 30 samples of 3 people." in text("#experiments")
-    assert "on test data, but 3 people are too few to be sure" in text("#answer-results")
+    assert "4 people: too few to be sure that it beats always answering" in text("#answer-results")
+    assert "on test data, but 3 people are too few to be sure" in text("#results")
     assert "not clearly better" not in text("body")
     assert ",warning,is not clearly better than" in (workspace.reports / "results.csv").read_text()
     assert "Do not share: an attacker named 40% of these people, where guessing names 5%." in text("#answer-privacy")
@@ -133,7 +134,7 @@ def test_an_ablation_names_its_best_variant_beside_the_baseline(workspace, read)
     text = read(study.report())
 
     assert f"switches: {long} is best. It has accuracy 90%" in text("#answer-results")
-    assert "On the 24 people in validation, it clearly beats the baseline, plain." in text("#answer-results")
+    assert "On the 24 people in validation, it clearly beats the baseline (plain)." in text("#answer-results")
     baseline, best, lucky = (text(f"#results tbody tr >> nth={n}") for n in range(3))
     assert "the baseline" in baseline and "the paper has 0.840" in baseline
     assert "· best" in best and "clearly better +0.200" in best and "2 seeds" in best

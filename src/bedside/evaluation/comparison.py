@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import stdtrit
@@ -37,7 +37,7 @@ class Row:
     paper: float | None = None
     warnings: tuple[str, ...] = ()
     """In their stored words."""
-    results: tuple[Result, ...] = ()
+    results: tuple[Result, ...] = field(default=(), repr=False, compare=False)
     """One for each seed, and none for the constant answer."""
 
     @property

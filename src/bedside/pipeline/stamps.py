@@ -80,7 +80,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
-    templates = files("bedside.report").joinpath("templates").iterdir()
+    templates = [file for file in (files("bedside.report") / "templates").iterdir() if file.name.endswith(".html")]
     add("report", "", digest([values, {file.name: file.read_text(encoding="utf-8") for file in templates}]))
     return stamps
 

@@ -27,17 +27,24 @@ def best_model(table: Table, caveats: Sequence[str]) -> Answer:
     groups = result.details.validation.size.groups
     if len(tied) > 1:
         lead = f"{listed([row.variant for row in tied])} tie for best."
+    elif sum(bool(row.results) for row in table.rows) > 1:
+        lead = f"{best.variant} is best."
     else:
-        lead = f"{best.variant} is {'best' if sum(bool(row.results) for row in table.rows) > 1 else 'the only model'}."
+        lead = f"{best.variant} is the only model compared."
+    averaged = f", averaged over {best.seeds} seeds" if best.seeds > 1 else ""
     scores = (
         f"{best.variant if len(tied) > 1 else 'It'} has {table.metric} {_score(table, best.ranked.score)} on "
-        f"validation, and {_score(table, best.score)} on test."
+        f"validation, and {_score(table, best.score)} on test{averaged}."
     )
     beaten, doubted, unpaired = _rivals(table, tied)
     details = [scores, *_sureness(beaten, doubted, unpaired, result.people(groups), groups)]
     if any(not name.startswith(_ALWAYS) for name in beaten) and all(row.seeds < 2 for row in table.rows):
         details.append("Each was trained once, and another seed could change that.")
-    details += [*best.plain_warnings(), *caveats]
+    # The table has every warning. Up front, it is enough to doubt once that it beats the constant answer.
+    has_doubted = any(name.startswith(_ALWAYS) for name in doubted)
+    pairs = zip(best.warnings, best.plain_warnings(), strict=True)
+    details += [plain for stored, plain in pairs if not (has_doubted and stored.startswith("is not clearly"))]
+    details += caveats
     return Answer(table.title, lead, details, _tone(best, bool(doubted or unpaired or caveats)))
 
 
@@ -51,7 +58,7 @@ def _rivals(table: Table, tied: list[Row]) -> tuple[list[str], list[str], list[s
         behind = [row for row in table.rows if row.ranked.score and row not in tied]
         verdicts = {_name(row): row.verdict for row in behind if _merit(table, row) < _merit(table, best)}
     else:
-        verdicts = {f"the baseline, {first.variant}": best.verdict}
+        verdicts = {f"the baseline ({first.variant})": best.verdict}
     beaten = [name for name, verdict in verdicts.items() if verdict not in (NO_DIFFERENCE, UNPAIRED)]
     doubted, unpaired = ([name for name in verdicts if verdicts[name] == kind] for kind in (NO_DIFFERENCE, UNPAIRED))
     return beaten, doubted, unpaired
