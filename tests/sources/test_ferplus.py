@@ -74,8 +74,8 @@ def test_votes_beside_the_table_of_pixels_reach_the_manifest(tmp_path):
 def test_a_corrected_label_overrules_the_votes(tmp_path):
     workspace = workspace_at(tmp_path / "w", folder := write(tmp_path / "data", FILES))
     labels = GivenLabels(workspace, "ward", params_with().sources["ward"])
-    labels.record(survey(folder, {}).kept[0], Verdict("", "surprise", "human-labelled"))
-    labels.save()
+    with labels.editing():
+        labels.record(survey(folder, {}).kept[0], Verdict("", "surprise", "human-labelled"))
     rows = collected(workspace)
     assert len({row["sample"] for row in rows}) == 9
     assert {row["label"]: bool(row["votes"]) for row in rows if not row["reason"]} == {

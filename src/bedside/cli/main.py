@@ -8,7 +8,7 @@ from bedside.core.failures import explained
 
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
-    "init", "inspect", "add", "accept", "labels", "run", "schedule", "ui", "ablate", "compare",
+    "init", "inspect", "add", "accept", "labels", "review", "run", "schedule", "ui", "ablate", "compare",
     "blur", "release", "forget", "reset", "predict", "timeline", "quantize", "rollback", "pack", "weights", "upgrade",
 )  # fmt: skip
 

@@ -23,11 +23,11 @@ def explained() -> Iterator[None]:
         if os.environ.get("BEDSIDE_DEBUG"):
             raise
         refused = isinstance(error, BedsideError)
-        print(f"Error: {error if refused else _describe(error)}", file=sys.stderr)
+        print(f"Error: {error if refused else describe(error)}", file=sys.stderr)
         raise SystemExit(REFUSED_EXIT_CODE if refused else 1) from None
 
 
-def _describe(error: Exception) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "the disk is full. Finished results are whole; free some space and run again."
     # An unforeseen error's text can hold a patient's file name, so it goes to the private folder and not to a log.

@@ -17,6 +17,7 @@ from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
 from bedside.sources.fingerprint import fingerprint, reader_modules
 from bedside.sources.identity.ids import ids_for
+from bedside.sources.labelling.store import GivenLabels
 from bedside.sources.origin import web_folder
 from bedside.sources.web.frozen import Frozen
 
@@ -32,6 +33,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         ids_for(workspace, source)
     values = params.model_dump(mode="json")
     readers = {name: reader_modules(workspace, name, source) for name, source in params.sources.items()}
+    given = {name: GivenLabels(workspace, name, source) for name, source in params.sources.items()}
     stamps: Stamps = {}
 
     def add(stage: str, key: str, depends_on: Any, modules: Iterable[str] = ()) -> None:
@@ -46,12 +48,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("collect", name, [_without(source, "locate", "one_photo_per_person", *_MAT), found], readers[name])
         if source["web"]:
             stamps[f"collect/{name}"]["retry"] = Frozen.load(web_folder(workspace, name)).unfinished_runs
-        add(
-            "locate",
-            name,
-            [_only(source, "kind", "locate"), _weights(workspace, source["locate"]["landmark_model"])],
-            readers[name],
-        )
+        finding = [_only(source, "kind", "locate"), _weights(workspace, source["locate"]["landmark_model"])]
+        add("locate", name, [*finding, given[name].fingerprint("face_xyxy")], readers[name])
 
     add("join", "", {name: dataset["sources"] for name, dataset in values["datasets"].items()})
     for name, dataset in values["datasets"].items():
@@ -80,7 +78,9 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
-    add("report", "", digest([values, files("bedside.report").joinpath("page.html").read_text(encoding="utf-8")]))
+    prompted = [labels.fingerprint("label_prompted", "exclusion_prompted") for labels in given.values()]
+    page = files("bedside.report").joinpath("page.html").read_text(encoding="utf-8")
+    add("report", "", digest([values, prompted, page]))
     return stamps
 
 

@@ -111,16 +111,21 @@ class _Home:
 
     @classmethod
     def read(cls, workspace: Workspace, known: KnownSource, source: Source, tree: Tree) -> "_Home":
-        with naming_files():
-            listed = list_entries(tree, source)
-            require_registers(workspace, known.name, register := register_of(tree, source))
-        # Where consent is recorded, a file of nobody in particular could be of someone who has withdrawn.
-        unrecorded = [UNLISTED] * bool(register.by_file or register.people) + [PATTERN_MISSES] * bool(register.people)
-        listed = [replace(entry, reason=UNRECORDED) if entry.reason in unrecorded else entry for entry in listed]
+        listed = listed_today(workspace, known.name, source, tree)
         return cls(known, tree.path.resolve(), {_place(tree, entry.file): entry for entry in listed})
 
     def holds(self, place: Path) -> bool:
         return place in self.entries or place.is_relative_to(self.path)
+
+
+def listed_today(workspace: Workspace, name: str, source: Source, tree: Tree) -> list[Entry]:
+    """A source's entries, with consent as it stands now."""
+    with naming_files():
+        listed = list_entries(tree, source)
+        require_registers(workspace, name, register := register_of(tree, source))
+    # Where consent is recorded, a file of nobody in particular could be of someone who has withdrawn.
+    unrecorded = [UNLISTED] * bool(register.by_file or register.people) + [PATTERN_MISSES] * bool(register.people)
+    return [replace(entry, reason=UNRECORDED) if entry.reason in unrecorded else entry for entry in listed]
 
 
 def _declared_sources(workspace: Workspace) -> dict[str, Source]:

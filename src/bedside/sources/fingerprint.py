@@ -30,7 +30,7 @@ def fingerprint(workspace: Workspace, name: str, source: Source) -> dict[str, An
     facts = {
         "files": path and _files(workspace, name, Tree(path, source.encoding), source),
         "web": source.web and _web(workspace, name, source.web),
-        "labels": GivenLabels(workspace, name, source).stored,
+        "labels": GivenLabels(workspace, name, source).fingerprint("label", "origin", "excluded"),
         "exclusions": [sorted(exclusions.subjects), sorted(exclusions.content_hashes)],
     }
     ids = ids_for(workspace, source)

@@ -20,9 +20,13 @@ from bedside.faces.identity import Sighting, Verdict, alone, find_patients
 from bedside.faces.locating import DECODE_SIDE, find_faces, locate_crop, locate_in_box, scenes_of
 from bedside.faces.picture import Picture
 from bedside.faces.recognizer import describe
-from bedside.faces.scene import Scene
+from bedside.faces.scene import AMBIGUOUS, Scene
+from bedside.sources.labelling.store import GivenLabels
 from bedside.sources.originals import Original, in_reading_order, memo_keys, originals_of
 from bedside.sources.settings import FACE_KINDS, Source
+
+# Of a face's centre from that of the box that someone chose, as a share of that box's side.
+_MAX_OFFSET = 0.3
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,13 @@ class _Faces:
     def owner(self) -> str | None:
         """Whose photos it is compared with. A marked box, or a crop, has settled whose face it is."""
         return None if _is_marked(self.row) or not self.sightings else self.row["subject"] or self.row["clip"]
+
+    def at(self, box_xyxy: list[float]) -> Verdict:
+        """The face that someone chose. Another detector draws other boxes, and may find only a visitor."""
+        corners = np.reshape(box_xyxy, (2, 2))
+        centres = np.reshape([scene.box_xyxy for scene in self.scenes], (-1, 2, 2)).mean(axis=1)
+        offsets = (np.abs(centres - corners.mean(axis=0)) / np.ptp(corners, axis=0)).max(axis=1)
+        return int(offsets.argmin()) if offsets.min(initial=np.inf) < _MAX_OFFSET else AMBIGUOUS
 
     def columns(self, verdict: Verdict) -> dict[str, Any]:
         is_rejected = isinstance(verdict, str)
@@ -104,7 +115,12 @@ def _judged(workspace: Workspace, name: str, source: Source, rows: list[Row]) ->
     verdicts = find_patients([[faces.sightings for faces in group] for group in owned.values()])
     for group, found in zip(owned.values(), verdicts, strict=True):
         judged += zip(group, found, strict=True)
-    return judged
+    given = GivenLabels(workspace, name, source)
+    chosen = {photo.row["sample"]: given.about(photo.link["sha256"]).face_xyxy for photo in photos}
+    return [
+        (faces, faces.at(box) if (box := chosen[faces.row["sample"]]) and not _is_marked(faces.row) else verdict)
+        for faces, verdict in judged
+    ]
 
 
 def _is_unread(source: Source) -> bool:

@@ -5,6 +5,8 @@ import unicodedata
 
 HUMAN_LABELLED = "human-labelled"
 MODEL_LABELLED = "model-labelled"
+# Offered for a source that has no labels yet.
+DEFAULT_CLASSES = ("positive", "neutral", "negative")
 
 UNLABELLED = "unlabelled"
 LABEL_DROPPED = "label dropped"
@@ -12,13 +14,14 @@ NOT_AN_EXPRESSION = "not an expression"
 NO_MAJORITY = "no majority among the votes"
 NO_PICTURE = "votes without a picture"
 UNLISTED = "not in the table"
+EXCLUDED = "excluded in review"
 LICENCE_REFUSED = "licence not allowed"
 CONSENT_FORM = "a consent form"
 NO_CONSENT = frozenset(f"consent {state}" for state in ("refused", "withdrawn", "expired", "not recorded"))
 # Rows left out by choice. Unlike other rejections, they say nothing about the quality of the data.
 SET_ASIDE = frozenset(
     {UNLABELLED, MODEL_LABELLED, LABEL_DROPPED, NOT_AN_EXPRESSION, NO_MAJORITY, UNLISTED, LICENCE_REFUSED, CONSENT_FORM}
-    | {NO_PICTURE, *NO_CONSENT}
+    | {NO_PICTURE, EXCLUDED, *NO_CONSENT}
 )
 
 # What a source, a table's row or a register may say of consent, and the other words for each.

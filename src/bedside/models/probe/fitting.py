@@ -10,13 +10,15 @@ from scipy.special import log_softmax
 
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
+from bedside.dataset.stored import StoredDataset
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
 from bedside.models.probe.head import Head, fit_head, folds_by_person
 from bedside.models.probe.inputs import prepare
 from bedside.models.probe.network import Network
-from bedside.models.probe.originals import OriginalSamples
+from bedside.models.probe.originals import OriginalSamples, measured
 from bedside.models.probe.settings import Options
+from bedside.sources.originals import Original
 
 
 def fit(network: Network, experiment: Experiment, classes: list[str], train: Samples, val: Samples) -> dict[str, float]:
@@ -58,10 +60,26 @@ def held_out_predictions(
     return classes[predicted].tolist()
 
 
+def measure_originals(
+    network: Network, dataset: StoredDataset, originals: Sequence[Original], kept: set[str]
+) -> list[np.ndarray]:
+    """Through the memo that the dataset's trainings use, which keeps only the content hashes in `kept`."""
+
+    def measure(pictures: Iterable[Picture], count: int) -> list[np.ndarray]:
+        # All at once, so that the memo is locked only briefly and `bedside forget` can get at it.
+        return list(_measure(network, 32, pictures, count))
+
+    return list(measured(dataset, originals, kept, measure, __name__, _memo_settings(network)))
+
+
+def _memo_settings(network: Network) -> object:
+    return [network.options.model_dump(), network.checksum]
+
+
 def _measurements(network: Network, samples: Samples, batch_size: int) -> np.ndarray:
     measure = partial(_measure, network, batch_size)
     if isinstance(samples, OriginalSamples):
-        return np.stack(list(samples.measured(measure, __name__, [network.options.model_dump(), network.checksum])))
+        return np.stack(list(samples.measured(measure, __name__, _memo_settings(network))))
     return np.stack(list(measure(samples, len(samples))))
 
 

@@ -1,6 +1,6 @@
 """A dataset's untouched pictures, read from their sources into memory, and the memo of what is measured on them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from bedside.faces.locating import DECODE_SIDE
 from bedside.faces.picture import Picture
 from bedside.sources.originals import Original, memo_keys, originals_of
 
+Measure = Callable[[Iterable[Picture], int], Iterable[np.ndarray]]
+
 
 class OriginalSamples(Samples):
     """Without the augmented copies, which are made from stored pictures and have no original."""
@@ -25,30 +27,14 @@ class OriginalSamples(Samples):
 
     def load(self, index: int, min_side: int | None = None) -> Picture:
         """Decoded as `predict` decodes it, whatever `min_side`."""
-        return self._originals[index].located(self._decode_side)
+        return self._originals[index].located(_decode_side(self._dataset))
 
     def where(self, mask: Any) -> "OriginalSamples":
         return OriginalSamples(self._dataset, self.rows[mask])
 
-    def measured(
-        self, measure: Callable[[Iterable[Picture], int], Iterable[np.ndarray]], module: str, settings: object
-    ) -> Iterator[np.ndarray]:
-        """Each picture's float32 measurements. `measure`, of `module`, is given those not in the memo and their count.
-
-        The memo loses whoever has left the dataset, by withdrawing consent for example.
-        """
-
-        def work(positions: list[int]) -> Iterator[bytes]:
-            return (each.tobytes() for each in measure(map(self.load, positions), len(positions)))
-
-        keys = memo_keys(self._originals, module, [settings, self._decode_side])
-        memo = memo_file(self._dataset.workspace, "measure", self._dataset.name)
-        found = remembered_among(memo, work, keys, set(self._located["content_hash"]))
-        return (np.frombuffer(each, np.float32) for each in found)
-
-    @property
-    def _decode_side(self) -> int:
-        return max(DECODE_SIDE, self._dataset.settings.anonymize.size)
+    def measured(self, measure: Measure, module: str, settings: object) -> Iterator[np.ndarray]:
+        """The memo loses whoever has left the dataset, by withdrawing consent for example."""
+        return measured(self._dataset, self._originals, set(self._located["content_hash"]), measure, module, settings)
 
     @cached_property
     def _located(self) -> pd.DataFrame:
@@ -59,3 +45,28 @@ class OriginalSamples(Samples):
     def _originals(self) -> list[Original]:
         rows = self._located.set_index("sample", drop=False).loc[self.rows["sample"]].reset_index(drop=True)
         return originals_of(self._dataset.workspace, self._dataset.sources, manifest.to_rows(rows))
+
+
+def measured(
+    dataset: StoredDataset,
+    originals: Sequence[Original],
+    kept: set[str],
+    measure: Measure,
+    module: str,
+    settings: object,
+) -> Iterator[np.ndarray]:
+    """Each one's float32 measurements. `measure`, of `module`, is given those not in the memo and their count.
+
+    The dataset's memo drops the pictures whose content hashes are not in `kept`.
+    """
+    side = _decode_side(dataset)
+
+    def work(positions: list[int]) -> Iterator[bytes]:
+        return (each.tobytes() for each in measure((originals[at].located(side) for at in positions), len(positions)))
+
+    memo, keys = memo_file(dataset.workspace, "measure", dataset.name), memo_keys(originals, module, [settings, side])
+    return (np.frombuffer(each, np.float32) for each in remembered_among(memo, work, keys, kept))
+
+
+def _decode_side(dataset: StoredDataset) -> int:
+    return max(DECODE_SIDE, dataset.settings.anonymize.size)

@@ -19,7 +19,7 @@ from bedside.tracking.forgetting import mark, trainings_of
 
 LOSSES = (
     "people are dealt to training and test anew, so new scores do not compare with old ones",
-    "labels given with `bedside labels import` to private sources must be imported again",
+    "labels imported for private sources, and changes made to them in `bedside review`, are lost",
     "forgotten people can return: run `bedside forget` for each of them again before the next run",
     "`bedside forget` can no longer tell who was in an earlier release or model",
 )

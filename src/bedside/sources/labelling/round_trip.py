@@ -20,9 +20,8 @@ from bedside.sources.layouts.reader import Entry
 from bedside.sources.origin import open_tree
 from bedside.sources.settings import Source
 from bedside.sources.typos import likely_typos
-from bedside.sources.vocabulary import HUMAN_LABELLED, MODEL_LABELLED, tidy
+from bedside.sources.vocabulary import DEFAULT_CLASSES, HUMAN_LABELLED, MODEL_LABELLED, tidy
 
-_DEFAULT_CLASSES = ("positive", "neutral", "negative")
 # `source` is what `bedside predict` calls the path.
 _COLUMNS = {"path": (*COLUMNS["path"], "source"), "label": COLUMNS["label"]}
 
@@ -45,7 +44,7 @@ def export_tasks(workspace: Workspace, name: str, source: Source, target: Path, 
     """List the pictures that no person has labelled: as Label Studio tasks for a .json target, else as a CSV."""
     given = GivenLabels(workspace, name, source)
     pictures = [given.applied_to(found) for found in _pictures(workspace, name, source).values()]
-    waiting = [found for found in pictures if not has_human_label(found)]
+    waiting = [found for found in pictures if not (has_human_label(found) or found.reason)]
     if not waiting:
         raise BedsideError(f"Every picture of '{name}' has a label. To correct some, import a CSV of path and label.")
     tree = open_tree(workspace, name, source)
@@ -58,7 +57,7 @@ def export_tasks(workspace: Workspace, name: str, source: Source, target: Path, 
         write_json(
             target, [label_studio.task(one.file, f"{tree.folder.name}/{one.file}", one.label) for one in waiting]
         )
-        write_text(target.with_suffix(".xml"), label_studio.interface(classes or known or _DEFAULT_CLASSES))
+        write_text(target.with_suffix(".xml"), label_studio.interface(classes or known or DEFAULT_CLASSES))
     return Exported(len(waiting), tree.path if tree.is_zip else tree.folder)
 
 
@@ -79,6 +78,22 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             origin = MODEL_LABELLED if by_model else verdict.origin
             by_content[found.sha256].append((found, replace(verdict, label=label, origin=origin)))
     given = GivenLabels(workspace, name, source)
+    with given.editing():
+        _record(given, pictures, by_content, outcome)
+        if not outcome.labels:
+            causes = "; ".join(f"{cause}: {count}" for cause, count in outcome.skipped.items()) or "it has no labels"
+            raise BedsideError(
+                f"Nothing was imported from {file.name} ({causes}). Check that it is for source '{name}'."
+            )
+    return outcome
+
+
+def _record(
+    given: GivenLabels,
+    pictures: dict[str, Entry],
+    by_content: dict[str | None, list[tuple[Entry, Verdict]]],
+    outcome: Imported,
+) -> None:
     typos = _new_typos(map(given.applied_to, pictures.values()), [said[0][1] for said in by_content.values()])
     for said in by_content.values():
         said = [pair for pair in said if pair[1].origin == HUMAN_LABELLED] or said
@@ -91,11 +106,6 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             outcome.labels[verdict.origin, verdict.label] += 1
         else:
             outcome.skipped["a person's label stands"] += 1
-    if not outcome.labels:
-        causes = "; ".join(f"{cause}: {count}" for cause, count in outcome.skipped.items()) or "it has no labels"
-        raise BedsideError(f"Nothing was imported from {file.name} ({causes}). Check that it is for source '{name}'.")
-    given.save()
-    return outcome
 
 
 def _new_typos(pictures: Iterable[Entry], verdicts: list[Verdict]) -> dict[str, str]:

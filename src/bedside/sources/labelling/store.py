@@ -1,18 +1,27 @@
-"""The labels given to a source's pictures. They follow a picture's content, so a rename keeps them."""
+"""What has been decided about a source's pictures. It follows a picture's content, so a rename keeps it."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from filelock import FileLock
+
+from bedside.core.errors import BedsideError, refuse_newer
+from bedside.core.files import digest, read_json, write_text
 from bedside.core.workspace import Workspace
+from bedside.sources.identity.exclusions import Exclusions
 from bedside.sources.identity.ids import PUBLIC_IDS, either_ids, ids_for
 from bedside.sources.identity.secret import note_in_use
 from bedside.sources.layouts.reader import Entry
 from bedside.sources.settings import Source
-from bedside.sources.vocabulary import MODEL_LABELLED
+from bedside.sources.vocabulary import EXCLUDED, MODEL_LABELLED
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_Stored = dict[str, dict[str, Any]]
+"""By content hash, the fields of a `Decision` that are set."""
 
 
 @dataclass(frozen=True)
@@ -24,34 +33,85 @@ class Verdict:
     origin: str
 
 
+@dataclass(frozen=True)
+class Decision:
+    """About one picture. Format 1 has only the first two fields."""
+
+    label: str | None = None
+    """It replaces the source's own."""
+    origin: str | None = None
+    excluded: bool = False
+    face_xyxy: list[float] | None = None
+    """The patient's face, in pixels of the upright original."""
+    accepted: str | None = None
+    """The label that someone last looked at and agreed with. No stage reads it."""
+    label_prompted: bool = False
+    """A model pointed at the picture, or proposed the label."""
+    exclusion_prompted: bool = False
+
+    def applied_to(self, found: Entry) -> Entry:
+        if self.excluded:
+            found = replace(found, reason=found.reason or EXCLUDED)
+        if self.label is None or (self.origin == MODEL_LABELLED and has_human_label(found)):
+            return found
+        return replace(found, label=self.label, label_origin=self.origin)
+
+
+UNDECIDED = Decision()
+
+
 class GivenLabels:
     def __init__(self, workspace: Workspace, name: str, source: Source) -> None:
         self._workspace, self._ids = workspace, ids_for(workspace, source)
         public, private = either_ids(workspace)
         self._other_ids = private if self._ids is public else public
-        self._path = workspace.private / "labels" / f"{name}.json"
-        self.stored = _read(self._path) if self._path.exists() else {}
+        self._path = labels_file(workspace, name)
+        self._stored = _read(self._path)
+
+    def about(self, sha256: str | None) -> Decision:
+        if not (self._stored and sha256):
+            return UNDECIDED
+        fields = self._stored.get(self._ids.content(sha256)) or self._stored.get(self._other_ids.content(sha256))
+        return Decision(**fields) if fields else UNDECIDED
 
     def applied_to(self, found: Entry) -> Entry:
-        if not (self.stored and found.sha256):
-            return found
-        given = self.stored.get(self._ids.content(found.sha256), self.stored.get(self._other_ids.content(found.sha256)))
-        if not given or (given["origin"] == MODEL_LABELLED and has_human_label(found)):
-            return found
-        return replace(found, label=given["label"], label_origin=given["origin"])
+        return self.about(found.sha256).applied_to(found)
+
+    def fingerprint(self, *fields: str) -> str:
+        """Of these fields of every decision, so that a stage reruns only for what it reads. It reveals none."""
+        read = {key: [given.get(field) for field in fields] for key, given in self._stored.items()}
+        return self._ids.of(digest({key: values for key, values in read.items() if any(values)}))
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Around `decide` and `record`. It starts from what other processes have stored, and saves if it ends well."""
+        with _lock(self._workspace):
+            self._stored = _read(self._path)
+            yield
+            if self._ids is not PUBLIC_IDS:
+                note_in_use(self._workspace)
+            # `bedside forget` may have run since the caller looked at the picture.
+            _write(self._path, self._stored, Exclusions.of(self._workspace).content_hashes)
+
+    def decide(self, sha256: str, decision: Decision) -> None:
+        for ids in (self._ids, self._other_ids):
+            self._stored.pop(ids.content(sha256), None)
+        if fields := {field: value for field, value in vars(decision).items() if value}:
+            self._stored[self._ids.content(sha256)] = fields
 
     def record(self, found: Entry, verdict: Verdict) -> bool:
         """False when a model's label would replace a person's."""
         if verdict.origin == MODEL_LABELLED and has_human_label(self.applied_to(found)):
             return False
-        self.stored.pop(self._other_ids.content(found.sha256 or ""), None)
-        self.stored[self._ids.content(found.sha256 or "")] = {"label": verdict.label, "origin": verdict.origin}
+        before = self.about(found.sha256)
+        prompted = before.label_prompted and before.label == verdict.label
+        after = replace(before, label=verdict.label, origin=verdict.origin, label_prompted=prompted)
+        self.decide(found.sha256 or "", after)
         return True
 
-    def save(self) -> None:
-        if self._ids is not PUBLIC_IDS:
-            note_in_use(self._workspace)
-        write_json(self._path, {"version": FORMAT_VERSION, "labels": self.stored})
+
+def labels_file(workspace: Workspace, source: str) -> Path:
+    return workspace.private / "labels" / f"{source}.json"
 
 
 def has_human_label(found: Entry) -> bool:
@@ -59,12 +119,27 @@ def has_human_label(found: Entry) -> bool:
 
 
 def erase_labels(workspace: Workspace, content_hashes: set[str]) -> None:
-    for path in (workspace.private / "labels").glob("*.json"):
-        kept = {key: label for key, label in _read(path).items() if key not in content_hashes}
-        write_json(path, {"version": FORMAT_VERSION, "labels": kept})
+    with _lock(workspace):
+        for path in (workspace.private / "labels").glob("*.json"):
+            _write(path, _read(path), frozenset(content_hashes))
 
 
-def _read(path: Path) -> dict[str, dict[str, str]]:
-    saved = read_json(path)
+def _lock(workspace: Workspace) -> FileLock:
+    return FileLock(workspace.state / "labels.lock")
+
+
+def _read(path: Path) -> _Stored:
+    if not path.exists():
+        return {}
+    try:
+        saved = read_json(path)
+    except ValueError:
+        raise BedsideError(f"private/labels/{path.name} is damaged. Restore it from your backup.") from None
     refuse_newer(saved["version"], FORMAT_VERSION, f"private/labels/{path.name}")
     return dict(saved["labels"])
+
+
+def _write(path: Path, stored: _Stored, leaving_out: frozenset[str]) -> None:
+    kept = {key: fields for key, fields in stored.items() if key not in leaving_out}
+    # It is written at every key press of a review, and indenting takes several times as long.
+    write_text(path, json.dumps({"version": FORMAT_VERSION, "labels": kept}, ensure_ascii=False) + "\n")

@@ -1,0 +1,33 @@
+"""What the probe says of each sample when it is fitted without that sample's person."""
+
+import numpy as np
+from scipy.special import softmax
+
+from bedside.core.errors import BedsideError
+from bedside.models.probe.head import fit_head, folds_by_person
+
+# The cost of a fit grows with the cube of this, and a linear head gains little from more.
+MAX_FITTED = 1200
+
+
+def held_out_probabilities(
+    measurements: np.ndarray, targets: np.ndarray, people: np.ndarray, classes: int, seed: int = 0
+) -> np.ndarray:
+    """Samples × classes, with classes counting alike. A sample whose target is -1 is scored and not learned from.
+
+    It is NaN for a class that too few other people show.
+    """
+    probabilities = np.full((len(targets), classes), np.nan)
+    if len(set(people)) < 2:
+        return probabilities
+    folds, rng = folds_by_person(people, seed), np.random.default_rng(seed)
+    for fold in np.unique(folds):
+        others = (np.flatnonzero((folds != fold) & (targets == target)) for target in range(classes))
+        fitted = np.concatenate([rng.permutation(rows)[: MAX_FITTED // classes] for rows in others])
+        try:
+            head = fit_head(measurements[fitted], targets[fitted], people[fitted], classes, 1, seed)
+        except BedsideError:
+            continue
+        said = softmax(head.logits(measurements[folds == fold]), axis=1)
+        probabilities[folds == fold] = np.where(head.weight.any(axis=(0, 2)), said, np.nan)
+    return probabilities

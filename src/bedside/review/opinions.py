@@ -1,0 +1,65 @@
+"""What a model says of samples, in the order in which they deserve a look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bedside.evaluation.results import VALIDATION_FILE
+from bedside.review.watching import Watch
+from bedside.training.stored import StoredExperiment
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    answer: str | None
+    """A class. None where the model found nothing, or refused the sample as unknown."""
+    confidence: float
+    of_label: float | None = None
+    """The probability of the class that the sample is labelled as."""
+
+
+Opinions = dict[str, Opinion]
+"""By sample, in order."""
+
+
+def mistakes(experiment: StoredExperiment, watch: Watch) -> Opinions:
+    """On test and validation samples. The surest wrong answers come first, and samples without an answer last."""
+    files = [experiment.folder("evaluate") / name for name in ("predictions.parquet", VALIDATION_FILE)]
+    watch([*files, experiment.folder("train")])
+    columns = ["sample", "predicted", "confidence", "refused", "right"]
+    # Under cross-validation a sample is in both, and its test answer counts.
+    table = pd.concat([pd.read_parquet(file, columns=columns) for file in files if file.is_file()])
+    wrong = table.drop_duplicates("sample").query("not right")
+    wrong = wrong.assign(silent=wrong["refused"] | (wrong["predicted"] < 0))
+    classes = dict(enumerate(experiment.record().classes))
+    return {
+        row["sample"]: Opinion(None if row["silent"] else classes.get(row["predicted"]), row["confidence"])
+        for row in wrong.sort_values(["silent", "confidence"], ascending=[True, False]).to_dict("records")
+    }
+
+
+def is_evaluated(experiment: StoredExperiment) -> bool:
+    return (experiment.folder("evaluate") / "predictions.parquet").is_file() and experiment.folder("train").is_dir()
+
+
+def suspects(samples: list[str], probabilities: np.ndarray, targets: np.ndarray, classes: list[str]) -> Opinions:
+    """Labelled samples, from the least probable label up."""
+    of_label = np.where(targets < 0, np.nan, probabilities[np.arange(len(targets)), targets])
+    return {samples[at]: _opinion(probabilities[at], classes, float(of_label[at])) for at in _ascending(of_label)}
+
+
+def proposals(samples: list[str], probabilities: np.ndarray, targets: np.ndarray, classes: list[str]) -> Opinions:
+    """Unlabelled samples, from the least certain up."""
+    certainty = np.where(targets < 0, np.fmax.reduce(probabilities, axis=1), np.nan)
+    return {samples[at]: _opinion(probabilities[at], classes) for at in _ascending(certainty)}
+
+
+def _ascending(scores: np.ndarray) -> np.ndarray:
+    """The positions of those that are not NaN."""
+    return np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()]
+
+
+def _opinion(probabilities: np.ndarray, classes: list[str], of_label: float | None = None) -> Opinion:
+    best = int(np.nan_to_num(probabilities).argmax())
+    return Opinion(classes[best], float(probabilities[best]), of_label)

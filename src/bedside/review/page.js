@@ -1,0 +1,401 @@
+// File names and labels come from the data. They reach the page only as text nodes, never as markup.
+const PAGE_SIZE = 30;
+const POLL_MILLISECONDS = 700;
+const STATUS_MILLISECONDS = 6000;
+const SVG_TAGS = ["svg", "g", "rect", "circle", "text"];
+
+const $ = (id) => document.getElementById(id);
+const all = (selector) => [...document.querySelectorAll(selector)];
+const percent = (share) => (share < 0.005 ? "under 1%" : share > 0.995 ? "over 99%" : `${Math.round(100 * share)}%`);
+const count = (number) => number.toLocaleString("en");
+
+let query = {};
+let listing = null;
+// The list keeps its order while you work through it, so that a change never moves the next sample.
+let samples = [];
+let position = 0;
+let cards = new Map();
+let tiles = new Map();
+let isChoosingFace = false;
+let wholeClip = false;
+let statusTimer, pollTimer;
+let pending = Promise.resolve();
+
+const current = () => cards.get(samples[position]);
+const pageStart = () => position - (position % PAGE_SIZE);
+const classOf = (label) => listing.labels.find(([name]) => name === label)?.[1];
+
+// Keys pressed in quick succession each wait for the one before, and so apply to the right sample.
+function inTurn(task) {
+  pending = pending.then(task).catch((error) => say(error.message, true));
+}
+
+function element(tag, attributes = {}, ...children) {
+  const made = SVG_TAGS.includes(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "onclick") made.onclick = () => inTurn(value);
+    else made.setAttribute(name, value);
+  }
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+function say(message, isError = false) {
+  $("status").textContent = message;
+  $("status").classList.toggle("error", isError);
+  clearTimeout(statusTimer);
+  if (message && !isError && !isChoosingFace) statusTimer = setTimeout(() => say(""), STATUS_MILLISECONDS);
+}
+
+async function ask(route, parameters = {}, body = undefined) {
+  const options = body && { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(`${route}?${new URLSearchParams({ ...query, ...parameters })}`, options).catch(() => {
+    throw new Error("The review has stopped. Run `bedside review` again, and open the address that it prints.");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+// Loading
+
+async function load(changes = {}, sample = undefined) {
+  query = { ...query, ...changes };
+  // Filters stay out of the address, since they would put people's names in the browser's history.
+  const { scope, view, experiment } = query;
+  history.replaceState(null, "", `#${new URLSearchParams({ scope, view, experiment })}`);
+  $("scope").value = scope;
+  for (const tab of all("[data-view]")) tab.setAttribute("aria-current", tab.dataset.view === view);
+  clearTimeout(pollTimer);
+  [samples, cards, tiles] = [[], new Map(), new Map()];
+  try {
+    listing = await ask("listing");
+  } catch (error) {
+    $("filters").hidden = $("about").hidden = true;
+    return showEmpty(error.message);
+  }
+  samples = listing.queue.samples;
+  drawFilters();
+  drawNote();
+  if (listing.progress) pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
+  await moveTo(samples.indexOf(sample));
+}
+
+async function poll() {
+  if (!listing.progress) return;
+  listing.progress = await ask("progress");
+  // Someone who is labelling already stays on their picture, in case a key is on its way.
+  if (!listing.progress) return load({}, position ? samples[position] : undefined);
+  drawNote();
+  if (!samples.length) showEmpty(whyEmpty());
+  pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
+}
+
+function openView(changes) {
+  $("file").value = "";
+  say("");
+  const isRanked = ["mistakes", "suspects"].includes(changes.view ?? query.view);
+  return load({ label: "", person: "", split: "", reason: "", file: "", state: isRanked ? "to review" : "", ...changes });
+}
+
+async function moveTo(wanted) {
+  position = Math.max(0, Math.min(wanted, samples.length - 1));
+  isChoosingFace = false;
+  if (!samples.length) return showEmpty(whyEmpty());
+  const page = samples.slice(pageStart(), pageStart() + PAGE_SIZE);
+  cards = new Map((await ask("cards", { samples: page })).map((card) => [card.id, card]));
+  // Someone has been forgotten, or has withdrawn, since the list was made.
+  if (cards.size < page.length) return load({}, samples[position]);
+  $("empty").hidden = true;
+  document.querySelector("main").hidden = false;
+  drawGrid(page);
+  drawDetail(current());
+}
+
+// Changing
+
+async function change(fields, done) {
+  const card = current();
+  const changed = await ask("change", {}, { sample: card.id, whole_clip: wholeClip && card.is_in_clip, ...fields });
+  isChoosingFace = false;
+  say(`${done}${changed > 1 ? ` (${count(changed)} frames)` : ""}. Saved for the next run.`);
+  if (fields.label && !listing.labels.some(([name]) => name === fields.label)) {
+    const fresh = (await ask("listing")).labels.filter(([name]) => !listing.labels.some(([old]) => old === name));
+    listing.labels.push(...fresh);
+  }
+  await moveTo(fields.action === "revert" ? position : position + 1);
+}
+
+function give(label) {
+  const card = current();
+  const done = label === card.label ? "Accepted" : card.label ? `Corrected ${card.label} to` : "Labelled";
+  return change({ action: "label", label }, `${done} ${label}`);
+}
+
+// A person's label if there is one, or else the proposal. Several labels may share the class that is proposed.
+function acceptable(card) {
+  if (card.is_confirmed || !card.opinion) return card.label;
+  const fitting = listing.labels.filter(([, name]) => name === card.opinion.answer).map(([label]) => label);
+  return fitting.length === 1 ? fitting[0] : fitting.find((label) => label === card.opinion.answer);
+}
+
+const chooseFace = (face) => change({ action: "face", face }, `Face ${face + 1} is the patient's`);
+
+async function undo() {
+  const sample = await ask("undo", {}, {});
+  say("Undone.");
+  await (samples.includes(sample) ? moveTo(samples.indexOf(sample)) : load({}, sample));
+}
+
+async function rankAgain() {
+  if ($("rank").hidden) return;
+  await ask("rank", {}, {});
+  await load();
+}
+
+function pressNumber(number) {
+  if (isChoosingFace || (query.view === "faces" && current().geometry?.choices_xyxy.length)) return chooseFace(number);
+  if (listing.labels[number]) return give(listing.labels[number][0]);
+}
+
+function startChoosingFace() {
+  isChoosingFace = !isChoosingFace && !$("face").hidden;
+  say(isChoosingFace ? "Press the number of the patient's face, or click it." : "");
+}
+
+function toggleClip() {
+  wholeClip = !wholeClip && !$("clip").hidden;
+  $("clip").setAttribute("aria-pressed", wholeClip);
+}
+
+const MOVES = { arrowleft: -1, k: -1, arrowright: 1, j: 1, pageup: -PAGE_SIZE, pagedown: PAGE_SIZE };
+const ON_THE_PAGE = { u: undo, r: rankAgain };
+const ON_A_SAMPLE = {
+  a: () => (acceptable(current()) ? give(acceptable(current())) : say("Choose a label by its number, or type one.", true)),
+  x: () => change({ action: "exclude" }, "Excluded"),
+  v: () => change({ action: "revert" }, "Back to what the source says"),
+  f: startChoosingFace,
+  w: toggleClip,
+  ...Object.fromEntries([..."1234567890"].map((key, number) => [key, () => pressNumber(number)])),
+  ...Object.fromEntries(Object.entries(MOVES).map(([key, step]) => [key, () => moveTo(position + step)])),
+};
+
+function press(key) {
+  inTurn(() => (ON_THE_PAGE[key] ?? (current() && ON_A_SAMPLE[key]))?.());
+}
+
+// Drawing
+
+function fill(select, choices, chosen) {
+  select.replaceChildren(...choices.map(([value, text]) => element("option", { value }, text)));
+  select.value = chosen;
+}
+
+function drawFilters() {
+  $("filters").hidden = $("about").hidden = false;
+  for (const select of all("[data-filter]")) {
+    const chosen = query[select.dataset.filter];
+    const counts = new Map([...(chosen ? [[chosen, 0]] : []), ...listing.queue.filters[select.dataset.filter]]);
+    fill(select, [["", "All"], ...[...counts].map(([value, n]) => [value, `${value} · ${count(n)}`])], chosen);
+    select.parentElement.hidden = !counts.size;
+  }
+  fill($("experiment"), listing.experiments.map((name) => [name, name]), listing.experiment);
+  $("experiment").parentElement.hidden = query.view !== "mistakes" || !listing.experiment;
+}
+
+function drawNote() {
+  const probe = `a probe on ${listing.basis} that has not seen the person`;
+  const counted = "Changes to test samples made here are counted in the report.";
+  const notes = {
+    browse: "Every sample, kept or rejected. People who have withdrawn or been forgotten are never shown.",
+    mistakes: `Wrong answers on test and validation samples, the most confident first. ${counted}`,
+    suspects: `The least likely labels first, by ${probe}. ${counted}`,
+    unlabelled: listing.problem ?? `The least certain first, with a proposal from ${probe}. ${counted}`,
+    faces: "Photos in which it is unclear who the patient is. Press the number of their face, or click it.",
+  };
+  $("note").textContent = listing.progress ? `${listing.progress}…` : notes[query.view];
+  $("rank").hidden = !listing.basis || Boolean(listing.progress);
+}
+
+function whyEmpty() {
+  if (listing.queue.filters.state.length) return "Nothing is left under these filters.";
+  const untrained = query.scope.startsWith("source/")
+    ? "Models belong to datasets. Choose a dataset above."
+    : "No model has been evaluated on this dataset. Run `dvc repro`. Suspect labels needs none.";
+  return {
+    browse: "There is no sample to show.",
+    mistakes: listing.experiment ? `${listing.experiment} made no mistakes.` : untrained,
+    suspects: listing.progress ? "The probe is at work. The other views can be used meanwhile." : listing.problem,
+    unlabelled: "Every usable sample has a label.",
+    faces: "No photo was rejected for an unclear patient.",
+  }[query.view] ?? "No label could be ranked.";
+}
+
+function showEmpty(message) {
+  document.querySelector("main").hidden = true;
+  for (const id of ["grid", "pictures"]) $(id).replaceChildren();
+  $("empty").hidden = false;
+  $("empty").textContent = message;
+}
+
+function picture(card, which, alt) {
+  return element("img", { src: `picture/${card.id}/${which}?${new URLSearchParams({ scope: query.scope })}`, alt });
+}
+
+function drawGrid(page) {
+  tiles = new Map(page.map((id, at) => [id, tiles.get(id) ?? newTile(cards.get(id), pageStart() + at)]));
+  for (const [id, tile] of tiles) {
+    const card = cards.get(id);
+    const mark = card.is_excluded ? "excluded" : card.state !== "to review" && card.state;
+    const lines = [
+      element("span", {}, card.label ?? "no label"),
+      card.opinion && element("span", { class: "said" }, `${card.opinion.answer ?? "no answer"}?`),
+      card.reason && !card.is_excluded && card.reason !== "unlabelled" && element("span", { class: "reason" }, card.reason),
+      mark && element("span", { class: `mark ${mark}` }, mark),
+    ];
+    tile.replaceChildren(tile.firstChild, ...lines.filter(Boolean));
+    tile.classList.toggle("excluded", card.is_excluded);
+    tile.setAttribute("aria-current", id === samples[position]);
+  }
+  $("grid").replaceChildren(...tiles.values());
+  $("position").textContent = `${count(position + 1)} of ${count(samples.length)}`;
+}
+
+function newTile(card, at) {
+  const onclick = async () => {
+    await moveTo(at);
+    $("detail").scrollIntoView({ block: "nearest" });
+  };
+  const shown = card.geometry ? picture(card, "close-up", "") : element("div", { class: "blank" });
+  return element("button", { class: `tile ${card.kind}`, title: card.file, onclick }, shown);
+}
+
+function drawDetail(card) {
+  const becomes = classOf(card.label);
+  $("label").textContent = (card.label ?? "No label") + (becomes && becomes !== card.label ? ` → ${becomes}` : "");
+  $("opinion").textContent = opinionOf(card);
+  $("opinion").classList.toggle("differs", Boolean(card.opinion) && card.opinion.answer !== becomes);
+  $("pictures").className = card.kind;
+  $("pictures").replaceChildren(...figures(card));
+  const hasChoice = Boolean(card.geometry?.choices_xyxy.length);
+  const choices = query.view === "faces" && hasChoice ? faceButtons(card) : labelButtons(card);
+  $("labels").replaceChildren(...choices);
+  $("accepted").textContent = !card.is_confirmed && acceptable(card) ? `Accept ${acceptable(card)}` : "Accept";
+  $("accept").disabled = !acceptable(card);
+  $("face").hidden = !hasChoice || query.view === "faces";
+  $("clip").hidden = !card.is_in_clip;
+  $("revert").hidden = card.state === "to review";
+  const facts = {
+    File: card.file + (card.part === null ? "" : `, number ${card.part}`),
+    Person: card.person,
+    Split: card.split,
+    "Source says": card.label !== card.source_label && (card.source_label ?? "nothing"),
+    "Label from": card.label && !card.is_confirmed && "a model",
+    Rejected: card.reason,
+  };
+  const rows = Object.entries(facts).filter(([, value]) => value);
+  const row = ([name, value]) =>
+    element("div", { class: name.toLowerCase() }, element("dt", {}, name), element("dd", {}, value));
+  $("facts").replaceChildren(...rows.map(row));
+}
+
+function opinionOf({ opinion }) {
+  if (!opinion) return "";
+  const who = query.view === "mistakes" ? listing.experiment : "The probe";
+  if (opinion.answer === null) return `${who} gave no class: it refused the sample, or found nothing`;
+  const ofLabel = opinion.of_label !== null && opinion.of_label !== opinion.confidence;
+  return `${who} says ${opinion.answer}, ${percent(opinion.confidence)}${ofLabel ? `; the label ${percent(opinion.of_label)}` : ""}`;
+}
+
+const numberKey = (at) => at < 10 && element("kbd", {}, String((at + 1) % 10));
+const isPatient = (card, box) => String(box) === String(card.geometry.patient_xyxy);
+
+function labelButtons(card) {
+  return listing.labels.map(([label, becomes], at) => {
+    const proposed = card.opinion?.answer && becomes === card.opinion.answer ? "proposed" : "";
+    const attributes = { class: proposed, "aria-pressed": label === card.label, onclick: () => give(label) };
+    return element("button", attributes, `${label} `, numberKey(at));
+  });
+}
+
+function faceButtons(card) {
+  return card.geometry.choices_xyxy.map((box, at) => {
+    const attributes = { "aria-pressed": isPatient(card, box), onclick: () => chooseFace(at) };
+    return element("button", attributes, `Face ${at + 1} is the patient `, numberKey(at));
+  });
+}
+
+function figures(card) {
+  const figure = (name, shown, caption) => element("figure", { class: name }, shown, element("figcaption", {}, caption));
+  if (!card.geometry) return [figure("original", null, "This file was not read, so there is no picture.")];
+  const original = picture(card, "original", "The original");
+  if (card.kind === "frames") {
+    const [head, left, right, feet] = ["Head", "Left", "Right", "Feet"].map((side) => element("span", {}, side));
+    const mat = element("div", { class: "mat" }, head, left, original, right, feet);
+    return [figure("original", mat, "Left and right are the patient's own, as if seen from below the mat.")];
+  }
+  const stored = Array.from({ length: card.stored }, (_, at) =>
+    at
+      ? figure("copy", picture(card, at, "An augmented copy"), at === 1 && "Augmented")
+      : figure("anonymized", picture(card, at, "The stored picture"), "As stored"),
+  );
+  const caption = card.geometry.landmarks_xy.length && !card.geometry.trusted ? "Original, with doubtful landmarks" : "Original";
+  return [figure("original", element("div", { class: "layers" }, original, overlay(card)), caption), ...stored];
+}
+
+function overlay(card) {
+  const { size_wh, patient_xyxy, landmarks_xy, trusted, choices_xyxy } = card.geometry;
+  const unit = Math.max(...size_wh) / 100;
+  const box = ([x, y, right, bottom], name) => element("rect", { x, y, width: right - x, height: bottom - y, class: name });
+  const choices = choices_xyxy.map((edges, at) => {
+    const number = element("text", { x: edges[0] + unit, y: edges[1] + 5 * unit, "font-size": 5 * unit }, String(at + 1));
+    return element("g", { class: "choice", onclick: () => chooseFace(at) }, box(edges, isPatient(card, edges) ? "patient" : ""), number);
+  });
+  const points = landmarks_xy.map(([cx, cy]) => element("circle", { cx, cy, r: 0.35 * unit, class: trusted ? "" : "doubtful" }));
+  const patient = patient_xyxy && box(patient_xyxy, "patient");
+  return element("svg", { viewBox: `0 0 ${size_wh.join(" ")}` }, patient, ...points, ...choices);
+}
+
+// Starting
+
+function whenChosen(input, task) {
+  input.onchange = () => {
+    const { value } = input;
+    input.blur();
+    inTurn(() => task(value));
+  };
+}
+
+whenChosen($("scope"), (scope) => openView({ scope }));
+whenChosen($("experiment"), (experiment) => load({ experiment }));
+whenChosen($("file"), (file) => load({ file }));
+for (const select of all("[data-filter]")) whenChosen(select, (value) => load({ [select.dataset.filter]: value }));
+for (const tab of all("[data-view]")) tab.onclick = () => inTurn(() => openView({ view: tab.dataset.view }));
+for (const button of all("[data-key]")) button.onclick = () => press(button.dataset.key);
+
+$("typed").onkeydown = ({ key, target }) => {
+  if (key !== "Enter" && key !== "Escape") return;
+  const label = target.value.trim();
+  target.value = "";
+  target.blur();
+  if (key === "Enter" && label) inTurn(() => give(label));
+};
+
+document.onkeydown = (event) => {
+  const key = event.key.toLowerCase();
+  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (key !== "c" && !(key in ON_THE_PAGE) && !(key in ON_A_SAMPLE)) return;
+  event.preventDefault();
+  if (key === "c") $("typed").focus();
+  // A key that is held down must not relabel a whole page.
+  else if (!event.repeat || key in MOVES) press(key);
+};
+
+inTurn(async () => {
+  const { scopes, start } = await ask("start");
+  const before = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  fill($("scope"), scopes.map((scope) => [scope, scope.replace(/(.*)\/(.*)/, "$2 ($1)")]), start.scope);
+  await openView({ ...start, view: start.experiment ? "mistakes" : "browse", ...before });
+});

@@ -1,0 +1,95 @@
+"""The samples of a source that may be shown: nobody who has been forgotten, or whose consent does not stand today."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bedside.core import manifest
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
+from bedside.review.watching import Watch
+from bedside.sources.admission import listed_today
+from bedside.sources.files.media import is_picture_or_video
+from bedside.sources.files.tree import Tree
+from bedside.sources.identity import links
+from bedside.sources.identity.exclusions import Exclusions, Recogniser, known_source
+from bedside.sources.layouts.reader import Entry
+from bedside.sources.origin import open_tree
+from bedside.sources.originals import Original, in_reading_order
+from bedside.sources.settings import Source
+from bedside.sources.vocabulary import CONSENT_FORM, NO_CONSENT
+
+_HIDDEN = {*NO_CONSENT, CONSENT_FORM}
+_MAX_TABLES_WATCHED = 500
+
+
+@dataclass(frozen=True)
+class Sample:
+    original: Original
+    listed: Entry
+    """With the source's own label. The manifest's has the corrections of earlier runs in it."""
+
+    @property
+    def id(self) -> str:
+        return self.original.row["sample"]
+
+    @property
+    def source(self) -> str:
+        return self.original.row["source"]
+
+    @property
+    def sha256(self) -> str | None:
+        """None where the file was never opened, or could not be read."""
+        return self.original.link["sha256"]
+
+    @property
+    def faces_xyxy(self) -> list[list[float]]:
+        """Those that could be the patient's, from left to right. A box that the source marks has settled that."""
+        row = self.original.row
+        if row["kind"] != "photos" or self.listed.box:
+            return []
+        edges = [*(row["box"] or ()), *(row["other_boxes"] or ())]
+        return sorted(edges[start : start + 4] for start in range(0, len(edges), 4))
+
+
+def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) -> dict[str, Sample]:
+    """By id, in the order of their files."""
+    folders = [workspace.source(name, stage) for stage in ("locate", "collect")]
+    watch([workspace.links(name), workspace.private / "exclusions.json", workspace.private / "sources.json"])
+    watch(folder / manifest.FILE_NAME for folder in folders)
+    folder = next((folder for folder in folders if (folder / manifest.FILE_NAME).is_file()), None)
+    if folder is None:
+        raise BedsideError(f"Source '{name}' has not been collected. Run `dvc repro locate@{name}`, then reload.")
+    tree = open_tree(workspace, name, source)
+    watch(_consent_files(tree))
+    listed = {(entry.file, entry.part): entry for entry in listed_today(workspace, name, source, tree)}
+    linked = {link["sample"]: link for link in links.read(workspace, name)}
+    (exclusions := Exclusions.of(workspace)).require_complete(workspace)
+    forgotten, known = Recogniser(workspace, exclusions), known_source(workspace, name, source)
+
+    table = manifest.read(folder)
+    originals = []
+    # As Python numbers, landmarks would take most of the memory.
+    for row, landmarks in zip(manifest.each_row(table.assign(landmarks=None)), table["landmarks"], strict=True):
+        row["landmarks"] = landmarks
+        if (link := linked.get(row["sample"])) and link["content_hash"] == row["content_hash"]:
+            originals.append(Original(row, link, tree, source))
+    samples = {}
+    for original in in_reading_order(originals):
+        link = original.link
+        entry = listed.get((link["file"], link["part"])) or listed.get((link["file"], None))
+        if entry is None or not _HIDDEN.isdisjoint([entry.reason, original.row["reason"]]):
+            continue
+        if not (forgotten.has_content(link["sha256"]) or forgotten.has_subject(known, link["subject_name"])):
+            samples[link["sample"]] = Sample(original, entry)
+    return samples
+
+
+def _consent_files(tree: Tree) -> list[Path]:
+    """Whatever may be a register, and the folders in which a new one would appear."""
+    if tree.is_zip:
+        return [tree.path]
+    others = [file for file in tree.files if not is_picture_or_video(file)]
+    # Where there are thousands, they are recordings or boxes in subfolders.
+    tables = sorted(others, key=lambda file: file.count("/"))[:_MAX_TABLES_WATCHED]
+    folders = sorted({file.rpartition("/")[0] for file in tree.files}, key=len)[:_MAX_TABLES_WATCHED]
+    return [tree.folder, *(tree.folder / name for name in (*tables, *folders))]

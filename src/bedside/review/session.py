@@ -1,0 +1,198 @@
+"""One review: what it has read of the workspace, its rankings, and the changes that it can undo."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from threading import RLock
+from typing import TypeVar
+
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
+from bedside.models.probe.settings import NO_ENCODER, Options
+from bedside.review import changes, measuring, pictures
+from bedside.review.cards import Card, card
+from bedside.review.changes import Change, Done
+from bedside.review.contents import Contents
+from bedside.review.opinions import Opinions, is_evaluated, mistakes
+from bedside.review.placements import Placements, read_placements
+from bedside.review.queues import Query, Queue, queue
+from bedside.review.ranking import Ranking
+from bedside.review.samples import Sample, read_samples
+from bedside.review.scope import Scope
+from bedside.review.watching import Watch, Watched
+from bedside.sources.labelling.store import GivenLabels, labels_file
+from bedside.sources.settings import FACE_KINDS
+from bedside.sources.vocabulary import DEFAULT_CLASSES
+
+Value = TypeVar("Value")
+_DEFAULT_POSTURES = ("supine", "left", "right")
+_RANKED_VIEWS = ("suspects", "unlabelled")
+
+
+@dataclass(frozen=True)
+class Listing:
+    queue: Queue
+    labels: list[tuple[str, str | None]]
+    """Those on offer, each with the class that it becomes."""
+    experiments: list[str]
+    """The dataset's that have been evaluated."""
+    experiment: str | None
+    basis: str | None
+    """What the probe was shown."""
+    progress: str | None
+    """While the probe is at work."""
+    problem: str | None
+
+
+class Session:
+    """Its methods can be called from any thread. Each sees the workspace as it is at that moment."""
+
+    def __init__(self, workspace: Workspace, read_contents: Callable[[], Contents], labels: Sequence[str] = ()) -> None:
+        """`labels` are offered ahead of those that the data has."""
+        self._workspace, self._read_contents, self._labels = workspace, read_contents, list(labels)
+        self._lock = RLock()
+        self._watched: dict[tuple[str, str], Watched] = {}
+        self._rankings: dict[str, Ranking] = {}
+        self._done: list[Done] = []
+
+    def contents(self) -> Contents:
+        return self._current("params", "", lambda _: self._read_contents())
+
+    def listing(self, query: Query) -> Listing:
+        with self._lock:
+            scope = self._scope(query.scope)
+            ranking = self.ranking(query.scope) if query.view in _RANKED_VIEWS else None
+            progress = ranking.progress if ranking and ranking.is_alive() else None
+            present = {label for one in scope.everything for label in (one.label, one.sample.listed.label) if label}
+            class_of = scope.classes(offered := self._offered(scope, present))
+            return Listing(
+                queue(scope, query, self._opinions(query), class_of),
+                [(label, class_of[label]) for label in offered],
+                self._experiments(query.scope),
+                self._experiment(query),
+                ranking.basis if ranking else None,
+                progress,
+                ranking.problem if ranking else None,
+            )
+
+    def progress(self, query: Query) -> str | None:
+        with self._lock:
+            ranking = self._rankings.get(query.scope)
+            return ranking.progress if ranking and ranking.is_alive() else None
+
+    def cards(self, query: Query, samples: Sequence[str]) -> list[Card]:
+        """Of those that may still be shown."""
+        with self._lock:
+            scope, opinions = self._scope(query.scope), self._opinions(query)
+            return [card(scope, found, opinions.get(found.id)) for found in map(scope.find, samples) if found]
+
+    def picture(self, scope_name: str, sample_id: str, which: str) -> bytes:
+        """`which` is `original`, `close-up`, or the number of a stored picture."""
+        with self._lock:
+            scope = self._scope(scope_name)
+        sample = scope.sample(sample_id)
+        places = {str(number): place for number, place in enumerate(scope.placements.stored.get(sample_id, ()))}
+        if scope.dataset and which in places:
+            return pictures.stored_picture(scope.dataset.root, places[which])
+        if not sample.sha256 or which not in ("original", "close-up"):
+            raise BedsideError("There is no such picture. Reload the page.")
+        return (pictures.whole_picture if which == "original" else pictures.close_up)(sample.original)
+
+    def change(self, query: Query, change: Change) -> int:
+        """Returns the number of pictures that it applied to."""
+        with self._lock:
+            prompted = query.view in ("mistakes", "suspects") or change.sample in self._opinions(query)
+            self._done.append(done := changes.carry_out(self._scope(query.scope), change, prompted))
+            return len(done.decisions)
+
+    def undo(self) -> str:
+        """Returns the sample whose change it took back."""
+        with self._lock:
+            if not self._done:
+                raise BedsideError("There is nothing to undo. To take back an earlier change, revert its picture.")
+            done = self._done.pop()
+            changes.undo(self._scope(done.scope), done)
+            return done.sample
+
+    def ranking(self, scope_name: str, *, again: bool = False) -> Ranking:
+        """It starts on first use, and keeps its order until it is asked for `again`."""
+        with self._lock:
+            ranking = self._rankings.get(scope_name)
+            if ranking is None or (again and not ranking.is_alive()):
+                scope = self._scope(scope_name)
+                self._rankings[scope_name] = ranking = Ranking(scope, self._measurer(scope))
+                ranking.start()
+            return ranking
+
+    def _current(self, kind: str, name: str, read: Callable[[Watch], Value]) -> Value:
+        def with_params(watch: Watch) -> Value:
+            watch([self._workspace.params_file])
+            return read(watch)
+
+        with self._lock:
+            return self._watched.setdefault((kind, name), Watched(with_params)).get()
+
+    def _scope(self, name: str) -> Scope:
+        sources, dataset = self.contents().sources_of(name), self.contents().dataset_of(name)
+        return Scope(
+            name,
+            dataset,
+            {source: self._samples(source) for source in sources},
+            {source: self._current("labels", source, partial(self._read_labels, source)) for source in sources},
+            self._current("placements", name, partial(read_placements, dataset)) if dataset else Placements(),
+        )
+
+    def _samples(self, source: str) -> dict[str, Sample]:
+        def read(watch: Watch) -> dict[str, Sample]:
+            return read_samples(self._workspace, source, self.contents().sources[source], watch)
+
+        return self._current("samples", source, read)
+
+    def _read_labels(self, source: str, watch: Watch) -> GivenLabels:
+        watch([labels_file(self._workspace, source)])
+        return GivenLabels(self._workspace, source, self.contents().sources[source])
+
+    def _offered(self, scope: Scope, present: set[str]) -> list[str]:
+        first = self._labels
+        # The keys must not shift under someone who is giving a source its first labels.
+        if not first and not any(one.sample.listed.label for one in scope.everything):
+            usual = DEFAULT_CLASSES if self._shows_faces(scope) else _DEFAULT_POSTURES
+            first = list(usual) if len(present) < 2 or present <= set(usual) else []
+        return list(dict.fromkeys([*first, *sorted(present)]))
+
+    def _shows_faces(self, scope: Scope) -> bool:
+        return all(self.contents().sources[source].kind in FACE_KINDS for source in scope.sources)
+
+    def _experiments(self, scope_name: str) -> list[str]:
+        experiments = self.contents().experiments.values()
+        return [one.name for one in experiments if f"dataset/{one.dataset.name}" == scope_name and is_evaluated(one)]
+
+    def _experiment(self, query: Query) -> str | None:
+        evaluated = self._experiments(query.scope)
+        return query.experiment if query.experiment in evaluated else next(iter(evaluated), None)
+
+    def _opinions(self, query: Query) -> Opinions:
+        if query.view == "mistakes" and (name := self._experiment(query)):
+            return self._current("mistakes", name, partial(mistakes, self.contents().experiments[name]))
+        if query.view in _RANKED_VIEWS and (ranking := self._rankings.get(query.scope)):
+            return ranking.suspects if query.view == "suspects" else ranking.proposals
+        return {}
+
+    def _measurer(self, scope: Scope) -> measuring.Measurer:
+        home = self.contents().home_of(scope.name)
+        options = self.contents().probes[home.name] if home else Options(encoder=NO_ENCODER)
+        if home and self._shows_faces(scope) and options.encoder != NO_ENCODER:
+            return measuring.by_encoder(options, home, partial(self._admitted, list(home.sources)))
+        if any(one.sample.original.row["landmarks"] is not None for one in scope.everything):
+            return measuring.by_landmarks(options)
+        return measuring.by_pixels()
+
+    def _admitted(self, sources: list[str]) -> set[str]:
+        """The content hashes that may be shown now. `bedside forget` leaves a source uncollected, with none."""
+        admitted = set()
+        for source in sources:
+            try:
+                admitted |= {sample.original.row["content_hash"] for sample in self._samples(source).values()}
+            except BedsideError:
+                continue
+        return admitted
