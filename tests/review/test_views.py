@@ -1,0 +1,134 @@
+import io
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from bedside.cli import forget
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_json, write_json
+from bedside.faces.scene import AMBIGUOUS
+from bedside.models.probe.cross_fitting import held_out_probabilities
+from bedside.models.probe.inputs import GEOMETRY, MISSING
+from bedside.review.contents import Start
+from bedside.sources.labelling.store import labels_file
+from bedside.sources.origin import record_path
+from support.sources import pictures, write
+
+
+def test_a_name_opens_its_source_dataset_or_experiment(review):
+    start = review.session.contents().start
+    assert [start(name) for name in (None, "ward", "mats", "model")] == [
+        Start("dataset/ward"), Start("dataset/ward"), Start("source/mats"), Start("dataset/ward", "model"),
+    ]  # fmt: skip
+    with pytest.raises(BedsideError, match="Did you mean 'mats'"):
+        start("mat")
+
+
+def test_filters_narrow_the_list(ward, review):
+    rows = ward.split()
+    assert review.cards().keys() == rows.keys()
+    assert set(review.cards(person="P3", label="neutral")) == {"neutral/P3_0.jpg", ward.MISLABELLED}
+    assert set(review.cards(split="test")) == {file for file, row in rows.items() if row["split"] == "test"} != set()
+    assert list(review.cards(reason=AMBIGUOUS)) == list(review.cards(view="faces")) == [ward.CROWDED]
+
+
+def test_a_wrong_label_is_the_first_suspect_and_an_unlabelled_smile_is_proposed(ward, review):
+    suspects = review.cards(view="suspects")
+    assert next(iter(suspects)) == ward.MISLABELLED
+    assert {card["split"] for card in suspects.values()} == {"train", "val", "test"}
+    proposed = {file: card["opinion"]["answer"] for file, card in review.cards(view="unlabelled").items()}
+    assert proposed == {ward.UNLABELLED: "positive"}
+
+
+def test_the_probe_never_sees_the_person_that_it_judges():
+    """Each label follows from who is shown and from nothing else, so only a leak could predict it."""
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(60), 4)
+    measurements = np.zeros((len(people), GEOMETRY + 100), np.float32)
+    measurements[:, MISSING], measurements[:, GEOMETRY:] = 1, rng.normal(size=(60, 100))[people]
+    targets = people % 2
+
+    def accuracy(owners):
+        said = np.nan_to_num(held_out_probabilities(measurements, targets, owners, 2))
+        return np.mean(said.argmax(axis=1) == targets)
+
+    assert accuracy(people) < 0.7 and accuracy(np.arange(len(people))) > 0.9
+
+
+def test_mistakes_come_worst_first(ward, review):
+    assert review.get("listing", view="mistakes").json()["experiment"] is None
+    files = [f"neutral/P{person}_0.jpg" for person in range(4)]
+    said = pd.DataFrame(
+        {
+            "sample": map(ward.sample, files),
+            "predicted": [1, 0, 1, 0],
+            "confidence": [0.6, 0.99, 0.9, 0.95],
+            "refused": [False, False, False, True],
+            "right": [False, True, False, False],
+        }
+    )
+    record = {"version": 2, "fingerprint": "", "experiment": {}, "classes": ["neutral", "positive"], "fits": {}}
+    write_json(ward.workspace.experiment("model", "train") / "record.json", record)
+    (folder := ward.workspace.experiment("model", "evaluate")).mkdir()
+    said[:2].to_parquet(folder / "predictions.parquet")
+    said[2:].to_parquet(folder / "validation.parquet")
+    answers = [(file, card["opinion"]["answer"]) for file, card in review.cards(view="mistakes").items()]
+    assert answers == [(files[2], "positive"), (files[0], "positive"), (files[3], None)]
+
+
+def test_a_source_with_no_labels_can_be_labelled_once_it_is_collected(ward, serve, tmp_path):
+    params = read_json(ward.workspace.params_file)
+    params["sources"]["new"] = {"one_photo_per_person": True}
+    write_json(ward.workspace.params_file, params)
+    record_path(ward.workspace, "new", write(tmp_path / "new", pictures("a.png", "b.png") | {"c.png": b"broken"}))
+    review = serve("new")
+    assert "dvc repro locate@new" in review.get("listing").json()["error"]
+    ward.run("collect", key="new")
+    assert review.cards()["c.png"]["geometry"] is None
+    waiting = review.cards(view="unlabelled")
+    assert list(waiting) == ["a.png", "b.png"]
+    review.change(waiting["a.png"]["id"], "label", "unlabelled", label="negative")
+    listing = review.get("listing", view="unlabelled").json()
+    assert [label for label, _ in listing["labels"]] == ["positive", "neutral", "negative"]
+    assert listing["queue"]["samples"] == [waiting["b.png"]["id"]] and "Label two classes" in listing["problem"]
+    assert "prompted" not in labels_file(ward.workspace, "new").read_text()
+
+
+def test_mat_frames_are_drawn_ranked_and_corrected_by_the_recording(serve):
+    review, file = serve("mats"), "sitting/m000_00.csv"
+    frame = review.cards(file=file)[file]
+    drawn = np.asarray(Image.open(io.BytesIO(review.get(f"picture/{frame['id']}/original").content)).convert("L"))
+    assert drawn.shape == (64, 32) and drawn[24:40].mean() > 2 * drawn[:16].mean(), "a sitter's head is off the mat"
+    assert review.change(frame["id"], "label", label="left", whole_clip=True) == 4
+    assert file in list(review.cards(view="suspects"))[:4]
+
+
+def test_someone_who_withdraws_during_a_review_disappears(ward, review):
+    sample = ward.sample(ward.MISLABELLED)
+    assert ward.MISLABELLED in review.cards(view="suspects")
+    for withdrawn in ("P3", "P4"):
+        answers = "".join(f"P{n},{'withdrawn' if f'P{n}' in ('P3', withdrawn) else 'yes'}\n" for n in [*range(10), 90])
+        (ward.photos / "consent.csv").write_text(f"subject,consent\n{answers}")
+        for view in ("browse", "suspects"):
+            assert {"P2", withdrawn} & {card["person"] for card in review.cards(view=view).values()} == {"P2"}
+    assert "P3" not in review.get("listing").text
+    assert {review.get(f"picture/{sample}/{which}").status_code for which in ("original", "close-up", "0")} == {409}
+
+
+def test_forget_erases_a_persons_changes_and_undo_cannot_bring_them_back(ward, review, tmp_path):
+    review.change(ward.sample("neutral/P1_0.jpg"), "exclude")
+    review.change(sample := ward.sample(ward.MISLABELLED), "label", label="positive")
+    review.change(sample, "exclude")
+    shutil.copytree(ward.workspace.root / "data", tmp_path / "data")
+    shutil.copy(ward.workspace.links("ward"), tmp_path / "links")
+    forget.command("P3", yes=True)
+    assert review.get(f"picture/{sample}/original").status_code == 409
+
+    # Even a `forget` that was cut short after its first step hides them.
+    shutil.copytree(tmp_path / "data", ward.workspace.root / "data", dirs_exist_ok=True)
+    shutil.copy(tmp_path / "links", ward.workspace.links("ward"))
+    assert {"P2", "P3"} & {card["person"] for card in review.cards().values()} == {"P2"}
+    assert review.post("undo").status_code == 409
+    assert list(read_json(labels_file(ward.workspace, "ward"))["labels"].values()) == [{"excluded": True}]
