@@ -65,16 +65,17 @@ def accept_all(workspace: Workspace) -> None:
             given.decide(link["sha256"], Decision(accepted=link["file"].partition("/")[0]))
 
 
-def timed(work: Callable[[], object], repeats: int = REPEATS) -> str:
+def timed(work: Callable[[], object], repeats: int = REPEATS) -> list[str]:
+    """On the clock, and of the CPU."""
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = np.array([time.perf_counter(), time.process_time()])
         work()
-        seconds.append(time.perf_counter() - start)
-    return spread(seconds) if repeats > 1 else f"{seconds[0]:.3g}"
+        seconds.append([time.perf_counter(), time.process_time()] - start)
+    return [spread(each) if repeats > 1 else f"{each[0]:.3g}" for each in np.transpose(seconds)]
 
 
-def measure(workspace: Workspace, server: ReviewServer) -> dict[str, str]:
+def measure(workspace: Workspace, server: ReviewServer) -> dict[str, list[str]]:
     with httpx.Client(base_url=server.address, timeout=600, trust_env=False) as client:
         client.headers["Origin"] = f"http://127.0.0.1:{server.server_port}"
 
@@ -87,10 +88,10 @@ def measure(workspace: Workspace, server: ReviewServer) -> dict[str, str]:
             get("cards", samples=",".join(page))
 
         times = {"The first list, which reads the workspace": timed(lambda: get("listing"), 1)}
-        page = get("listing").json()["queue"]["samples"][-30:]
+        page = get("listing").json()["queue"]["samples"][-24:]
         times["A filtered list"] = timed(lambda: get("listing", split="test", label=CLASSES[0]))
         times["The next sample"] = timed(lambda: get("cards", samples=",".join(page)))
-        times["A page of 30 pictures"] = timed(lambda: [get(f"picture/{sample}/close-up") for sample in page])
+        times["A page of 24 pictures"] = timed(lambda: [get(f"picture/{sample}/close-up") for sample in page])
         times["A correction"] = timed(correct)
         times["Ranking every label, in the background"] = timed(lambda: server.session.ranking(SCOPE).join(), 1)
         times["The list of suspects"] = timed(lambda: get("listing", view="suspects"))
@@ -108,5 +109,6 @@ if __name__ == "__main__":
         ward = large_ward(Path(scratch), pictures)
         with ReviewServer(Session(ward, partial(read_contents, ward)), Start(SCOPE)) as serving:
             Thread(target=serving.serve_forever, daemon=True).start()
-            print_table([f"With {pictures:,} pictures", "Seconds"], measure(ward, serving).items())
+            rows = [[name, *times] for name, times in measure(ward, serving).items()]
+            print_table([f"With {pictures:,} pictures", "Seconds", "CPU seconds"], rows)
             serving.shutdown()

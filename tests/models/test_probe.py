@@ -25,6 +25,9 @@ from bedside.models.probe.network import Network
 from bedside.models.probe.settings import Options
 from bedside.pipeline.params import validate
 from bedside.pipeline.stamps import all_stamps
+from bedside.review.contents import Contents
+from bedside.review.session import Session
+from bedside.sources.originals import Original
 from bedside.training import quantizing
 from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.folds import train
@@ -79,6 +82,16 @@ def built(tmp_path_factory):
 def ward(built, monkeypatch):
     monkeypatch.setenv("BEDSIDE_MODELS", str(built.photos.parent / "shelf"))
     return built
+
+
+def test_a_review_ranks_labels_with_what_training_has_measured(ward, monkeypatch):
+    params, measured = ward.params, measurements_in(ward.workspace)
+    contents = Contents(params.sources, {"ward": ward.stored_dataset}, {}, {"ward": params.probe_of("ward")})
+    monkeypatch.delattr(Original, "load")
+    (ranking := Session(ward.workspace, lambda: contents).ranking("source/ward")).join()
+    assert ranking.problem is None and ENCODER in ranking.basis
+    assert np.mean([opinion.of_label > 0.5 for opinion in ranking.suspects.values()]) > 0.8
+    assert measurements_in(ward.workspace) == measured
 
 
 def test_the_export_says_of_an_original_what_pytorch_says(ward):

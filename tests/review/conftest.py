@@ -20,16 +20,18 @@ from bedside.review.server import ReviewServer
 from bedside.review.session import Session
 from bedside.sources.identity import links
 from bedside.sources.origin import record_path
-from bedside.sources.phantoms.faces import draw
 from support.privacy import face, room
 
-PEOPLE = 10
+# The phantoms named P0, P1 and so on. Those of P3 and P4 smile clearly.
+PHANTOMS = (0, 2, 4, 6, 1, 5, 7, 8, 9)
 PARAMS = {
     "sources": {
         "ward": {"subject_pattern": r"(P\d+)_", "locate": {"profiles": "never"}},
         "mats": {"kind": "frames", "phantom": {"subjects": 5, "samples_per_class": 1}, "grid": [64, 32]},
     },
-    "datasets": {"ward": {"sources": ["ward"], "anonymize": {"size": 96}, "augment": {"factor": 2}}},
+    "datasets": {
+        "ward": {"sources": ["ward"], "split": {"test": 0.3}, "anonymize": {"size": 96}, "augment": {"factor": 2}}
+    },
     "experiments": {"model": {"dataset": "ward", "model": "probe", "options": {"encoder": "none"}}},
 }
 
@@ -96,9 +98,15 @@ class Review:
 @pytest.fixture(scope="session")
 def built_ward(tmp_path_factory):
     ward = Ward(create_workspace(tmp_path_factory.mktemp("review") / "ward", "empty").root)
-    photos = {f"{label}/P{n}_0.jpg": face(n, label) for n in range(PEOPLE) for label in ("neutral", "positive")}
-    photos |= {ward.MISLABELLED: draw(3, "positive", 1), ward.UNLABELLED: draw(4, "positive", 1)}
-    photos[ward.HOSTILE] = draw(5, "neutral", 1)
+    photos = {
+        f"{label}/P{n}_0.jpg": face(who, label) for n, who in enumerate(PHANTOMS) for label in ("neutral", "positive")
+    }
+    for file, usual in {
+        ward.MISLABELLED: "positive/P3",
+        ward.UNLABELLED: "positive/P4",
+        ward.HOSTILE: "neutral/P5",
+    }.items():
+        photos[file] = photos.pop(f"{usual}_0.jpg")
     photos[ward.CROWDED] = room(480, 240, (face(20), 240, 0, 0), (face(21), 240, 240, 0))
     for file, pixels in photos.items():
         (ward.photos / file).parent.mkdir(parents=True, exist_ok=True)

@@ -91,13 +91,14 @@ def test_confirming_a_models_label_counts_as_prompted(ward, review):
 
 
 def test_two_reviews_and_an_import_lose_nothing(ward, serve):
-    reviews, files = [serve(), serve()], [f"positive/P{person}_0.jpg" for person in range(10)]
+    reviews, files = [serve(), serve()], [f"positive/P{person}_0.jpg" for person in (0, 1, 2, 5, 6, 7)]
     with ThreadPoolExecutor(3) as pool:
         work = [pool.submit(import_one, ward, ward.MISLABELLED, "positive")]
         work += [pool.submit(reviews[at % 2].change, ward.sample(file), "exclude") for at, file in enumerate(files)]
-    assert [task.exception() for task in work] == [None] * 11
+    assert [task.exception() for task in work] == [None] * 7
     for review in reviews:
-        assert set(review.cards(state="changed")) == {*files, ward.MISLABELLED}
+        assert set(review.cards(reason=EXCLUDED)) == set(files)
+        assert review.cards(state="to review")[ward.MISLABELLED]["label"] == "positive"
 
     reviews[0].change(ward.sample(ward.UNLABELLED), "label", label="neutral")
     import_one(ward, ward.UNLABELLED, "positive")

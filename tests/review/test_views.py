@@ -31,6 +31,7 @@ def test_filters_narrow_the_list(ward, review):
     rows = ward.split()
     assert review.cards().keys() == rows.keys()
     assert set(review.cards(person="P3", label="neutral")) == {"neutral/P3_0.jpg", ward.MISLABELLED}
+    assert list(review.cards(person="P4", label="neutral")) == ["neutral/P4_0.jpg"]
     assert set(review.cards(split="test")) == {file for file, row in rows.items() if row["split"] == "test"} != set()
     assert list(review.cards(reason=AMBIGUOUS)) == list(review.cards(view="faces")) == [ward.CROWDED]
 
@@ -63,6 +64,7 @@ def test_mistakes_come_worst_first(ward, review):
     said = pd.DataFrame(
         {
             "sample": map(ward.sample, files),
+            "truth": 0,
             "predicted": [1, 0, 1, 0],
             "confidence": [0.6, 0.99, 0.9, 0.95],
             "refused": [False, False, False, True],
@@ -109,7 +111,7 @@ def test_someone_who_withdraws_during_a_review_disappears(ward, review):
     sample = ward.sample(ward.MISLABELLED)
     assert ward.MISLABELLED in review.cards(view="suspects")
     for withdrawn in ("P3", "P4"):
-        answers = "".join(f"P{n},{'withdrawn' if f'P{n}' in ('P3', withdrawn) else 'yes'}\n" for n in [*range(10), 90])
+        answers = "".join(f"P{n},{'withdrawn' if f'P{n}' in ('P3', withdrawn) else 'yes'}\n" for n in [*range(9), 90])
         (ward.photos / "consent.csv").write_text(f"subject,consent\n{answers}")
         for view in ("browse", "suspects"):
             assert {"P2", withdrawn} & {card["person"] for card in review.cards(view=view).values()} == {"P2"}

@@ -40,7 +40,7 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     if kept(manifest).empty and manifest["reason"].isin([UNLABELLED, MODEL_LABELLED]).any():
         raise BedsideError(
             "No usable sample has a label that a person gave. Sort the files into a folder for each class, "
-            "or label them with `bedside labels export` and `bedside labels import`."
+            "or label them in `bedside review`, or with `bedside labels export` and `bedside labels import`."
         )
     return manifest
 

@@ -72,7 +72,8 @@ def _changed(before: Decision, sample: Sample, change: Change, prompted: bool) -
             raise BedsideError("No such face was found in this picture. Choose one of the numbered boxes.")
         return replace(before, face_xyxy=sample.faces_xyxy[change.face])
     label, now = tidy(change.label), before.applied_to(sample.listed)
-    after = replace(before, accepted=label, excluded=False, exclusion_prompted=False)
+    # A first label has had no second look, so it can still come up among the suspects.
+    after = replace(before, accepted=label if has_human_label(now) else None, excluded=False, exclusion_prompted=False)
     if label == now.label and has_human_label(now):
         return after
     if before.label_prompted and label == sample.listed.label and has_human_label(sample.listed):

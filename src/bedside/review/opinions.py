@@ -17,6 +17,8 @@ class Opinion:
     confidence: float
     of_label: float | None = None
     """The probability of the class that the sample is labelled as."""
+    should_refuse: bool = False
+    """The sample is of a class that an open-set model was not taught."""
 
 
 Opinions = dict[str, Opinion]
@@ -27,14 +29,16 @@ def mistakes(experiment: StoredExperiment, watch: Watch) -> Opinions:
     """On test and validation samples. The surest wrong answers come first, and samples without an answer last."""
     files = [experiment.folder("evaluate") / name for name in ("predictions.parquet", VALIDATION_FILE)]
     watch([*files, experiment.folder("train")])
-    columns = ["sample", "predicted", "confidence", "refused", "right"]
+    columns = ["sample", "truth", "predicted", "confidence", "refused", "right"]
     # Under cross-validation a sample is in both, and its test answer counts.
     table = pd.concat([pd.read_parquet(file, columns=columns) for file in files if file.is_file()])
     wrong = table.drop_duplicates("sample").query("not right")
     wrong = wrong.assign(silent=wrong["refused"] | (wrong["predicted"] < 0))
     classes = dict(enumerate(experiment.record().classes))
     return {
-        row["sample"]: Opinion(None if row["silent"] else classes.get(row["predicted"]), row["confidence"])
+        row["sample"]: Opinion(
+            None if row["silent"] else classes.get(row["predicted"]), row["confidence"], should_refuse=row["truth"] < 0
+        )
         for row in wrong.sort_values(["silent", "confidence"], ascending=[True, False]).to_dict("records")
     }
 

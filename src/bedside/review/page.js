@@ -1,5 +1,5 @@
 // File names and labels come from the data. They reach the page only as text nodes, never as markup.
-const PAGE_SIZE = 30;
+const PAGE_SIZE = 24;
 const POLL_MILLISECONDS = 700;
 const STATUS_MILLISECONDS = 6000;
 const SVG_TAGS = ["svg", "g", "rect", "circle", "text"];
@@ -23,6 +23,8 @@ let pending = Promise.resolve();
 
 const current = () => cards.get(samples[position]);
 const pageStart = () => position - (position % PAGE_SIZE);
+const differs = ({ opinion, label }) => Boolean(opinion) && opinion.answer !== classOf(label);
+const rejection = ({ reason }) => reason !== "unlabelled" && reason;
 const classOf = (label) => listing.labels.find(([name]) => name === label)?.[1];
 
 // Keys pressed in quick succession each wait for the one before, and so apply to the right sample.
@@ -61,7 +63,7 @@ async function ask(route, parameters = {}, body = undefined) {
 
 // Loading
 
-async function load(changes = {}, sample = undefined) {
+async function load(changes = {}, sample = undefined, comesFirst = false) {
   query = { ...query, ...changes };
   // Filters stay out of the address, since they would put people's names in the browser's history.
   const { scope, view, experiment } = query;
@@ -77,6 +79,7 @@ async function load(changes = {}, sample = undefined) {
     return showEmpty(error.message);
   }
   samples = listing.queue.samples;
+  if (comesFirst && samples.includes(sample)) samples = [...new Set([sample, ...samples])];
   drawFilters();
   drawNote();
   if (listing.progress) pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
@@ -86,8 +89,8 @@ async function load(changes = {}, sample = undefined) {
 async function poll() {
   if (!listing.progress) return;
   listing.progress = await ask("progress");
-  // Someone who is labelling already stays on their picture, in case a key is on its way.
-  if (!listing.progress) return load({}, position ? samples[position] : undefined);
+  // Someone who has begun labelling keeps their picture, in case a key is on its way.
+  if (!listing.progress) return load({}, position ? samples[position] : undefined, true);
   drawNote();
   if (!samples.length) showEmpty(whyEmpty());
   pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
@@ -178,6 +181,7 @@ const ON_A_SAMPLE = {
   v: () => change({ action: "revert" }, "Back to what the source says"),
   f: startChoosingFace,
   w: toggleClip,
+  l: () => $("landmarks").setAttribute("aria-pressed", $("landmarks").getAttribute("aria-pressed") !== "true"),
   ...Object.fromEntries([..."1234567890"].map((key, number) => [key, () => pressNumber(number)])),
   ...Object.fromEntries(Object.entries(MOVES).map(([key, step]) => [key, () => moveTo(position + step)])),
 };
@@ -223,7 +227,7 @@ function whyEmpty() {
   if (listing.queue.filters.state.length) return "Nothing is left under these filters.";
   const untrained = query.scope.startsWith("source/")
     ? "Models belong to datasets. Choose a dataset above."
-    : "No model has been evaluated on this dataset. Run `dvc repro`. Suspect labels needs none.";
+    : "No model has been evaluated on this dataset. Run `dvc repro`, or look at the suspect labels.";
   return {
     browse: "There is no sample to show.",
     mistakes: listing.experiment ? `${listing.experiment} made no mistakes.` : untrained,
@@ -237,7 +241,7 @@ function showEmpty(message) {
   document.querySelector("main").hidden = true;
   for (const id of ["grid", "pictures"]) $(id).replaceChildren();
   $("empty").hidden = false;
-  $("empty").textContent = message;
+  $("empty").replaceChildren(...message.split("`").map((text, at) => (at % 2 ? element("code", {}, text) : text)));
 }
 
 function picture(card, which, alt) {
@@ -248,11 +252,11 @@ function drawGrid(page) {
   tiles = new Map(page.map((id, at) => [id, tiles.get(id) ?? newTile(cards.get(id), pageStart() + at)]));
   for (const [id, tile] of tiles) {
     const card = cards.get(id);
-    const mark = card.is_excluded ? "excluded" : card.state !== "to review" && card.state;
+    const mark = markOf(card);
     const lines = [
       element("span", {}, card.label ?? "no label"),
-      card.opinion && element("span", { class: "said" }, `${card.opinion.answer ?? "no answer"}?`),
-      card.reason && !card.is_excluded && card.reason !== "unlabelled" && element("span", { class: "reason" }, card.reason),
+      differs(card) && element("span", { class: "said" }, `${card.opinion.answer ?? "no answer"}?`),
+      rejection(card) && !card.is_excluded && element("span", { class: "reason" }, card.reason),
       mark && element("span", { class: `mark ${mark}` }, mark),
     ];
     tile.replaceChildren(tile.firstChild, ...lines.filter(Boolean));
@@ -260,7 +264,14 @@ function drawGrid(page) {
     tile.setAttribute("aria-current", id === samples[position]);
   }
   $("grid").replaceChildren(...tiles.values());
+  $("earlier").hidden = $("later").hidden = samples.length <= PAGE_SIZE;
   $("position").textContent = `${count(position + 1)} of ${count(samples.length)}`;
+}
+
+function markOf(card) {
+  if (card.is_excluded) return "excluded";
+  if (query.view === "unlabelled") return card.is_confirmed && "labelled";
+  return card.state !== "to review" && card.state;
 }
 
 function newTile(card, at) {
@@ -276,7 +287,7 @@ function drawDetail(card) {
   const becomes = classOf(card.label);
   $("label").textContent = (card.label ?? "No label") + (becomes && becomes !== card.label ? ` → ${becomes}` : "");
   $("opinion").textContent = opinionOf(card);
-  $("opinion").classList.toggle("differs", Boolean(card.opinion) && card.opinion.answer !== becomes);
+  $("opinion").classList.toggle("differs", differs(card));
   $("pictures").className = card.kind;
   $("pictures").replaceChildren(...figures(card));
   const hasChoice = Boolean(card.geometry?.choices_xyxy.length);
@@ -286,14 +297,15 @@ function drawDetail(card) {
   $("accept").disabled = !acceptable(card);
   $("face").hidden = !hasChoice || query.view === "faces";
   $("clip").hidden = !card.is_in_clip;
-  $("revert").hidden = card.state === "to review";
+  $("revert").hidden = card.state === "to review" && card.label === card.source_label;
+  $("landmarks").hidden = !card.geometry?.landmarks_xy.length;
   const facts = {
     File: card.file + (card.part === null ? "" : `, number ${card.part}`),
     Person: card.person,
     Split: card.split,
     "Source says": card.label !== card.source_label && (card.source_label ?? "nothing"),
     "Label from": card.label && !card.is_confirmed && "a model",
-    Rejected: card.reason,
+    Rejected: rejection(card),
   };
   const rows = Object.entries(facts).filter(([, value]) => value);
   const row = ([name, value]) =>
@@ -305,8 +317,10 @@ function opinionOf({ opinion }) {
   if (!opinion) return "";
   const who = query.view === "mistakes" ? listing.experiment : "The probe";
   if (opinion.answer === null) return `${who} gave no class: it refused the sample, or found nothing`;
-  const ofLabel = opinion.of_label !== null && opinion.of_label !== opinion.confidence;
-  return `${who} says ${opinion.answer}, ${percent(opinion.confidence)}${ofLabel ? `; the label ${percent(opinion.of_label)}` : ""}`;
+  const said = `${who} says ${opinion.answer} (${percent(opinion.confidence)})`;
+  if (opinion.should_refuse) return `${said}, and should have refused it`;
+  const isDoubted = opinion.of_label !== null && opinion.of_label < opinion.confidence;
+  return isDoubted ? `${said}; the label gets ${percent(opinion.of_label)}` : said;
 }
 
 const numberKey = (at) => at < 10 && element("kbd", {}, String((at + 1) % 10));
@@ -329,7 +343,7 @@ function faceButtons(card) {
 
 function figures(card) {
   const figure = (name, shown, caption) => element("figure", { class: name }, shown, element("figcaption", {}, caption));
-  if (!card.geometry) return [figure("original", null, "This file was not read, so there is no picture.")];
+  if (!card.geometry) return [figure("original", null, "It was rejected on collection, so there is no picture.")];
   const original = picture(card, "original", "The original");
   if (card.kind === "frames") {
     const [head, left, right, feet] = ["Head", "Left", "Right", "Feet"].map((side) => element("span", {}, side));

@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from bedside.core import shards
-from bedside.faces.alignment import boxed_face, cut_out_face
-from bedside.faces.geometry import resize, scaled, size_of
+from bedside.faces.alignment import box_matrix, cut_out_face
+from bedside.faces.geometry import resize, scaled, size_of, warp
 from bedside.faces.scene import box_side
 from bedside.review.placements import Place
 from bedside.sources.mats.standard import percentile
 from bedside.sources.originals import Original
 
 LARGE_SIDE, SMALL_SIDE = 1000, 240
-_FACE_SHARE = 0.72
+_FACE_SIDE = 170
 _ONE_READER = Lock()
 
 
@@ -41,10 +41,12 @@ def close_up(original: Original) -> bytes:
     if original.row["kind"] != "photos" or box is None:
         return whole_picture(original, SMALL_SIDE)
     with reading([original]):
-        picture = original.located(round(SMALL_SIDE * _FACE_SHARE * min(original.size_wh) / max(box_side(box), 1)))
+        picture = original.located(round(_FACE_SIDE * min(original.size_wh) / max(box_side(box), 1)))
     if picture.scene.trusted:
-        return shards.encode(cut_out_face(picture.pixels, picture.scene, _FACE_SHARE * SMALL_SIDE, SMALL_SIDE))
-    return shards.encode(boxed_face(picture, SMALL_SIDE).pixels)
+        return shards.encode(cut_out_face(picture.pixels, picture.scene, _FACE_SIDE, SMALL_SIDE))
+    return shards.encode(
+        warp(picture.pixels, box_matrix(picture.scene, _FACE_SIDE, SMALL_SIDE), (SMALL_SIDE, SMALL_SIDE))
+    )
 
 
 def stored_picture(dataset_folder: Path, place: Place) -> bytes:

@@ -11,7 +11,7 @@ from bedside.dataset.split.assignment import sides_of
 from bedside.dataset.stored import StoredDataset
 from bedside.review.watching import Watch
 
-MAX_COPIES_SHOWN = 4
+MAX_COPIES_SHOWN = 3
 _STAGES = ("split", "anonymize", "augment", "filter")
 
 

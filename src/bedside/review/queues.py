@@ -49,7 +49,7 @@ def queue(scope: Scope, query: Query, opinions: Opinions, class_of: Mapping[str,
 
 
 def state_of(one: Standing) -> str:
-    return "changed" if one.is_changed else "accepted" if one.is_reviewed else "to review"
+    return "to review" if not one.is_reviewed else "changed" if one.is_changed else "accepted"
 
 
 def person_of(scope: Scope, one: Standing) -> str | None:

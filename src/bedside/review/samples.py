@@ -58,7 +58,7 @@ def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) 
     watch(folder / manifest.FILE_NAME for folder in folders)
     folder = next((folder for folder in folders if (folder / manifest.FILE_NAME).is_file()), None)
     if folder is None:
-        raise BedsideError(f"Source '{name}' has not been collected. Run `dvc repro locate@{name}`, then reload.")
+        raise BedsideError(f"Source '{name}' has not been collected. Run `dvc repro locate@{name}` first.")
     tree = open_tree(workspace, name, source)
     watch(_consent_files(tree))
     listed = {(entry.file, entry.part): entry for entry in listed_today(workspace, name, source, tree)}
