@@ -40,6 +40,8 @@ def test_a_wrong_label_is_the_first_suspect_and_an_unlabelled_smile_is_proposed(
     suspects = review.cards(view="suspects")
     assert next(iter(suspects)) == ward.MISLABELLED
     assert {card["split"] for card in suspects.values()} == {"train", "val", "test"}
+    agreeing = [card["opinion"]["answer"] == card["label"] for card in suspects.values()]
+    assert review.get("listing", view="suspects").json()["agreement"] == pytest.approx(np.mean(agreeing))
     proposed = {file: card["opinion"]["answer"] for file, card in review.cards(view="unlabelled").items()}
     assert proposed == {ward.UNLABELLED: "positive"}
 

@@ -2,6 +2,7 @@
 const PAGE_SIZE = 24;
 const POLL_MILLISECONDS = 700;
 const STATUS_MILLISECONDS = 6000;
+const WEAK_AGREEMENT = 0.6;
 const SVG_TAGS = ["svg", "g", "rect", "circle", "text"];
 
 const $ = (id) => document.getElementById(id);
@@ -219,7 +220,9 @@ function drawNote() {
     unlabelled: listing.problem ?? `The least certain first, with a proposal from ${probe}. ${counted}`,
     faces: "Photos in which it is unclear who the patient is. Press the number of their face, or click it.",
   };
-  $("note").textContent = listing.progress ? `${listing.progress}…` : notes[query.view];
+  const isWeak = listing.agreement !== null && listing.agreement < WEAK_AGREEMENT;
+  const warning = isWeak ? ` The probe agrees with only ${percent(listing.agreement)} of the labels, so it is a weak guide.` : "";
+  $("note").textContent = listing.progress ? `${listing.progress}…` : notes[query.view] + warning;
   $("rank").hidden = !listing.basis || Boolean(listing.progress);
 }
 

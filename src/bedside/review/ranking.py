@@ -37,6 +37,12 @@ class Ranking(Thread):
     def basis(self) -> str:
         return self._measurer.description
 
+    @property
+    def agreement(self) -> float | None:
+        """The share of the labels that the probe would give too, which says how far to trust its order."""
+        agrees = [opinion.of_label == opinion.confidence for opinion in self.suspects.values()]
+        return float(np.mean(agrees)) if agrees else None
+
     def run(self) -> None:
         try:
             self._rank()

@@ -39,6 +39,7 @@ class Listing:
     experiment: str | None
     basis: str | None
     """What the probe was shown."""
+    agreement: float | None
     progress: str | None
     """While the probe is at work."""
     problem: str | None
@@ -71,6 +72,7 @@ class Session:
                 self._experiments(query.scope),
                 self._experiment(query),
                 ranking.basis if ranking else None,
+                ranking.agreement if ranking else None,
                 progress,
                 ranking.problem if ranking else None,
             )
