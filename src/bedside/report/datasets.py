@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bedside.core import manifest
 from bedside.core.files import read_json
 from bedside.dataset.filtering import NOT_MEANT_FOR_USE
+from bedside.dataset.prompted import prompted_test_changes
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.risk import Risk
 from bedside.report.wording import Answer, Tone, counted, listed
@@ -129,6 +130,11 @@ def _score_caveats(dataset: StoredDataset, *, names_people: bool) -> Iterator[st
         yield f"The benchmark's own split repeats {counted(seen, 'test picture')} outside the test."
     if conflicts := split["duplicates_with_conflicting_labels"]:
         yield f"The data repeats {counted(conflicts, 'picture')} with different labels."
+    if changed := prompted_test_changes(dataset):
+        yield (
+            f"A model's answers led a reviewer to relabel or exclude {counted(changed, 'test sample')}, "
+            "which flatters the scores."
+        )
 
 
 def _splits(originals: pd.DataFrame) -> dict[str, Split]:
