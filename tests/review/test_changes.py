@@ -4,6 +4,7 @@ from bedside.core.files import read_json, write_json
 from bedside.dataset.prompted import prompted_test_changes
 from bedside.faces.scene import AMBIGUOUS
 from bedside.pipeline.stamps import all_stamps
+from bedside.report.datasets import DatasetFacts
 from bedside.sources.labelling.round_trip import import_labels
 from bedside.sources.labelling.store import labels_file
 from bedside.sources.vocabulary import EXCLUDED
@@ -76,6 +77,8 @@ def test_changes_to_test_samples_that_a_model_prompted_are_counted(ward, review)
     assert prompted(ward) == 0, "no run has used them yet"
     ward.rows()
     assert prompted(ward) == 2
+    (caveat,) = DatasetFacts.read(ward.params.dataset(ward.workspace, "ward"), {"split@ward"}).caveats
+    assert "relabel or exclude 2 test samples, which flatters" in caveat
     params = read_json(ward.workspace.params_file)
     params["datasets"]["ward"]["split"] = {"folds": 3}
     write_json(ward.workspace.params_file, params)
