@@ -1,6 +1,9 @@
 """The pipeline as a Prefect flow, with one task for each DVC stage."""
 
 import os
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,10 @@ from bedside.pipeline.running.stages import BLOCKED, FAILED, UP_TO_DATE, Outcome
 from bedside.pipeline.upgrade import require_current
 
 WEBHOOK_VARIABLE = "BEDSIDE_WEBHOOK_URL"
+_MAX_STAGES_AT_ONCE = 64
+
+Turn = Future[PrefectFuture]
+"""A stage that waits for those before it and for cores, and then runs as a task."""
 
 
 def _is_passing(_task: Any, _run: Any, state: State) -> bool:
@@ -27,19 +34,21 @@ def _is_passing(_task: Any, _run: Any, state: State) -> bool:
 
 
 @task(retries=2, retry_delay_seconds=[2, 30], retry_condition_fn=_is_passing, cache_policy=NO_CACHE)
-def stage_task(runner: StageRunner, name: str, may_be_stale: bool) -> str:
-    return runner.run(name, get_run_logger().info) if may_be_stale else UP_TO_DATE
+def stage_task(runner: StageRunner, name: str, cores: int | None) -> str:
+    """A stage that is known to be up to date gets no cores."""
+    return runner.run(name, cores, get_run_logger().info) if cores else UP_TO_DATE
 
 
-@flow(name="bedside", task_runner=ThreadPoolTaskRunner(max_workers=64))  # type: ignore[arg-type]
+@flow(name="bedside", task_runner=ThreadPoolTaskRunner(max_workers=_MAX_STAGES_AT_ONCE))  # type: ignore[arg-type]
 def pipeline(root: str, targets: list[str] | None = None) -> State | None:
     """Bring the workspace at `root` up to date, or only `targets` and what they need."""
     workspace = Workspace(Path(root))
     try:
-        with exclusive(workspace), StageRunner(workspace) as runner:
+        # The runner is left first: it ends the stages that the threads wait for.
+        with exclusive(workspace), ThreadPoolExecutor(_MAX_STAGES_AT_ONCE) as threads, StageRunner(workspace) as runner:
             require_current(workspace)
             load_params(workspace)  # DVC cannot even list the stages of broken params.
-            outcomes = _run_stages(runner, Graph(workspace, targets or []))
+            outcomes = _run_stages(threads, runner, Graph(workspace, targets or []))
     except BusyError as error:
         return Cancelled(message=str(error))
     except BedsideError as error:
@@ -53,9 +62,9 @@ def pipeline(root: str, targets: list[str] | None = None) -> State | None:
     return Failed(message="\n".join(f"{name}: {detail}" for name, detail in failures.items()))
 
 
-def _run_stages(runner: StageRunner, graph: Graph) -> dict[str, Outcome]:
-    def submit(name: str, may_be_stale: bool, after: list[PrefectFuture]) -> PrefectFuture:
-        return stage_task.with_options(task_run_name=name).submit(runner, name, may_be_stale, wait_for=after)
+def _run_stages(threads: Executor, runner: StageRunner, graph: Graph) -> dict[str, Outcome]:
+    def submit(name: str, may_be_stale: bool, after: list[Turn]) -> Turn:
+        return threads.submit(copy_context().run, _run_in_turn, runner, name, may_be_stale, after)
 
     futures = {FIRST: submit(FIRST, True, [])}
     if (first := _outcome(futures[FIRST])).status == FAILED:
@@ -66,13 +75,23 @@ def _run_stages(runner: StageRunner, graph: Graph) -> dict[str, Outcome]:
             futures[name] = submit(name, name in stale, [futures[other] for other in upstream])
     outcomes = {name: _outcome(future) for name, future in futures.items()}
     if LAST in graph.upstream:  # After a failure too, so that the other experiments are reported and promoted.
-        finished = [futures[name] for name in graph.upstream[LAST] if futures[name].state.is_completed()]
+        finished = [futures[name] for name in graph.upstream[LAST] if futures[name].result().state.is_completed()]
         outcomes[LAST] = _outcome(submit(LAST, LAST in stale, finished))
     return outcomes
 
 
-def _outcome(future: PrefectFuture) -> Outcome:
-    future.wait()
+def _run_in_turn(runner: StageRunner, name: str, may_be_stale: bool, after: list[Turn]) -> PrefectFuture:
+    """The task starts once it has its cores, so that the duration that Prefect shows is its work."""
+    upstream = [turn.result() for turn in after]
+    has_work = may_be_stale and all(future.state.is_completed() for future in upstream)
+    with runner.cores_for(name) if has_work else nullcontext() as cores:
+        future = stage_task.with_options(task_run_name=name).submit(runner, name, cores, wait_for=upstream)
+        future.wait()
+    return future
+
+
+def _outcome(turn: Turn) -> Outcome:
+    future = turn.result()
     if future.state.is_pending():
         return Outcome(BLOCKED)
     result = future.result(raise_on_failure=False)

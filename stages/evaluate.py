@@ -4,7 +4,7 @@ from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
 from bedside.evaluation import plots
 from bedside.evaluation.outcomes import novelty_by_scorer
-from bedside.evaluation.results import DETAILS_FILE, VALIDATION_FILE
+from bedside.evaluation.results import DETAILS_FILE, VALIDATION_FILE, Summary
 from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.testing import Tester
 from bedside.evaluation.views import CONSTANT, VALIDATION, constant, headline, side_views
@@ -38,6 +38,19 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
         write_json(personal / DETAILS_FILE, detail(views, record, table, validation, confusion).model_dump())
     summary = summarize(views, record, table, experiment.dataset, tester.commonest_class)
     write_json(workspace.summary("evaluate", key), summary.model_dump())
+    write_json(workspace.headline("evaluate", key), _headline(summary))
+
+
+def _headline(summary: Summary) -> dict[str, float | None]:
+    """The test's accuracy, and what it is read against. A detector also has mAP50, and an open set AUROC."""
+    test = summary.views["main"]
+    return {
+        "accuracy": test["accuracy"].value,
+        "accuracy_low": test["accuracy"].low,
+        "accuracy_high": test["accuracy"].high,
+        "validation_accuracy": summary.views[VALIDATION]["accuracy"].value,
+        "commonest_class_accuracy": summary.views[CONSTANT["main"]]["accuracy"].value,
+    } | {metric: test[metric].value for metric in ("mAP50", "auroc") if metric in test}
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from bedside.pipeline.params import Params
 from bedside.report.formats import summary_text
 from bedside.report.page import render
 from bedside.stages.runner import run_stage
+from bedside.tracking.descriptions import describe_models
+from bedside.tracking.layout import lay_out_experiments
 from bedside.tracking.promotion import promote
 from bedside.tracking.publishing import publish, publish_audit
 from bedside.tracking.store import open_store
@@ -25,6 +27,8 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
                 publish_audit(client, dataset)
         runs = {name: publish(client, results[name], fresh) for name in progress(results, "publishing")}
         decisions = promote(client, [(results[name].experiment, run) for name, run in runs.items()])
+        describe_models(client)
+        lay_out_experiments(client)
     write_json(workspace.synced, {name: result.details.fingerprint for name, result in results.items()})
 
     tables, missing = all_tables(results), [name for name in params.experiments if name not in results]

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -5,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import bedside  # noqa: F401  Silences the libraries before a test imports them.
+# Importing Bedside silences the libraries before a test imports them.
+from bedside.core.environment import collect_garbage_seldom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -20,6 +22,14 @@ _state = tempfile.TemporaryDirectory()
 os.environ.update(YOLO_CONFIG_DIR=_state.name, PREFECT_HOME=_state.name, HF_HUB_CACHE=_state.name, HF_HUB_OFFLINE="1")
 os.environ["DVC_GLOBAL_CONFIG_DIR"] = _state.name
 Path(_state.name, "config").write_text(f"[core]\nsite_cache_dir = {_state.name}/dvc\n")
+
+
+collect_garbage_seldom()
+
+
+def pytest_collection_finish():
+    """The libraries have been imported by now, and no later collection need search their objects."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

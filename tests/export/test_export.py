@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
+from zipfile import ZIP_STORED
 
 import cv2
 import numpy as np
@@ -14,6 +16,7 @@ import pytest
 import torch
 from PIL import Image
 from typer.testing import CliRunner
+from wheel.wheelfile import WheelFile
 
 from bedside.cli.main import app
 from bedside.core import manifest
@@ -451,13 +454,17 @@ def test_a_register_beside_recordings_is_applied_and_is_no_recording(workspace, 
     assert {(row["source"], row["reason"]) for row in rows} == {("P1_a.csv", ""), ("P2_a.csv", "consent refused")}
 
 
-def test_packed_models_predict_in_a_fresh_environment_of_under_600_mb(workspace, photo, recording, tmp_path):
+def test_packed_models_predict_in_a_fresh_environment_of_under_600_mb(
+    workspace, photo, recording, tmp_path, monkeypatch
+):
     def run(*command):
         bare = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
         done = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    # Compressing the wheels would take most of this test's time.
+    monkeypatch.setattr("bedside.export.packing.WheelFile", partial(WheelFile, compression=ZIP_STORED))
     inputs, programs = {"safe-yolo": photo, "posture-cnn": recording}, tmp_path / "fresh" / "bin"
     run(sys.executable, "-m", "venv", programs.parent)
     for name, path in inputs.items():

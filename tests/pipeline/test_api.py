@@ -63,8 +63,10 @@ def test_a_users_own_module_is_ablated_exported_and_logged_and_reruns_with_its_c
     ward.set("experiments", {"own": {"dataset": "postures", "model": "nets.py:small", "train": {"epochs": 3}}})
     ward.set("experiments.own.options.arguments.width", 4)
     ward.set("ablations.wider", {"base": "own", "vary": {"options.arguments.width": [8]}})
-    ward.run("bedside", "ablate", "--prune")
-    study = bedside.Study(ward.root).run()
+    ward.bedside("ablate", "--prune")
+    assert not ward.workspace.headline("evaluate", "yolo").exists()
+    assert "report" in ward.repro()
+    study = bedside.Study(ward.root)
     parameters = study.results().query("metric == 'parameters'").set_index("experiment")["value"]
     assert parameters["wider_width-8_s0"] > 1.9 * parameters["own"]
     with open_store(ward.workspace) as client:

@@ -1,5 +1,8 @@
 """DVC's own commands, as its users know them."""
 
+import json
+
+from bedside.core.files import read_json
 from bedside.pipeline.studies.catalog import create_workspace
 from support.ward import Ward
 
@@ -16,6 +19,21 @@ def test_a_clone_pulls_the_models_and_dvc_writes_nothing_in_the_folder_it_is_run
     (clone := Ward(tmp_path / "clone")).run("dvc", "pull", "train", "export")
     models = [f"data/experiments/{name}/{stage}" for name in ("yolo", "posture") for stage in ("train", "export")]
     assert clone.bytes_in("data") == ward.bytes_in(*models)
+
+
+def test_dvcs_metrics_are_the_headline_figures_alone(ward):
+    files = json.loads(ward.dvc("metrics", "show", "--json"))[""]["data"]
+    shown = {name.removeprefix("metrics/headline/"): file["data"] for name, file in files.items()}
+    assert {name: len(figures) for name, figures in shown.items()} == {
+        "audit/faces.json": 4,
+        "audit/postures.json": 0,
+        "evaluate/posture.json": 5,
+        "evaluate/yolo.json": 6,
+    }
+    full = read_json(ward.workspace.summary("evaluate", "posture"))["views"]["main"]["accuracy"]
+    assert [shown["evaluate/posture.json"][f"accuracy{end}"] for end in ("", "_low", "_high")] == [*full.values()]
+    attacks = read_json(ward.workspace.summary("audit", "faces"))["attacks"].values()
+    assert shown["audit/faces.json"]["reidentified"] == max(attack["rank1"]["value"] for attack in attacks)
 
 
 def test_an_experiment_in_a_temporary_copy_is_refused_with_the_reason(tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import sqlite3
 
@@ -11,10 +12,12 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 from PIL import Image
 from playwright.sync_api import sync_playwright
+from ruamel.yaml import YAML
 
 from bedside.core import manifest
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
+from bedside.training.record import Record
 from support.ward import LABELS, MARKUP_LABEL, PEOPLE, photograph
 
 
@@ -41,9 +44,20 @@ def test_every_photo_has_a_row_and_only_training_photos_have_copies(built):
 
 
 def test_prefect_ran_one_task_for_each_dvc_stage(built):
-    stages = [line.split()[0] for line in built.run("dvc", "stage", "list", "--name-only").splitlines()]
+    stages = YAML(typ="safe").load(built.root / "dvc.lock")["stages"]
+    assert len(stages) == 3 + 2 * (2 + 5 + 3)
     database = sqlite3.connect(built.root / ".bedside/prefect/prefect.db")
     assert sorted(database.execute("SELECT name, state_type FROM task_run")) == sorted((s, "COMPLETED") for s in stages)
+
+
+def test_a_tasks_duration_leaves_out_its_wait_for_cores_and_results_lead_the_summary(built):
+    database = sqlite3.connect(built.root / ".bedside/prefect/prefect.db")
+    tasks = database.execute("SELECT name, start_time, end_time FROM task_run").fetchall()
+    # A training has every core, so any task that ran meanwhile would have been waiting.
+    for training, start, end in (task for task in tasks if task[0].startswith("train@")):
+        assert [name for name, since, until in tasks if since < end and until > start] == [training]
+    (summary,) = database.execute("SELECT data FROM artifact").fetchone()
+    assert re.findall("^### (.*)", json.loads(summary), re.MULTILINE) == ["Results", "Stages"]
 
 
 def test_mlflow_holds_one_complete_run_for_an_experiment(ward):
@@ -56,6 +70,22 @@ def test_mlflow_holds_one_complete_run_for_an_experiment(ward):
     assert run.data.tags["dataset_fingerprint"] in ward.workspace.summary("filter", "faces").read_text()
     assert {"accuracy_low", "untouched/accuracy", "audit/parrot/rank1", "size_mb"} <= set(run.data.metrics)
     assert {"validation/accuracy", "commonest-class/accuracy"} <= set(run.data.metrics)
+
+
+def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_card(ward):
+    fit = Record.read(ward.workspace.experiment("posture", "train")).fits["model"]
+    with open_store(ward.workspace) as client:
+        (run,) = client.search_runs([client.get_experiment_by_name("postures").experiment_id])
+        (kept,) = client.get_metric_history(run.info.run_id, "0_training/val_accuracy_at_kept_epoch")
+        curve = client.get_metric_history(run.info.run_id, "0_training/val_accuracy")
+        model, version = client.get_registered_model("faces"), client.get_model_version("faces", "1")
+    assert min(run.data.metrics).startswith("0_training/")
+    assert [point.value for point in curve] == [epoch["val_accuracy"] for epoch in fit.history]
+    assert kept.step == run.data.metrics["kept_epoch"] == fit.best_epoch
+    assert kept.value == max(point.value for point in curve)
+    assert version.description.startswith("# yolo") and "| main | accuracy |" in version.description
+    assert "&lt;img" in version.description and "<img" not in version.description
+    assert model.description.endswith(version.description)
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):
@@ -90,10 +120,10 @@ def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_pat
 
 
 def test_a_quantized_copy_is_judged_on_validation_and_predicts(ward, tmp_path):
-    said = ward.run("bedside", "quantize", "posture", str(tmp_path / "small"))
+    said = ward.bedside("quantize", "posture", tmp_path / "small")
     assert "validation samples" in said
     recording = next((ward.workspace.state / "phantoms").rglob("left/*.csv"))
-    assert ward.run("bedside", "predict", str(tmp_path / "small"), str(recording)).startswith("source,label,score")
+    assert "source,label,score" in ward.bedside("predict", tmp_path / "small", recording)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

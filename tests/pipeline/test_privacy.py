@@ -29,14 +29,14 @@ def test_no_name_and_no_person_leaves_the_private_and_personal_folders(ward, sha
     ward.set("experiments.probe", {"dataset": "faces", "model": "probe", "options": {"encoder": "none"}})
     assert "train@probe" in ward.repro()
     probe_log = ward.output.encode()
-    ward.run("dvc", "remote", "add", "--default", "store", "remote")
+    ward.dvc("remote", "add", "--default", "store", "remote")
     # An experiment commits outputs by itself, and this stage writes the table of names.
     ward.run(
         "dvc", "exp", "run", "--set-param", "+experiments.posture.seed=0", "--force", "--single-item", "collect@ward"
     )
     ward.run("git", "add", "--all", ":!remote")
     ward.run("git", "commit", "-qm", "Results")
-    ward.run("dvc", "push", "--run-cache", "--all-commits")
+    ward.dvc("push", "--run-cache", "--all-commits")
     public = ward.bytes_in("remote", "reports", "metrics", ".bedside/mlflow", ".bedside/prefect")
     public["git"] = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=ward.root)
     public["log"] = (shared / "output.txt").read_bytes() + probe_log
@@ -74,7 +74,7 @@ def test_after_forget_nothing_of_the_person_remains(ward):
     assert holders(ward.bytes_in(".dvc/cache"), traces)
 
     ward.crown("faces", "1")
-    ward.run("bedside", "forget", name, "--yes")
+    ward.bedside("forget", name, "--yes")
     everything = ward.bytes_in(".")
     assert holders(everything, [*traces, name.encode()]) == []
     assert holders(everything, [subject.encode()]) == ["private/exclusions.json"]

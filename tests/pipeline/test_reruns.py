@@ -1,5 +1,6 @@
 """A change reruns exactly what it affects."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def test_one_experiment_and_the_better_model_is_champion(ward):
     assert ward.repro() == of_experiment("posture")
     assert "version 2 (posture): not promoted: validation accuracy" in ward.output
     ward.crown("postures", "2")
-    assert "version 1 again" in ward.run("bedside", "rollback", "postures")
+    assert "version 1 again" in ward.bedside("rollback", "postures")
 
     ward.run("git", "checkout", "params.yaml")
     assert ward.repro() == {"report"}
@@ -53,12 +54,12 @@ def test_a_lost_mlflow_store_is_rebuilt_from_the_outputs(ward):
         assert [metric.step for metric in client.get_metric_history(run.info.run_id, "val_accuracy")] == [1, 2]
 
 
-def test_one_blur_strength(ward):
+def test_one_blur_strength_and_then_one_photo(ward, tmp_path):
     ward.set("datasets.faces.anonymize.strength", 0.12)
-    assert ward.repro() == DATA_AFTER_SPLIT | of_experiment("yolo")
+    assert ward.repro("filter", "audit") == DATA_AFTER_SPLIT
+    stale = json.loads(ward.dvc("status", "--json")).keys() - {"check"}
+    assert stale == of_experiment("yolo")
 
-
-def test_one_photo(ward, tmp_path):
     photos = shutil.copytree(recorded_paths(ward.workspace)["ward"], tmp_path / "photos")
     record_path(ward.workspace, "ward", photos)
     photograph(tmp_path / "retake", 0, "neutral", take=1).replace(photograph(photos, 0, "neutral"))

@@ -10,12 +10,38 @@ import httpx
 import pytest
 
 from bedside.core.workspace import exclusive
-from support.ward import read_until, wait_until
+from support.ward import Ward, read_until, wait_until
+
+EVERY_FEW_SECONDS = ("--cron", "* * * * * */10", "--port", "0")
+PROMPTLY = {"PREFECT_RUNNER_POLL_FREQUENCY": "2", "PREFECT_SERVER_SERVICES_SCHEDULER_MAX_RUNS": "10"}
 
 
 def kill_everything(process):
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
+
+
+def kill_alone(process, ward):
+    process.kill()
+    process.wait()
+    wait_until(lambda: not ward.processes(), "the children to end", pause=0.3)
+
+
+def served_api(process):
+    """Of the Prefect server that `bedside schedule` starts."""
+    address = re.search(r"http://[\d.:]+", read_until(process, "See the runs"))[0]
+    client = httpx.Client(base_url=f"{address}/api", trust_env=False, timeout=None)
+    return lambda path: client.post(path, json={}).raise_for_status().json()
+
+
+def pause_after(api, runs):
+    """Each further run would cost a process, only to find the workspace busy."""
+
+    def begun():
+        return [run for run in api("flow_runs/filter") if run["deployment_id"] and run["state_type"] != "SCHEDULED"]
+
+    wait_until(lambda: len(begun()) >= runs, "the schedule to fire", pause=1)
+    api(f"deployments/{begun()[0]['deployment_id']}/pause_deployment")
 
 
 def test_a_run_killed_in_a_data_stage_ends_as_an_unbroken_one(ward):
@@ -42,31 +68,30 @@ def test_a_run_killed_in_training_resumes_to_the_same_model(ward, tmp_path):
     assert ward.bytes_in("data/experiments/posture/train") == unbroken.bytes_in("data/experiments/posture/train")
 
 
-def test_ctrl_c_leaves_no_child_and_other_params_never_resume(ward):
-    ward.set("experiments.posture.train.epochs", 100_000)
-    ward.set("experiments.posture.train.patience", 100_000)
+def test_kill_9_and_ctrl_c_leave_no_child_and_other_params_never_resume(ward, tmp_path):
+    """Each command here is the next run after the one before it."""
+    ward.set("experiments.posture.train", {"epochs": 100_000, "patience": 100_000})
+    process = ward.start("bedside", "schedule", *EVERY_FEW_SECONDS, **PROMPTLY)
+    api = served_api(process)
+    pause_after(api, runs=2)
+    wait_until(lambda: "CANCELLED" in {run["state_type"] for run in api("flow_runs/filter")}, "the overlap", pause=1)
+    read_until(process, "posture epoch")
+    kill_alone(process, ward)
+
+    from_elsewhere = f"import bedside; bedside.Study({str(ward.root)!r}).run('train@posture')"
+    process = Ward(tmp_path).start("python", "-c", from_elsewhere)
+    read_until(process, "posture epoch")
+    kill_alone(process, ward)
+
     process = ward.start("bedside", "run", "train@posture")
-    read_until(process, "posture epoch 2:")
+    read_until(process, "posture epoch")
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[0]
     assert ward.processes() == []
 
-    ward.set("experiments.posture.train.epochs", 4)
-    ward.repro("train@posture")
-    assert "posture epoch 1:" in ward.output
-
-
-def test_kill_9_leaves_no_child_and_the_next_run_works(ward):
-    """Each command here is the next run after the one before it."""
-    ward.set("experiments.posture.train", {"epochs": 100_000, "patience": 100_000})
-    for command in [("schedule", "--cron", "* * * * * */5", "--port", "0"), ("run", "train@posture")]:
-        process = ward.start("bedside", *command)
-        read_until(process, "posture epoch")
-        process.kill()
-        process.wait()
-        wait_until(lambda: not ward.processes(), "the children to end")
-    ward.set("experiments.posture.train", {"epochs": 1})
+    ward.set("experiments.posture.train", {"epochs": 4})
     assert ward.repro("train@posture") == {"train@posture"}
+    assert "posture epoch 1:" in ward.output
 
 
 def test_a_full_disk_leaves_the_earlier_results_whole(ward):
@@ -100,16 +125,14 @@ def test_a_scheduled_run_fires_and_one_failed_experiment_stops_no_other(ward, we
     ward.set("experiments.posture.evaluate.merge", {"sides": {"side": ["left", "right"]}})
     log = ward.root / "attempts.txt"
     variables = guard | {"BEDSIDE_WEBHOOK_URL": address, "GUARD_LOG": str(log)}
-    process = ward.start("bedside", "schedule", "--cron", "* * * * * */10", "--port", "0", **variables)
-    ui = re.search(r"http://[\d.:]+", read_until(process, "See the runs"))[0]
+    process = ward.start("bedside", "schedule", *EVERY_FEW_SECONDS, **PROMPTLY, **variables)
+    api = served_api(process)
     threading.Thread(target=process.stdout.read, daemon=True).start()
+    pause_after(api, runs=1)
     wait_until(lambda: calls, "the webhook")
     assert calls[0]["failed"] == ["train@broken"]
 
-    def api(what):
-        return httpx.post(f"{ui}/api/{what}/filter", json={}, trust_env=False).json()
-
-    (_first_run, summary, *_) = sorted(api("artifacts"), key=lambda artifact: artifact["created"])
+    (_first_run, summary, *_) = sorted(api("artifacts/filter"), key=lambda artifact: artifact["created"])
     for line in (
         "`evaluate@broken` | blocked",
         "`evaluate@posture` | ran",
@@ -118,11 +141,11 @@ def test_a_scheduled_run_fires_and_one_failed_experiment_stops_no_other(ward, we
     ):
         assert line in summary["data"]
     assert "no sample is labelled 'nonsense'" in summary["data"]
-    assert {task["run_count"] for task in api("task_runs") if task["name"] == "train@broken"} <= {0, 1}
+    assert {task["run_count"] for task in api("task_runs/filter") if task["name"] == "train@broken"} <= {0, 1}
     assert ",sides,accuracy," in (ward.root / "reports/results.csv").read_text()
     process.terminate()
     process.wait()
-    wait_until(lambda: not ward.processes(), "the children to end")
+    wait_until(lambda: not ward.processes(), "the children to end", pause=0.3)
     assert not log.exists()
 
 

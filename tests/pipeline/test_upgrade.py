@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from dvc.config import Config
+from ruamel.yaml import YAML
 
 import bedside
 from bedside.core import manifest
@@ -18,15 +19,18 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
 from bedside.pipeline import upgrade as upgrading
 from bedside.pipeline.params import load_params
-from bedside.pipeline.studies.catalog import DVC_CONFIG, create_workspace
+from bedside.pipeline.studies.catalog import DVC_CONFIG, create_workspace, pipeline_text
 from bedside.pipeline.upgrade import require_current, upgrade
 from bedside.sources.identity import links
 from bedside.tracking import registry
+from bedside.tracking.descriptions import describe_models
+from bedside.tracking.layout import lay_out_experiments
 from bedside.tracking.store import open_store
 from support.sources import write
 from support.ward import NAME, Ward, photograph
 
 FIRST_RELEASE = "bde28e9"
+BEFORE_HEADLINE_METRICS = "7bb352f"
 PARAMS = """\
 version: 1
 sources:
@@ -47,13 +51,17 @@ print(json.dumps([Predictor(model).predict(path) for model, path in zip(sys.argv
 """
 
 
-def released_code(folder):
-    """The variables under which that commit's Bedside runs in place of ours."""
-    command = ["git", "-C", Path(__file__).parents[2], "archive", FIRST_RELEASE, "src", "stages", "flows"]
+def extract(commit, folder, *paths):
+    command = ["git", "-C", Path(__file__).parents[2], "archive", commit, *paths]
     if not shutil.which("git") or (done := subprocess.run(command, capture_output=True, check=False)).returncode:
-        pytest.skip(f"needs the git history, with commit {FIRST_RELEASE}")
+        pytest.skip(f"needs the git history, with commit {commit}")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder, filter="data")
+
+
+def released_code(folder):
+    """The variables under which the first release runs in place of ours."""
+    extract(FIRST_RELEASE, folder, "src", "stages", "flows")
     for name in ("stages", "flows"):
         (folder / name).rename(folder / "src/bedside" / name)
     return {"PYTHONPATH": str(folder / "src")}
@@ -104,12 +112,18 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
         stored = mlflow.pyfunc.load_model(registry.champion(client, "faces").source)
     assert stored.predict([str(files[4])])["score"].tolist() == [scores[0][0]["score"]]
 
-    assert "Upgraded" in ward.run("bedside", "upgrade")
-    assert "up to date" in ward.run("bedside", "upgrade")
+    with open_store(ward.workspace) as client:  # As `bedside ui` does.
+        describe_models(client)
+        assert {experiment.name for experiment in lay_out_experiments(client)} == {"faces", "postures"}
+        assert "safe-yolo" in client.get_registered_model("faces").description
+
+    assert "Upgraded" in ward.bedside("upgrade")
+    assert "up to date" in ward.bedside("upgrade")
     assert "# Photos of the ward." in ward.workspace.params_file.read_text()
     assert read_json(ward.workspace.private / "exclusions.json")["version"] == 2
     photograph(photos, 0, "neutral", take=1)
-    assert "collect@ward" in ward.repro("filter")
+    assert "collect@ward" in ward.repro("filter", "audit")
+    assert ward.workspace.headline("audit", "faces").exists()
     for name, table in tables.items():
         now = manifest.read(ward.workspace.dataset(name, "filter"))
         # Mat frames are now stored levelled, and measured so.
@@ -118,6 +132,16 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
     assert tables["faces"]["label"].value_counts()["neutral"] == 8, "seven people, and the imported label"
     assert f"{NAME}0" not in {link["subject_name"] for link in links.read(ward.workspace, "ward")}
     assert predicted("faces@champion") == scores[0]
+
+
+@pytest.mark.parametrize("commit", [FIRST_RELEASE, BEFORE_HEADLINE_METRICS])
+def test_an_earlier_dvc_yaml_becomes_this_releases(tmp_path, commit):
+    workspace = create_workspace(tmp_path, "demo")
+    extract(commit, tmp_path, "dvc.yaml")
+    with pytest.raises(BedsideError, match="Run `bedside upgrade`"):
+        require_current(workspace)
+    assert "dvc.yaml now has" in Ward(tmp_path).bedside("upgrade")
+    assert YAML(typ="safe").load(tmp_path / "dvc.yaml") == YAML(typ="safe").load(pipeline_text())
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
 """The same bytes from one worker, two workers and a cluster. The first run used two."""
 
+import os
 import shutil
 import sys
+from contextlib import chdir
+from unittest.mock import patch
 
 import psutil
 from distributed import LocalCluster
 
+from support.one_process import run_module
 from support.ward import wait_until
 
 STAGES = [("collect", "ward"), ("locate", "ward"), ("anonymize", "faces"), ("augment", "faces"), ("filter", "faces")]
@@ -13,15 +17,19 @@ STAGES = [("collect", "ward"), ("locate", "ward"), ("anonymize", "faces"), ("aug
 
 def rebuild(ward, stages, **variables):
     shutil.rmtree(ward.workspace.private / "memos", ignore_errors=True)
-    for stage, key in stages:
-        ward.run(sys.executable, "-m", f"bedside.stages.{stage}", key, **variables)
+    with chdir(ward.root), patch.dict(os.environ, variables):
+        for stage, key in stages:
+            assert run_module(f"bedside.stages.{stage}", key) == 0
 
 
 def test_one_worker_gives_the_bytes_of_two(ward):
     before = ward.bytes_in("data", "metrics")
-    for workers in "12":
-        rebuild(ward, STAGES[1:4] if workers == "2" else STAGES, BEDSIDE_WORKERS=workers)
-        assert ward.bytes_in("data", "metrics") == before
+    rebuild(ward, STAGES, BEDSIDE_WORKERS="1")
+    assert ward.bytes_in("data", "metrics") == before
+    # A flow may have given these stages one core each, while others ran beside them.
+    shutil.rmtree(ward.workspace.private / "memos")
+    ward.repro("--force", "--single-item", "locate@ward", "anonymize@faces", "augment@faces", BEDSIDE_WORKERS="2")
+    assert ward.bytes_in("data", "metrics") == before
 
 
 def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(ward):

@@ -7,19 +7,23 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 from PIL import Image
 from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
+from bedside.cli.main import app
 from bedside.core.workspace import Workspace
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.sources.origin import record_path
 from bedside.sources.phantoms.faces import draw
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
+from support import one_process
 
 NAME = "Quillfeather"
 MARKUP_LABEL = "<img src=x onerror=alert(1)>"
@@ -88,10 +92,27 @@ class Ward:
         assert "Traceback" not in output, output
         return output
 
+    def dvc(self, *arguments, succeeds=True, **variables):
+        """With all stages in this process, or with variables in a new one. `run("dvc", ...)` gives each its own."""
+        if variables:
+            return self.run(sys.executable, "-P", one_process.__file__, *arguments, succeeds=succeeds, **variables)
+        with chdir(self.root):
+            code, output = one_process.run_dvc(*map(str, arguments))
+        assert (code == 0) == succeeds, output
+        assert "Traceback" not in output, output
+        return output
+
     def repro(self, *targets, **variables):
         """The stages that ran, besides `check`, which always does."""
-        self.output = self.run("dvc", "repro", *targets, **variables)
+        self.output = self.dvc("repro", *targets, **variables)
         return set(re.findall(r"Running stage '(.+?)'", self.output)) - {"check"}
+
+    def bedside(self, *words):
+        """A command, in this process."""
+        with chdir(self.root), patch.dict(os.environ):
+            result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
 
     def set(self, dotted, value):
         params = section = YAML(typ="safe").load(self.workspace.params_file)
@@ -131,10 +152,10 @@ def read_until(process, text):
     raise AssertionError(f"It ended before printing {text!r}:\n{seen}")
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, pause=0.02):
     """The limit only keeps a broken run from hanging the suite."""
     deadline = time.monotonic() + 600
     while not (found := condition()):
         assert time.monotonic() < deadline, f"Still waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(pause)
     return found

@@ -15,21 +15,23 @@ def command(
     from bedside.core.workspace import Workspace
     from bedside.pipeline.running.prefect_profile import set_up_prefect
     from bedside.pipeline.running.servers import mlflow_server, prefect_server
-    from bedside.tracking.runs import VIEW_TAG, runs_page
+    from bedside.tracking.descriptions import describe_models
+    from bedside.tracking.layout import lay_out_experiments, runs_page
     from bedside.tracking.store import artifacts_uri, local_uri, open_store, server_uri
 
     workspace = Workspace.find()
     set_up_prefect(workspace)
     treat_termination_as_interrupt()
     with open_store(workspace) as client:
-        experiments = [experiment for experiment in client.search_experiments() if VIEW_TAG in experiment.tags]
+        describe_models(client)
+        experiments = lay_out_experiments(client)
     local = mlflow_server(workspace, mlflow_port, local_uri(workspace), artifacts_uri(workspace))
     with (
         nullcontext(server_uri()) if server_uri() else local as mlflow,
         prefect_server(workspace, prefect_port) as prefect,
     ):
-        print(f"MLflow: {mlflow}")
         for experiment in experiments:
-            print(f"  {experiment.name}: {runs_page(str(mlflow), experiment.experiment_id)}")
+            print(f"Results of {experiment.name}: {runs_page(str(mlflow), experiment)}")
+        print(f"Registered models: {mlflow}/#/models" if experiments else f"MLflow, with no runs yet: {mlflow}")
         print(f"Prefect: {prefect}/runs\nCtrl-C stops.", flush=True)
         signal.pause()

@@ -124,8 +124,12 @@ class Workspace:
         return self.root / "metrics" / "plots" / experiment
 
     def summary(self, stage: str, name: str) -> Path:
-        """A stage's counts or figures as JSON. Aggregate data, kept in git as a DVC metrics file."""
+        """A stage's counts or figures as JSON. Aggregate data, kept in git."""
         return self.root / "metrics" / stage / f"{name}.json"
+
+    def headline(self, stage: str, name: str) -> Path:
+        """The few figures of `audit` or `evaluate` that DVC shows as metrics."""
+        return self.root / "metrics" / "headline" / stage / f"{name}.json"
 
 
 class BusyError(BedsideError):

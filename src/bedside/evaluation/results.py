@@ -33,7 +33,7 @@ class EvaluatedExperiment(StoredExperiment):
 
 
 class Summary(BaseModel):
-    """The DVC metrics file."""
+    """metrics/evaluate/NAME.json."""
 
     protocol: str
     folds: int

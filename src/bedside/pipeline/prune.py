@@ -21,6 +21,7 @@ def prune(workspace: Workspace, params: Params) -> list[str]:
             outputs = [folder / stage for stage in stages if (folder / stage).is_dir()]
             if outputs and folder.name not in getattr(params, section):
                 extra = [workspace.plots(folder.name), workspace.checkpoints(folder.name)] * (section == "experiments")
+                extra += [workspace.headline(stage, folder.name) for stage in stages]
                 for path in [*outputs, *extra, *(workspace.summary(stage, folder.name) for stage in stages)]:
                     remove(path)
                 if not any(folder.iterdir()):  # Anything else in it is the user's.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from bedside.core.errors import BedsideError, named, suggest
 from bedside.core.processes import end_group, start_module
-from bedside.core.workspace import Workspace
+from bedside.core.workspace import Workspace, exclusive
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params, load_params, planned_params
 from bedside.pipeline.stamps import stale_stamps
@@ -38,6 +38,8 @@ class Study:
         """
         require_current(self.workspace)
         load_params(self.workspace)
+        with exclusive(self.workspace):  # The flow would find it busy too, but only after starting a server.
+            pass
         # In a process of its own, since Prefect takes its server's address and the logging settings once for all.
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         flow, problem = start_module(["bedside.flows.once", *targets], {}, cwd=self.workspace.root, **pipes), ""

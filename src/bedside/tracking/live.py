@@ -7,7 +7,8 @@ from functools import partial
 
 from bedside.core.workspace import Workspace
 from bedside.evaluation.results import EvaluatedExperiment
-from bedside.tracking.runs import find_or_create_run, log_epoch, log_metrics
+from bedside.tracking.curves import log_epoch
+from bedside.tracking.runs import find_or_create_run, log_metrics
 from bedside.tracking.store import open_store
 from bedside.tracking.trainees import note_trainees
 

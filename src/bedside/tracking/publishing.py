@@ -15,8 +15,9 @@ from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 from bedside.export.predictor import Predictor
+from bedside.tracking.curves import KEPT_EPOCH, complete_curves
 from bedside.tracking.pyfunc import save_model
-from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_epoch, log_metrics, runs_with
+from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
 from bedside.training.stored import StoredExperiment
 
@@ -33,14 +34,9 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     run_id, export = run.info.run_id, experiment.folder("export")
     audit = _audit_figures(experiment.dataset) if f"audit@{experiment.dataset.name}" in fresh else {}
     contents = digest([summary, audit, [file_digest(path) for path in sorted(export.iterdir())]])
-    if run.data.tags.get(_PUBLISHED_TAG) == contents:
+    if run.data.tags.get(_PUBLISHED_TAG) == contents and KEPT_EPOCH in run.data.metrics:
         return run
-    for fit_name, fit in experiment.record().fits.items():
-        key = "train_loss" if fit_name == "model" else f"{fit_name}/train_loss"
-        logged = {metric.step for metric in client.get_metric_history(run_id, key)}
-        for epoch, values in enumerate(fit.history, 1):
-            if epoch not in logged:
-                log_epoch(client, run_id, fit_name, epoch, values)
+    complete_curves(client, run_id, experiment.record())
     # Under its own name, the recall of a class called `low` would overwrite the interval of `recall`.
     views = {
         view: {metric.replace("recall/", "class_recall/"): figure for metric, figure in figures.items()}

@@ -1,6 +1,5 @@
 """One MLflow run for each training, found again by its fingerprint."""
 
-import json
 import re
 import time
 from collections.abc import Mapping
@@ -15,13 +14,11 @@ from bedside.core.files import digest
 from bedside.core.workspace import Workspace
 from bedside.dataset.settings import Dataset
 from bedside.evaluation.results import EvaluatedExperiment
-from bedside.evaluation.settings import Ablation
 from bedside.tracking.store import experiment_id
 from bedside.tracking.trainees import note_trainees
 
 FINGERPRINT_TAG = "bedside.fingerprint"
 EXPERIMENT_TAG = "bedside.experiment"
-VIEW_TAG = "mlflow.sharedViewState.bedside"
 
 
 def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[Run]:
@@ -36,7 +33,6 @@ def find_or_create_run(client: MlflowClient, experiment: EvaluatedExperiment, fi
     home = experiment_id(experiment.workspace, client, origin.name if origin else dataset.name)
     if found := runs_with(client, [home], fingerprint):
         return found[0]
-    client.set_experiment_tag(home, VIEW_TAG, _table_view(experiment.ablation))
     tags = {
         FINGERPRINT_TAG: fingerprint,
         EXPERIMENT_TAG: experiment.name,
@@ -62,10 +58,6 @@ def log_metrics(client: MlflowClient, run_id: str, values: Mapping[str, Any], st
     client.log_batch(run_id, metrics=[Metric(key, float(value), now, step) for key, value in numbers.items()])
 
 
-def log_epoch(client: MlflowClient, run_id: str, fit: str, epoch: int, values: Mapping[str, float]) -> None:
-    log_metrics(client, run_id, flatten(values if fit == "model" else {fit: values}, "/"), epoch)
-
-
 def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
     """With keys cut down to the characters that MLflow accepts."""
     flat: dict[str, Any] = {}
@@ -79,22 +71,6 @@ def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
         else:
             flat[name] = value
     return flat
-
-
-def runs_page(server: str, home: str) -> str:
-    """The address of an MLflow experiment's table of runs, with our columns."""
-    return f"{server}/#/experiments/{home}/runs?workflowType=machine_learning&viewStateShareKey=bedside"
-
-
-def _table_view(ablation: Ablation | None) -> str:
-    """MLflow's table opens with no metric or param. This one has the headline figures and an ablation's switches."""
-    switches = [key for changes in (ablation.vary, *ablation.variants.values()) for key in changes] if ablation else []
-    shown = dict.fromkeys([re.sub(r"^dataset\.", "data.", key) for key in switches] or ["model"])
-    accuracies = ("validation/accuracy", "accuracy", "accuracy_low", "accuracy_high", "commonest-class/accuracy")
-    metrics = (*accuracies, "f1", "mAP50", "auroc", "parameters", "latency_ms")
-    return json.dumps(
-        {"selectedColumns": [f"metrics.`{key}`" for key in metrics] + [f"params.`{key}`" for key in shown]}
-    )
 
 
 def _commit(workspace: Workspace) -> str | None:

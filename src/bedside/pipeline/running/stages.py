@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,14 +47,15 @@ class Outcome:
 
 def describe_run(workspace: Workspace, outcomes: dict[str, Outcome]) -> str:
     """Markdown. Messages and results hold users' text, so they are indented as code."""
-    lines = ["| stage | outcome |", "|---|---|"]
-    lines += [f"| `{name}` | {outcome.status} |" for name, outcome in outcomes.items()]
-    texts = {f"`{name}` failed": outcome.detail for name, outcome in outcomes.items() if outcome.status == FAILED}
+    texts = {}
     if LAST in outcomes and outcomes[LAST].status != FAILED:
         texts["Results"] = workspace.summary_text.read_text(encoding="utf-8")
+    texts |= {f"`{name}` failed": outcome.detail for name, outcome in outcomes.items() if outcome.status == FAILED}
+    lines = []
     for title, text in texts.items():
-        lines += ["", f"### {title}", "", *(f"    {line}" for line in text.splitlines())]
-    return "\n".join(lines)
+        lines += [f"### {title}", "", *(f"    {line}" for line in text.strip("\n").splitlines()), ""]
+    lines += ["### Stages", "", "| stage | outcome |", "|---|---|"]
+    return "\n".join(lines + [f"| `{name}` | {outcome.status} |" for name, outcome in outcomes.items()])
 
 
 class CoreBudget:
@@ -110,11 +111,13 @@ class StageRunner:
         for process in running:
             end_group(process)
 
-    def run(self, stage: str, log: Callable[[str], None]) -> str:
+    def cores_for(self, stage: str) -> AbstractContextManager[int]:
+        """Entering it waits for the stage's turn."""
         # Training takes every core, as under `dvc repro`: its sums depend on the thread count, and a GPU is not shared.
-        everything = stage.startswith("train@") and not os.environ.get(CLUSTER_VARIABLE)
-        with self._budget.share(everything=everything) as taken:
-            lines, code = self._reproduce(stage, taken, log)
+        return self._budget.share(everything=stage.startswith("train@") and not os.environ.get(CLUSTER_VARIABLE))
+
+    def run(self, stage: str, threads: int, log: Callable[[str], None]) -> str:
+        lines, code = self._reproduce(stage, threads, log)
         text = "\n".join(lines)
         if not code:
             return UP_TO_DATE if "didn't change" in text else RESTORED if "is cached" in text else RAN

@@ -5,6 +5,7 @@
 # `push: false` marks personal data, which stays in the local cache. Private files are `persist`, because
 # DVC's run cache would otherwise copy them in spite of `cache: false`.
 # A remote thus holds only models, so in a clone run `dvc pull train export`: a bare `dvc pull` misses the rest.
+# Only metrics/headline/ is declared as `metrics`, since every figure there is a column of `dvc exp show`.
 params:
   - params.yaml
 
@@ -24,7 +25,6 @@ stages:
       outs:
         - data/sources/${key}/collect: {push: false}
         - private/links/${key}.parquet: {cache: false, persist: true}
-      metrics:
         - metrics/collect/${key}.json: {cache: false}
 
   locate:
@@ -36,10 +36,9 @@ stages:
         - data/sources/${key}/collect
       outs:
         - data/sources/${key}/locate: {push: false}
-      metrics:
         - metrics/locate/${key}.json: {cache: false}
 
-  # DVC cannot depend on a list of sources, so this deals their rows out to the datasets.
+  # DVC cannot depend on a list of sources, so this hands each dataset the rows of its sources.
   join:
     cmd: python -m bedside.stages.join
     deps:
@@ -58,7 +57,6 @@ stages:
       outs:
         - data/datasets/${key}/split: {push: false}
         - private/ledgers/${key}.json: {cache: false, persist: true}
-      metrics:
         - metrics/split/${key}.json: {cache: false}
 
   anonymize:
@@ -70,7 +68,6 @@ stages:
         - data/datasets/${key}/split
       outs:
         - data/datasets/${key}/anonymize: {push: false}
-      metrics:
         - metrics/anonymize/${key}.json: {cache: false}
 
   audit:
@@ -81,8 +78,10 @@ stages:
         - .bedside/plan/audit/${key}.json
         - data/datasets/${key}/split
         - data/datasets/${key}/anonymize
-      metrics:
+      outs:
         - metrics/audit/${key}.json: {cache: false}
+      metrics:
+        - metrics/headline/audit/${key}.json: {cache: false}
 
   augment:
     foreach: ${datasets}
@@ -93,7 +92,6 @@ stages:
         - data/datasets/${key}/anonymize
       outs:
         - data/datasets/${key}/augment: {push: false}
-      metrics:
         - metrics/augment/${key}.json: {cache: false}
 
   filter:
@@ -106,7 +104,6 @@ stages:
         - data/datasets/${key}/augment
       outs:
         - data/datasets/${key}/filter: {push: false}
-      metrics:
         - metrics/filter/${key}.json: {cache: false}
 
   train:
@@ -132,8 +129,9 @@ stages:
         - data/experiments/${key}/train
       outs:
         - data/experiments/${key}/evaluate: {push: false}
-      metrics:
         - metrics/evaluate/${key}.json: {cache: false}
+      metrics:
+        - metrics/headline/evaluate/${key}.json: {cache: false}
       plots:
         - metrics/plots/${key}: {cache: false}
 

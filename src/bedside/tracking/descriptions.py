@@ -1,0 +1,45 @@
+"""The descriptions that MLflow shows for registered models and their versions, taken from the model cards."""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from bedside.export.bundle import CARD_FILE
+from bedside.tracking.registry import BUNDLE_PATH, all_versions, champion
+from bedside.tracking.runs import EXPERIMENT_TAG
+
+_OPENING = "From the model card of version"
+_MAX_LENGTH = 5000  # Of MLflow's database column.
+
+
+def describe_models(client: MlflowClient) -> None:
+    """A version gets its card, and a model its champion's. What a user has written is left alone."""
+    cards: dict[str, dict[int, str]] = defaultdict(dict)
+    for version in all_versions(client):
+        if EXPERIMENT_TAG in version.tags and (card := version.description or _card(version)):
+            cards[version.name][int(version.version)] = card
+            if not version.description:
+                client.update_model_version(version.name, version.version, card)
+    for name, by_number in cards.items():
+        holder = champion(client, name)
+        number = int(holder.version) if holder and int(holder.version) in by_number else max(by_number)
+        text = f"{_OPENING} {number}:\n\n{by_number[number]}"[:_MAX_LENGTH]
+        present = client.get_registered_model(name).description or _OPENING
+        if present.startswith(_OPENING) and present != text:
+            client.update_registered_model(name, text)
+
+
+def _card(version: ModelVersion) -> str:
+    """Empty where its files have been deleted."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            path = get_artifact_repository(version.source).download_artifacts(f"{BUNDLE_PATH}/{CARD_FILE}", folder)
+        except (MlflowException, OSError):
+            return ""
+        # MLflow's Markdown does not take a backslash as escaping a tag, and a class's name must stay text.
+        return Path(path).read_text(encoding="utf-8").replace("\\<", "&lt;")[:_MAX_LENGTH]
