@@ -8,6 +8,7 @@ from bedside.evaluation.comparison import all_tables
 from bedside.evaluation.results import COLUMNS, read_results, result_rows
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params
+from bedside.pipeline.run_cache import fill_run_cache
 from bedside.report.formats import summary_text
 from bedside.report.page import render
 from bedside.stages.runner import run_stage
@@ -37,6 +38,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
     write_text(workspace.reports / "index.html", page)
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
     write_text(workspace.summary_text, summary := summary_text(tables, decisions, missing))
+    fill_run_cache(workspace)
     print(summary, end="")
 
 

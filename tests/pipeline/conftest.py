@@ -43,7 +43,9 @@ def built(shared, guard):
             with serve() as proxy:  # As on a hospital's network. It passes nothing on.
                 network = guard | dict.fromkeys(("http_proxy", "https_proxy"), proxy.url)
                 network |= {"no_proxy": "", "NO_PROXY": ""}
-                output = create_ward(shared).run("bedside", "run", BEDSIDE_WORKERS="2", **network)
+                # A training's two threads would otherwise spin while the other test worker has a core.
+                cores = {"BEDSIDE_WORKERS": "2", "OMP_WAIT_POLICY": "PASSIVE"}
+                output = create_ward(shared).run("bedside", "run", **cores, **network)
             assert proxy.log == []
             (shared / "output.txt").write_text(output)
     assert (shared / "output.txt").exists(), "The first run failed; see the first error."

@@ -22,7 +22,7 @@ def test_a_clone_pulls_the_models_and_dvc_writes_nothing_in_the_folder_it_is_run
 
 
 def test_dvcs_metrics_are_the_headline_figures_alone(ward):
-    files = json.loads(ward.dvc("metrics", "show", "--json"))[""]["data"]
+    files = json.loads(ward.run("dvc", "metrics", "show", "--json"))[""]["data"]
     shown = {name.removeprefix("metrics/headline/"): file["data"] for name, file in files.items()}
     assert {name: len(figures) for name, figures in shown.items()} == {
         "audit/faces.json": 4,

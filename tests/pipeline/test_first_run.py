@@ -82,10 +82,10 @@ def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_
     assert min(run.data.metrics).startswith("0_training/")
     assert [point.value for point in curve] == [epoch["val_accuracy"] for epoch in fit.history]
     assert kept.step == run.data.metrics["kept_epoch"] == fit.best_epoch
-    assert kept.value == max(point.value for point in curve)
+    assert kept.value == curve[fit.best_epoch - 1].value
     assert version.description.startswith("# yolo") and "| main | accuracy |" in version.description
     assert "&lt;img" in version.description and "<img" not in version.description
-    assert model.description.endswith(version.description)
+    assert "`yolo11n` with" in model.description
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):

@@ -55,10 +55,15 @@ def test_a_lost_mlflow_store_is_rebuilt_from_the_outputs(ward):
 
 
 def test_one_blur_strength_and_then_one_photo(ward, tmp_path):
+    before = ward.bytes_in("data", "metrics")
     ward.set("datasets.faces.anonymize.strength", 0.12)
     assert ward.repro("filter", "audit") == DATA_AFTER_SPLIT
-    stale = json.loads(ward.dvc("status", "--json")).keys() - {"check"}
+    stale = json.loads(ward.run("dvc", "status", "--json")).keys() - {"check"}
     assert stale == of_experiment("yolo")
+    undone = ward.copy_to(tmp_path / "undone")
+    undone.run("git", "checkout", "params.yaml")
+    assert undone.repro("filter", "audit") == set()
+    assert undone.bytes_in("data", "metrics") == before
 
     photos = shutil.copytree(recorded_paths(ward.workspace)["ward"], tmp_path / "photos")
     record_path(ward.workspace, "ward", photos)

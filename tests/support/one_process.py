@@ -31,9 +31,9 @@ def run_module(module, *arguments):
     return 0
 
 
-def _run_stage(shell, command, **options):
+def _run_stage(executable, command, **options):
     if not command.startswith("python -m bedside.stages."):
-        _in_a_shell(shell, command, **options)
+        _in_a_shell(executable, command, **options)
     elif code := run_module(*command.split()[2:]):
         raise StageCmdFailedError(command, code)
 

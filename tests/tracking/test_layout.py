@@ -56,7 +56,7 @@ def test_a_model_is_described_by_its_champions_card_until_a_user_writes_their_ow
             describe_models(client)
             return client.get_registered_model("ward").description
 
-        assert described("2") == "From the model card of version 2:\n\nSecond card"
+        assert described("2").startswith("From the model card of version 2.")
         assert described("1").endswith("First card")
         client.update_registered_model("ward", "For bay 4")
         assert described("2") == "For bay 4"

@@ -7,7 +7,8 @@ from mlflow import MlflowClient
 from bedside.tracking.runs import flatten, log_metrics
 from bedside.training.record import Record
 
-CURVES = ("val_accuracy", "train_loss")
+MARKED_CURVE = "val_accuracy"
+CURVES = (MARKED_CURVE, "train_loss")
 KEPT_EPOCH = "kept_epoch"
 # A run's page has a section of charts for each prefix, in alphabetical order, and puts those with no prefix last.
 FIRST_SECTION = "0_training"
@@ -21,8 +22,8 @@ def complete_curves(client: MlflowClient, run_id: str, record: Record) -> None:
     """Log the epochs that the run lacks, as after a restore from DVC's cache, and mark the kept ones."""
     for name, fit in record.fits.items():
         epochs = {epoch: _named(name, values) for epoch, values in enumerate(fit.history, 1)}
-        kept = fit.history[fit.best_epoch - 1]
-        epochs[fit.best_epoch] |= {kept_point(name, curve): kept[curve] for curve in CURVES if curve in kept}
+        if MARKED_CURVE in (kept := fit.history[fit.best_epoch - 1]):  # A refit has no validation.
+            epochs[fit.best_epoch][kept_point(name)] = kept[MARKED_CURVE]
         logged = {
             (key, metric.step) for key in epochs[fit.best_epoch] for metric in client.get_metric_history(run_id, key)
         }
@@ -32,9 +33,9 @@ def complete_curves(client: MlflowClient, run_id: str, record: Record) -> None:
     log_metrics(client, run_id, {KEPT_EPOCH: record.fits[record.exported].best_epoch})
 
 
-def kept_point(fit: str, curve: str) -> str:
-    """The name of a metric that has one point: the curve's value at the kept epoch."""
-    return f"{_leading(fit, curve)}_at_kept_epoch"
+def kept_point(fit: str) -> str:
+    """The name of a metric that has one point: the validation accuracy at the kept epoch."""
+    return f"{_leading(fit, MARKED_CURVE)}_at_kept_epoch"
 
 
 def _named(fit: str, values: Mapping[str, float]) -> dict[str, float]:

@@ -18,7 +18,7 @@ _MAX_LENGTH = 5000  # Of MLflow's database column.
 
 
 def describe_models(client: MlflowClient) -> None:
-    """A version gets its card, and a model its champion's. What a user has written is left alone."""
+    """A version gets its card, and a model the opening of its champion's. What a user has written stays."""
     cards: dict[str, dict[int, str]] = defaultdict(dict)
     for version in all_versions(client):
         if EXPERIMENT_TAG in version.tags and (card := version.description or _card(version)):
@@ -28,7 +28,9 @@ def describe_models(client: MlflowClient) -> None:
     for name, by_number in cards.items():
         holder = champion(client, name)
         number = int(holder.version) if holder and int(holder.version) in by_number else max(by_number)
-        text = f"{_OPENING} {number}:\n\n{by_number[number]}"[:_MAX_LENGTH]
+        title_and_summary = by_number[number].split("\n\n")[:2]
+        text = "\n\n".join([f"{_OPENING} {number}. Open that version for its figures.", *title_and_summary])
+        text = text[:_MAX_LENGTH]
         present = client.get_registered_model(name).description or _OPENING
         if present.startswith(_OPENING) and present != text:
             client.update_registered_model(name, text)

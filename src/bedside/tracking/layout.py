@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
 from pydantic import JsonValue
 
-from bedside.tracking.curves import CURVES, FIRST_SECTION, KEPT_EPOCH, kept_point
+from bedside.tracking.curves import CURVES, FIRST_SECTION, KEPT_EPOCH, MARKED_CURVE, kept_point
 from bedside.tracking.runs import EXPERIMENT_TAG
 
 _VIEW = "bedside"
@@ -20,7 +20,8 @@ _BEFORE_SWITCHES = ("validation/accuracy", "accuracy", "accuracy_low", "accuracy
 _AFTER_SWITCHES = ("commonest-class/accuracy", KEPT_EPOCH, "f1", "mAP50", "auroc", "parameters", "latency_ms")
 # These keep the view within the 20,000 characters of a tag.
 _MAX_SWITCHES, _MAX_FITS = 30, 20
-_PIXELS_PER_LETTER, _PIXELS_AROUND = 7, 44
+_PIXELS_PER_LETTER, _PIXELS_AROUND = 7, 36
+_LETTERS_OF_A_VALUE = {"metrics": 8, "params": 14}
 
 
 def runs_page(server: str, experiment: Experiment) -> str:
@@ -61,7 +62,10 @@ def _table(runs: Sequence[Run]) -> dict[str, JsonValue]:
         return [("metrics", key) for key in keys if any(key in run.data.metrics for run in runs)]
 
     columns = [*metrics(_BEFORE_SWITCHES), *(("params", key) for key in _switches(runs)), *metrics(_AFTER_SWITCHES)]
-    widths = {f"{kind}.`{key}`": _PIXELS_AROUND + _PIXELS_PER_LETTER * max(len(key), 12) for kind, key in columns}
+    widths = {
+        f"{kind}.`{key}`": _PIXELS_AROUND + _PIXELS_PER_LETTER * max(len(key), _LETTERS_OF_A_VALUE[kind])
+        for kind, key in columns
+    }
     return {"selectedColumns": [*widths], "columnOrder": [*widths], "columnWidths": {**widths}}
 
 
@@ -72,23 +76,25 @@ def _charts(runs: Sequence[Run]) -> dict[str, JsonValue]:
     charts: list[JsonValue] = []
     for curve in CURVES:
         lines = [key for key in own_names if key.rpartition("/")[2] == curve][:_MAX_FITS]
-        points = [point for key in lines if (point := kept_point(key.rpartition("/")[0] or "model", curve)) in logged]
+        points = [kept_point(key.rpartition("/")[0] or "model") for key in lines if curve == MARKED_CURVE]
         if lines:
             charts.append(
                 {
                     "uuid": curve,
                     "type": "LINE",
-                    "displayName": f"{curve} by epoch (a dot marks the kept one)",
+                    "displayName": curve + " (dot: kept epoch)" * (curve == MARKED_CURVE),
                     "metricSectionId": section,
                     "metricKey": lines[0],
-                    "selectedMetricKeys": [*lines, *points],
+                    "selectedMetricKeys": [*lines, *(point for point in points if point in logged)],
                     "xAxisKey": "step",
                     "yAxisKey": "metric",
                     "scaleType": "linear",
+                    "lineSmoothness": 0,
+                    "displayPoints": False,
                 }
             )
     return {
         "compareRunCharts": charts,
-        "compareRunSections": [{"uuid": section, "name": section, "display": True, "isReordered": True}],
+        "compareRunSections": [{"uuid": section, "name": section, "display": True, "isReordered": True, "columns": 2}],
         "isAccordionReordered": True,
     }

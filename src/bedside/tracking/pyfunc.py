@@ -1,5 +1,6 @@
 """An export as an `mlflow.pyfunc` model. Loading it runs no pickle."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +36,17 @@ def save_model(export: Path, target: Path) -> None:
         ColSpec("string", "reason", required=False),
         *(ColSpec("double", f"score_{name}", required=False) for name in bundle.classes),
     ]
-    mlflow.pyfunc.save_model(
-        str(target),
-        __name__,
-        str(export),
-        signature=ModelSignature(outputs=Schema(columns)),
-        metadata={"input": _takes(bundle.kind)},
-        # Bedside is not on PyPI, so it must not be listed for pip: that name would fetch a stranger's package.
-        pip_requirements=["onnxruntime"],
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")  # It would be a picture of someone.
+        mlflow.pyfunc.save_model(
+            str(target),
+            __name__,
+            str(export),
+            signature=ModelSignature(outputs=Schema(columns)),
+            metadata={"input": _takes(bundle.kind)},
+            # Bedside is not on PyPI, so it must not be listed for pip: that name would fetch a stranger's package.
+            pip_requirements=["onnxruntime"],
+        )
 
 
 class Model:
