@@ -1,5 +1,6 @@
 """What every stage does around its own work."""
 
+import gc
 import sys
 from collections.abc import Callable
 
@@ -7,10 +8,13 @@ from bedside.core.environment import keep_state_in
 from bedside.core.failures import explained
 from bedside.core.workspace import Workspace
 from bedside.pipeline.params import Params, planned_params
+from bedside.stages import USUAL_GC_THRESHOLD
 
 
 def run_stage(stage: Callable[[Workspace, Params, str], None]) -> None:
     """Call `stage` with the params as `check` froze them, so that an edit in mid-run cannot mislabel an output."""
+    gc.freeze()
+    gc.set_threshold(*USUAL_GC_THRESHOLD)  # From here on, garbage may hold pictures.
     with explained():
         workspace = Workspace.find()
         keep_state_in(workspace)

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Importing Bedside silences the libraries before a test imports them.
-from bedside.core.environment import collect_garbage_seldom
+import bedside  # noqa: F401  Silences the libraries before a test imports them.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -24,7 +23,7 @@ os.environ["DVC_GLOBAL_CONFIG_DIR"] = _state.name
 Path(_state.name, "config").write_text(f"[core]\nsite_cache_dir = {_state.name}/dvc\n")
 
 
-collect_garbage_seldom()
+gc.set_threshold(50_000)  # As a stage does while it imports.
 
 
 def pytest_collection_finish():

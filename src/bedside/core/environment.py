@@ -3,8 +3,6 @@
 `import bedside` silences them, so it must come before the libraries are imported.
 """
 
-import atexit
-import gc
 import os
 
 from bedside.core.workspace import Workspace
@@ -58,13 +56,3 @@ def tune_allocators() -> None:
     """The libraries read these at their first allocation."""
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # With huge pages, torch's steps on a CPU are a tenth quicker.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool holds on to what it has freed.
-
-
-def collect_garbage_seldom() -> None:
-    """For Bedside's own processes.
-
-    Importing torch or MLflow makes a million lasting objects. Searching them for cycles, meanwhile and again at exit,
-    takes a quarter of a stage's start-up and finds next to nothing.
-    """
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
