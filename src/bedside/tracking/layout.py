@@ -82,7 +82,6 @@ def _charts(runs: Sequence[Run]) -> dict[str, JsonValue]:
                 {
                     "uuid": curve,
                     "type": "LINE",
-                    "displayName": curve + " (dot: kept epoch)" * (curve == MARKED_CURVE),
                     "metricSectionId": section,
                     "metricKey": lines[0],
                     "selectedMetricKeys": [*lines, *(point for point in points if point in logged)],
