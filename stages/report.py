@@ -8,6 +8,7 @@ from bedside.evaluation.comparison import all_tables
 from bedside.evaluation.results import COLUMNS, read_results, result_rows
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params
+from bedside.pipeline.run_cache import fill_run_cache
 from bedside.privacy.release.verdict import sharing_verdict
 from bedside.report.champions import read_contests
 from bedside.report.contents import Report
@@ -18,6 +19,8 @@ from bedside.report.page import render
 from bedside.report.provenance import provenance
 from bedside.report.summary import summary_text
 from bedside.stages.runner import run_stage
+from bedside.tracking.descriptions import describe_models
+from bedside.tracking.layout import lay_out_experiments
 from bedside.tracking.promotion import promote
 from bedside.tracking.publishing import publish, publish_audit
 from bedside.tracking.store import open_store
@@ -33,6 +36,8 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
                 publish_audit(client, dataset)
         runs = {name: publish(client, results[name], fresh) for name in progress(results, "publishing")}
         promote(client, [(results[name].experiment, run) for name, run in runs.items()])
+        describe_models(client)
+        lay_out_experiments(client)
         contests = read_contests(client, experiments, results, runs)
     write_json(workspace.synced, {name: result.details.fingerprint for name, result in results.items()})
 
@@ -52,6 +57,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
     write_text(workspace.reports / "index.html", render(report))
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
     write_text(workspace.summary_text, summary := summary_text(report))
+    fill_run_cache(workspace)
     print(summary, end="")
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -20,6 +21,14 @@ _state = tempfile.TemporaryDirectory()
 os.environ.update(YOLO_CONFIG_DIR=_state.name, PREFECT_HOME=_state.name, HF_HUB_CACHE=_state.name, HF_HUB_OFFLINE="1")
 os.environ["DVC_GLOBAL_CONFIG_DIR"] = _state.name
 Path(_state.name, "config").write_text(f"[core]\nsite_cache_dir = {_state.name}/dvc\n")
+
+
+gc.set_threshold(50_000)  # As a stage does while it imports.
+
+
+def pytest_collection_finish():
+    """The libraries have been imported by now, and no later collection need search their objects."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -34,7 +34,7 @@ class EvaluatedExperiment(StoredExperiment):
 
 
 class Summary(BaseModel):
-    """The DVC metrics file."""
+    """metrics/evaluate/NAME.json."""
 
     protocol: str
     folds: int
