@@ -6,6 +6,8 @@ from pathlib import Path
 
 import bedside
 import bedside.stages
+from bedside.pipeline.freshness import fresh_stages
+from bedside.pipeline.params import load_params
 from bedside.sources.origin import record_path, recorded_paths
 from bedside.tracking import registry
 from bedside.tracking.store import open_store
@@ -68,8 +70,10 @@ def test_one_blur_strength_and_then_one_photo(ward, tmp_path):
     photos = shutil.copytree(recorded_paths(ward.workspace)["ward"], tmp_path / "photos")
     record_path(ward.workspace, "ward", photos)
     photograph(tmp_path / "retake", 0, "neutral", take=1).replace(photograph(photos, 0, "neutral"))
-    sourcing = {"collect@ward", "locate@ward", "join", "split@faces"}
-    assert ward.repro() == sourcing | DATA_AFTER_SPLIT | of_experiment("yolo")
+    assert ward.repro("locate@ward") == {"collect@ward", "locate@ward"}
+    fresh = fresh_stages(ward.workspace, load_params(ward.workspace))
+    assert "split@postures" in fresh and "split@faces" not in fresh
+    assert ward.repro() == {"join", "split@faces"} | DATA_AFTER_SPLIT | of_experiment("yolo")
 
 
 def test_one_module(ward, tmp_path):

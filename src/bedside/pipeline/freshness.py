@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
+from bedside.dataset.joining import is_outdated
 from bedside.models.pretrained import parent_experiment
 from bedside.pipeline.params import Params
 
@@ -29,7 +30,8 @@ def fresh_stages(workspace: Workspace, params: Params, stale: Collection[str] = 
                 and hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest() == dependency["md5"]
             )
         if file.parent == workspace.joined:
-            return all(is_fresh(f"locate@{source}") for source in params.datasets[file.name].sources)
+            sources = params.datasets[file.name].sources
+            return all(is_fresh(f"locate@{source}") for source in sources) and not is_outdated(workspace, sources, file)
         maker, md5 = made_by.get(dependency["path"], ("", ""))
         return md5 == dependency["md5"] and is_fresh(maker)
 

@@ -36,8 +36,8 @@ def save_model(export: Path, target: Path) -> None:
         ColSpec("string", "reason", required=False),
         *(ColSpec("double", f"score_{name}", required=False) for name in bundle.classes),
     ]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*An input example was not provided")  # It would be a picture of someone.
+    # MLflow warns, past any filter, that there is no input example. That would be a picture of someone.
+    with warnings.catch_warnings(record=True):
         mlflow.pyfunc.save_model(
             str(target),
             __name__,
