@@ -377,12 +377,14 @@ def test_the_card_gives_the_figures_and_their_protocol(workspace):
 
 def test_the_card_marks_a_leaky_split_and_shows_markup_as_text(workspace):
     bundle = Predictor(export_of(workspace)).bundle.model_copy(update={"classes": ["<b>|", "![x](y)"]})
+    few = bundle.experiment.train.model_copy(update={"max_originals": 2000})
+    bundle = bundle.model_copy(update={"experiment": bundle.experiment.model_copy(update={"train": few})})
     summary = read_json(workspace.summary("evaluate", "safe-yolo")) | {"protocol": "leaky"}
     summary["warnings"] = ["never finds the class '<b>'"]
     card = model_card(
         Exported(bundle, manifest.read(workspace.dataset("faces", "anonymize")), np.zeros(1), 0), Summary(**summary)
     )
-    assert "LEAKY" in card
+    assert "LEAKY" in card and "at most 2,000 of the training samples" in card
     assert "mAP says little" in card
     assert r"**The model never finds the class '\<b\>'.**" in card
     assert r"\<b\>\|, \!\[x\](y)" in card

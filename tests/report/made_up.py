@@ -94,7 +94,8 @@ class Study:
             for split in ("test", "val")
         )
         history = [{"train_loss": 1 / epoch, "val_accuracy": 0.9 - 0.5 / epoch} for epoch in range(1, 6)]
-        decision = Decision(scorer="mahalanobis", threshold=2.5) if open_set else None
+        aurocs = {"mahalanobis": 0.8} if unknown.get("val") else {}
+        decision = Decision(scorer="mahalanobis", threshold=2.5, validation_auroc=aurocs) if open_set else None
         fit = Fit(parameters=304_251, history=history, best_epoch=5, details=decision, weights_bytes=1_200_000)
         record = Record(fingerprint=f"{name}-{self.trainings}", experiment={}, classes=classes, fits={"model": fit})
         record.write(experiment.folder("train"))

@@ -135,6 +135,7 @@ def test_an_ablation_names_its_best_variant_beside_the_baseline(workspace, read)
 
     assert f"switches: {long} is best. It has accuracy 90%" in text("#answer-results")
     assert "On the 24 people in validation, it clearly beats the baseline (plain)." in text("#answer-results")
+    assert "Its lead over the other variants was not measured" in text("#answer-results")
     baseline, best, lucky = (text(f"#results tbody tr >> nth={n}") for n in range(3))
     assert "the baseline" in baseline and "the paper has 0.840" in baseline
     assert "· best" in best and "clearly better +0.200" in best and "2 seeds" in best
@@ -175,7 +176,7 @@ def test_each_champion_challenge_is_explained(workspace, read):
         return read(study.report(page))("#answer-champions .answer")
 
     assert after("vacant", first=first_takes(2)).startswith(
-        "ward: There is no champion. first (version 1) cannot be champion: it is no better than always answering"
+        "ward: There is no champion. first (version 1) was not promoted: it is no better than always answering"
     )
     assert after("tie", first=first_takes(3), twin=first_takes(3)) == (
         "ward: first (version 2) is champion. It was promoted: it led on validation, and there was no champion. "
@@ -194,8 +195,13 @@ def test_each_champion_challenge_is_explained(workspace, read):
         client.delete_model_version_tag("ward", "5", promotion.GIST_TAG)
     assert "It was promoted: validation accuracy +0.200" in after("earlier")
     registry.roll_back(workspace, "ward")
-    assert "first (version 2) stays champion. It was chosen by hand" in after("rolled back")
+    assert "first (version 2) is champion. It was chosen by hand" in after("rolled back")
     with open_store(workspace) as client:
         client.delete_registered_model_alias("ward", registry.CHAMPION)
         client.set_model_version_tag("ward", "5", registry.FORGOTTEN_TAG, "true")
-    assert "no champion. better (version 5) cannot be champion: it learned from a person" in after("forgotten")
+    assert after("forgotten") == (
+        "ward: There is no champion. better (version 5) was champion, but it learned from a person who has since been "
+        "forgotten. twin (version 3) was not promoted: first is at least as good on validation. "
+        "A version is judged only once. To choose one yourself, give it the alias in bedside ui."
+    )
+    assert "version 5 (better): withdrawn: it learned from" in workspace.summary_text.read_text()

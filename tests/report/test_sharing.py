@@ -14,7 +14,9 @@ PASSING = audit(60, plain_gallery=0.02, parrot=0.1)
 
 def verdict(folder, risk, people=60, consent="sharing", method="blur", **asked):
     rows = ward("ab", train=people - 2, val=1, test=1, takes=1, consent=consent)
-    dataset = Study(Workspace(folder)).dataset("ward", rows, anonymize={"method": method})
+    study = Study(Workspace(folder))
+    study.given["sources"]["s"]["public"] = method == "none"
+    dataset = study.dataset("ward", rows, anonymize={"method": method})
     answer = sharing_verdict(dataset, risk, Audit(**asked))
     return " ".join([answer.lead, *answer.details])
 
@@ -24,6 +26,7 @@ def verdict(folder, risk, people=60, consent="sharing", method="blur", **asked):
     [
         (None, {}, "the audit is missing or out of date"),
         (Risk(), {"max_people": 0}, "no attack was run"),
+        (Risk(), {"max_people": 0, "method": "none"}, "these faces are not anonymized"),
         (audit(3, parrot=0), {"people": 3}, "3 people, too few to measure the risk. `bedside release` would refuse"),
         (audit(20, parrot=0), {"max_people": 20}, "too few to measure the risk. Only `bedside release`"),
         (audit(60, SAME_PHOTO, plain_gallery=0), {}, "takes subject ids and two photos a person"),

@@ -97,6 +97,8 @@ def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
     if summary.folds > 1:
         yield f"The figures pool {summary.folds} folds, each with its own model."
         yield "This is the first fold's model." if fit.startswith("fold") else "This one was refitted on all the folds."
+    if most := bundle.experiment.train.max_originals:
+        yield f"It learned from at most {most:,} of the training samples, and their copies."
     yield from (f"**The model {as_text(plainly(warning))}.**" for warning in summary.warnings)
     if getattr(bundle.experiment.options, "face_window", None):
         yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."

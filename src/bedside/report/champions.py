@@ -11,11 +11,12 @@ from bedside.evaluation.results import Result
 from bedside.evaluation.views import VALIDATION
 from bedside.report.wording import Answer, Tone, listed
 from bedside.tracking import registry
-from bedside.tracking.promotion import Decision, decision_on, model_name, why_barred
+from bedside.tracking.promotion import Decision, decision_on, last_promoted, model_name, why_barred
 from bedside.tracking.runs import EXPERIMENT_TAG
 from bedside.training.stored import StoredExperiment
 
 _FORGOTTEN = "it learned from a person who has since been forgotten"
+_UNJUDGED = "it was never judged"
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,35 @@ class Entry:
     version: int
     experiment: str
     decision: Decision
-    accuracy: float | None
-    """On validation. None for a model of an earlier run, which the report has no result of."""
+    result: Result | None
+    """None for a model of an earlier run."""
 
     @property
     def title(self) -> str:
         return f"{self.experiment} (version {self.version})"
+
+    @property
+    def accuracy(self) -> float | None:
+        """On validation, which the first release did not score."""
+        figures = self.result.summary.views.get(VALIDATION) if self.result else None
+        return figures["accuracy"].value if figures else None
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.decision.gist == _FORGOTTEN
+
+    @property
+    def outcome(self) -> str:
+        """One that is withdrawn may well have been promoted before."""
+        return f"withdrawn: {_FORGOTTEN}" if self.is_forgotten else str(self.decision)
 
 
 @dataclass(frozen=True)
 class Contest:
     model: str
     champion: Entry | None
+    last_promoted: Entry | None
+    """The champion, unless a rollback, a hand or `bedside forget` has taken the alias from it."""
     others: list[Entry]
     """Of this run, the best on validation first."""
     barred: dict[str, str]
@@ -45,51 +63,54 @@ class Contest:
         return [*filter(None, [self.champion]), *self.others]
 
     def answer(self) -> Answer:
-        if self.champion is None:
-            return Answer(self.model, "There is no champion.", [self._why_vacant()], Tone.BAD)
-        challenger = self._challenger(self.champion)
-        details = list(self._why(self.champion, challenger))
-        if self.champion.accuracy is None:
-            details.append("The champion comes from an earlier run, so the figures here are not its own.")
-        return Answer(self.model, f"{self.champion.title} {'stays' if challenger else 'is'} champion.", details)
+        if (champion := self.champion) is None:
+            is_by_design = self.barred and not self.last_promoted
+            tone = Tone.PLAIN if is_by_design else Tone.BAD
+            return Answer(self.model, "There is no champion.", list(self._why_vacant()), tone)
+        if champion.is_forgotten:
+            return Answer(self.model, f"{champion.title} is champion, though {_FORGOTTEN}.", tone=Tone.BAD)
+        verb, why = self._why_held(champion)
+        earlier = (
+            [] if champion.result else ["The champion comes from an earlier run, so the figures here are not its own."]
+        )
+        return Answer(self.model, f"{champion.title} {verb} champion.", [why, *earlier])
 
     def lines(self) -> list[str]:
         """Every decision in full, for the terminal."""
         holder = f"version {self.champion.version} ({self.champion.experiment})" if self.champion else "vacant"
-        decisions = [f"  version {entry.version} ({entry.experiment}): {entry.decision}" for entry in self.entries]
+        decisions = [f"  version {entry.version} ({entry.experiment}): {entry.outcome}" for entry in self.entries]
         barred = [f"  {name}: {why}" for name, why in self.barred.items()]
         return [f"{self.model}@champion is {holder}", *decisions, *barred]
 
-    def _challenger(self, champion: Entry) -> Entry | None:
-        """The model that a reader would expect in its place: one that challenged it since, or that scores higher."""
+    def _why_held(self, champion: Entry) -> tuple[str, str]:
+        """Whether it "is" or "stays" champion, and why."""
+        if not self.last_promoted or self.last_promoted.version != champion.version:
+            return "is", "It was chosen by hand, in `bedside ui` or with `bedside rollback`."
+        refused = [entry for entry in self.others if not entry.decision.wins]
+        # A reader would expect in its place a model that has challenged it since, or one that scores higher.
+        for entry in refused:
+            has_challenged = entry.decision.challenged and entry.version > champion.version
+            if has_challenged or (entry.accuracy or 0) > (champion.accuracy or 1):
+                return "stays", _refusal(entry)
+        gave_way = [entry for entry in refused if entry.accuracy and not entry.decision.challenged]
+        tied = [entry.experiment for entry in gave_way if entry.accuracy == champion.accuracy]
+        tie = f" It tied with {listed(tied)}, and was listed first." if tied else ""
+        return "is", f"It was promoted: {champion.decision.gist}.{tie}"
 
-        def is_rival(entry: Entry) -> bool:
-            if entry.decision.challenged and entry.version > champion.version:
-                return True
-            return not entry.decision.wins and (entry.accuracy or 0) > (champion.accuracy or 1)
+    def _why_vacant(self) -> Iterator[str]:
+        if last := self.last_promoted:
+            yield f"{last.title} was champion, but {_FORGOTTEN if last.is_forgotten else 'its alias was removed'}."
+        if refused := [entry for entry in self.others if not entry.decision.wins and entry != last]:
+            yield _refusal(refused[0])
+        if not self.others:
+            barred = (f"{name} was {why}." for name, why in self.barred.items())
+            yield next(barred, "None of its experiments has an up-to-date result.")
+        elif last and not all(entry.is_forgotten for entry in self.others):
+            yield "A version is judged only once. To choose one yourself, give it the alias in `bedside ui`."
 
-        return next(filter(is_rival, self.others), None)
 
-    def _why(self, champion: Entry, challenger: Entry | None) -> Iterator[str]:
-        if not champion.decision.wins or (challenger and challenger.decision.wins):
-            yield "It was chosen by hand, in `bedside ui` or with `bedside rollback`."
-        elif challenger:
-            yield f"{challenger.title} was not promoted: {challenger.decision.gist}."
-        else:
-            yield f"It was promoted: {champion.decision.gist}."
-            tied = [e for e in self.others if e.accuracy == champion.accuracy and not e.decision.challenged]
-            if tied:
-                yield f"It tied with {listed([e.experiment for e in tied])}, and was listed first."
-
-    def _why_vacant(self) -> str:
-        if self.others:
-            best = self.others[0]
-            if best.decision.wins:
-                return f"{best.title} was promoted, but no longer has the alias. Give it to a version in `bedside ui`."
-            return f"{best.title} cannot be champion: {best.decision.gist}."
-        if self.barred:
-            return "{} was {}.".format(*next(iter(self.barred.items())))
-        return "None of its experiments has an up-to-date result."
+def _refusal(entry: Entry) -> str:
+    return f"{entry.title} was not promoted: {entry.decision.gist}."
 
 
 def read_contests(
@@ -109,7 +130,8 @@ def read_contests(
         entries = sorted((_entry(v, current) for v in others), key=lambda e: (-(e.accuracy or 0), e.version))
         finished = [result.experiment for result in results.values() if model_name(result.experiment) == model]
         barred = {experiment.name: why for experiment in finished if (why := why_barred(experiment))}
-        contests.append(Contest(model, _entry(holder, current) if holder else None, entries, barred))
+        champion, promoted = (_entry(v, current) if v else None for v in (holder, last_promoted(own)))
+        contests.append(Contest(model, champion, promoted, entries, barred))
     return contests
 
 
@@ -117,7 +139,8 @@ def _entry(version: ModelVersion, current: Mapping[str, Result]) -> Entry:
     if registry.FORGOTTEN_TAG in version.tags:
         decision = Decision(False, _FORGOTTEN, _FORGOTTEN)
     else:
-        decision = decision_on(version) or Decision(False, "it was never judged", "it was never judged")
-    figures = current[version.run_id].summary.views.get(VALIDATION) if version.run_id in current else None
-    experiment = version.tags.get(EXPERIMENT_TAG, version.name)
-    return Entry(int(version.version), experiment, decision, figures["accuracy"].value if figures else None)
+        decision = decision_on(version) or Decision(False, _UNJUDGED, _UNJUDGED)
+    result = current.get(version.run_id)
+    # A version that was registered in MLflow's own pages has none of our tags.
+    experiment = result.name if result else version.tags.get(EXPERIMENT_TAG, version.name)
+    return Entry(int(version.version), experiment, decision, result)

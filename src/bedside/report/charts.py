@@ -8,6 +8,7 @@ from textwrap import fill
 from matplotlib.figure import Figure
 
 from bedside.evaluation.comparison import Row, Table
+from bedside.evaluation.metrics import metric_named
 from bedside.evaluation.plots import WIDTH_INCHES, error_bars, save
 from bedside.evaluation.risk import Risk
 
@@ -25,8 +26,9 @@ def cost_charts(table: Table, latencies_ms: dict[str, float]) -> dict[str, str]:
         return {}
     sizes = [row.results[0].summary.size_mb for row in rows]
     times = [statistics.median(latencies_ms[result.name] for result in row.results) for row in rows]
+    way = "Higher" if metric_named(table.metric).higher_is_better else "Lower"
     return {
-        "Higher and further left is better.": _cost_chart(table, rows, sizes, "weights (MB)"),
+        f"{way} and further left is better.": _cost_chart(table, rows, sizes, "weights (MB)"),
         "The network alone, timed on this machine.": _cost_chart(table, rows, times, "milliseconds a sample"),
     }
 

@@ -53,20 +53,27 @@ class Report:
             return list(answers) or [Answer("", otherwise, tone=Tone.CAUTION)]
 
         no_data = "params.yaml has no dataset yet. Add one with `bedside add`."
+        no_model = (
+            "No model has a result." if self.contests else "params.yaml has no experiment, so no model was trained."
+        )
+        # Inflated scores must not crowd out honest ones.
+        honest = [table for table in self.tables if table.rows[0].results[0].summary.protocol != "leaky"]
         champions = map(self.champion, self.contests)
         rejections = (facts.rejections() for facts in self.datasets.values())
         return [
-            Question("results", "Which model is best?", either(map(self.best, self.tables), "No model has a result.")),
-            Question("champions", "Which is kept as the champion?", either(champions, "There is none.")),
+            Question("results", "Which model is best?", either(map(self.best, honest or self.tables), no_model)),
+            Question("champions", "Which is kept as the champion?", either(champions, "None was chosen in this run.")),
             Question("data", "How many inputs were rejected?", either(rejections, no_data)),
             Question("privacy", "May these pictures be shared?", either(self.sharing.values(), no_data)),
         ]
 
     def simulation_notice(self) -> str | None:
-        simulated = [name for name, facts in self.datasets.items() if facts.dataset.is_simulated]
-        if not simulated:
+        """A dataset counts as simulated if any of its sources is, so it may hold real people too."""
+        datasets = [facts.dataset for facts in self.datasets.values()]
+        if not (simulated := [dataset.name for dataset in datasets if dataset.is_simulated]):
             return None
-        which = "All the data" if len(simulated) == len(self.datasets) else f"The data of {listed(simulated)}"
+        is_all = all(source.phantom for dataset in datasets for source in dataset.sources.values())
+        which = "All the data" if is_all else f"Some of the data, in {listed(simulated)},"
         return f"{which} is simulated, and says nothing about real people."
 
     def best(self, table: Table) -> Answer:
@@ -77,10 +84,9 @@ class Report:
         return answer
 
     def champion(self, contest: Contest) -> Answer:
-        answer, holder = contest.answer(), contest.champion
+        answer, own = contest.answer(), contest.champion.result if contest.champion else None
         best = {result.name for table in self.tables for row in leaders(table) for result in row.results}
-        name = holder.experiment if holder and holder.accuracy is not None else None
-        if name and name not in best and self.experiments[name].result.experiment.settings.ablation:
+        if own and own.name not in best and own.experiment.settings.ablation:
             why = "A champion is one training, chosen by accuracy, so it need not be of an ablation's best variant."
             return replace(answer, details=[*answer.details, why])
         return answer

@@ -125,7 +125,7 @@ def _score_caveats(dataset: StoredDataset, *, names_people: bool) -> Iterator[st
     elif people := split["overlap"]["subjects"]:
         yield f"The benchmark's own split has {counted(people, 'person', 'people')} in more than one part."
     elif not names_people:
-        yield "There are no subject ids, so a person may be in both training and test."
+        yield "Subject ids are missing, so a person may be in both training and test."
     if protocol == "official" and (seen := split["overlap"]["test_samples_seen_in_training"]):
         yield f"The benchmark's own split repeats {counted(seen, 'test picture')} outside the test."
     if conflicts := split["duplicates_with_conflicting_labels"]:

@@ -3,8 +3,8 @@
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import SAME_PHOTO, Risk
 
-PROTOCOLS = {
-    "grouped": "Each person, with every copy of their pictures, is in one split only.",
+_PROTOCOLS = {
+    "grouped": "Each person, with every copy of their pictures, is in one split or fold only.",
     "official": "The split is the benchmark's own, so a person or a picture may be in more than one part.",
     "leaky": "LEAKY: samples were split without regard to people, to show how that inflates scores.",
 }
@@ -43,6 +43,12 @@ _ATTACKS = {
 }
 
 
+def protocol_meaning(name: str, *, names_people: bool) -> str:
+    if name == "grouped" and not names_people:
+        return "Each picture or clip, with every copy of it, is in one split or fold only."
+    return _PROTOCOLS[name]
+
+
 def metric_meaning(name: str) -> str:
     _, is_of_a_class, label = name.partition("/")
     return f"share of '{label}' that is found" if is_of_a_class else _METRICS[name]
@@ -52,7 +58,7 @@ def view_meaning(name: str, result: Result) -> str:
     """Of a view that has only an accuracy."""
     if name in result.experiment.settings.evaluate.merge:
         return "known classes merged into coarser ones, with nothing refused"
-    return _VIEWS.get(name, "this group of people alone")
+    return _VIEWS.get(name, "only the samples of this group")
 
 
 def attack_meaning(name: str, audit: Risk) -> str:

@@ -37,14 +37,15 @@ def best_model(table: Table, caveats: Sequence[str]) -> Answer:
         f"validation, and {_score(table, best.score)} on test{averaged}."
     )
     beaten, doubted, unpaired = _rivals(table, tied)
-    details = [scores, *_sureness(beaten, doubted, unpaired, result.people(groups), groups)]
+    details = [scores, *caveats, *_sureness(beaten, doubted, unpaired, result.people(groups), groups)]
+    if best is not table.rows[0] and any(row.results and row not in tied for row in table.rows[1:]):
+        details.append("Its lead over the other variants was not measured, and could be chance.")
     if any(not name.startswith(_ALWAYS) for name in beaten) and all(row.seeds < 2 for row in table.rows):
         details.append("Each was trained once, and another seed could change that.")
     # The table has every warning. Up front, it is enough to doubt once that it beats the constant answer.
     has_doubted = any(name.startswith(_ALWAYS) for name in doubted)
     pairs = zip(best.warnings, best.plain_warnings(), strict=True)
     details += [plain for stored, plain in pairs if not (has_doubted and stored.startswith("is not clearly"))]
-    details += caveats
     return Answer(table.title, lead, details, _tone(best, bool(doubted or unpaired or caveats)))
 
 
@@ -58,7 +59,9 @@ def _rivals(table: Table, tied: list[Row]) -> tuple[list[str], list[str], list[s
         behind = [row for row in table.rows if row.ranked.score and row not in tied]
         verdicts = {_name(row): row.verdict for row in behind if _merit(table, row) < _merit(table, best)}
     else:
-        verdicts = {f"the baseline ({first.variant})": best.verdict}
+        # The baseline is missing from the table if it failed, or was tested on other samples.
+        is_baseline = not first.results[0].experiment.is_variant
+        verdicts = {f"the baseline ({first.variant})" if is_baseline else first.variant: best.verdict}
     beaten = [name for name, verdict in verdicts.items() if verdict not in (NO_DIFFERENCE, UNPAIRED)]
     doubted, unpaired = ([name for name in verdicts if verdicts[name] == kind] for kind in (NO_DIFFERENCE, UNPAIRED))
     return beaten, doubted, unpaired

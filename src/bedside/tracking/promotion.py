@@ -78,6 +78,12 @@ def decision_on(version: ModelVersion) -> Decision | None:
     return Decision(outcome == "promoted", version.tags.get(GIST_TAG, reason), reason)
 
 
+def last_promoted(versions: Iterable[ModelVersion]) -> ModelVersion | None:
+    """Of one model's versions. They are judged in order, unless new rules give a refused one another turn."""
+    promoted = [version for version in versions if (decision := decision_on(version)) and decision.wins]
+    return max(promoted, key=lambda version: (version.tags.get(RULES_TAG, ""), int(version.version)), default=None)
+
+
 def why_barred(experiment: StoredExperiment) -> str | None:
     """What keeps a finished experiment out of the contest."""
     if experiment.dataset.settings.split.protocol == "leaky":

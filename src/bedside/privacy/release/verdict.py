@@ -23,7 +23,8 @@ def sharing_verdict(dataset: StoredDataset, audit: Risk | None, asked: Audit) ->
     if audit is None:
         return refusal("the audit is missing or out of date, so the risk is unknown", "Run `bedside run`.")
     people, sharable = _people(dataset)
-    objection = _objection(audit, asked, people)
+    method = dataset.settings.anonymize.method
+    objection = _objection(audit, asked, people, method)
     if gate.too_few(sharable):
         outlook = (
             f"`bedside release` would refuse: it needs {gate.LEAST_PEOPLE} people with two photos each"
@@ -31,7 +32,7 @@ def sharing_verdict(dataset: StoredDataset, audit: Risk | None, asked: Audit) ->
         )
         return refusal(objection or "too few people's consent or licence allows it", outlook)
     if objection:
-        return refusal(objection, _outlook(audit, dataset.settings.anonymize.method))
+        return refusal(objection, _outlook(audit, method))
     found = f"The strongest attack named {_named(audit)}, and the limit is {percent(audit.limit)}."
     return Answer(dataset.name, "Share only through `bedside release`.", [found, _MEASURES_AGAIN], Tone.CAUTION)
 
@@ -45,10 +46,10 @@ def _people(dataset: StoredDataset) -> tuple[int, int]:
     return int(everyone), int(sharable)
 
 
-def _objection(audit: Risk, asked: Audit, people: int) -> str | None:
+def _objection(audit: Risk, asked: Audit, people: int, method: str) -> str | None:
     """An audit that was skipped, small or weak can show a danger, but never the lack of one."""
     if not audit.attacks:
-        return "no attack was run, so the risk is unknown"
+        return "these faces are not anonymized" if method == "none" else "no attack was run, so the risk is unknown"
     if audit.is_over_limit(audit.strongest_first()[0]):
         return f"an attacker {'' if audit.gallery == OTHER_PHOTOS else 'with the originals '}named {_named(audit)}"
     if audit.gallery != OTHER_PHOTOS:
