@@ -32,7 +32,9 @@ def test_a_suspect_label_is_corrected_by_keyboard_undone_and_kept_over_a_restart
     page.get_by_role("button", name="Suspect labels").click()
     expect(page.locator("#opinion")).to_contain_text("The probe says positive")
     expect(page.locator("#facts")).to_contain_text(ward.MISLABELLED)
-    page.keyboard.type("2xa")
+    for position, key in enumerate("2xa", 2):
+        page.keyboard.press(key)
+        expect(page.locator("#position")).to_contain_text(f"{position} of")
     expect(page.locator(".mark")).to_have_text(["changed", "excluded", "accepted"])
     page.keyboard.type("uuu")
     expect(page.locator(".mark")).to_have_count(0)
@@ -47,6 +49,22 @@ def test_a_suspect_label_is_corrected_by_keyboard_undone_and_kept_over_a_restart
     assert ward.rows()[ward.MISLABELLED]["label"] == "positive"
     page.keyboard.press("v")
     expect(page.locator("#label")).to_have_text("neutral")
+
+
+def test_a_change_never_lands_on_a_sample_that_was_not_on_the_screen(ward, review, page):
+    page.goto(review.server.address)
+    expect(page.locator("#position")).to_contain_text("1 of")
+    page.evaluate(
+        "[...'xx'].forEach(key => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+    )
+    expect(page.locator("#status")).to_contain_text("ignored")
+    # A double click whose halves fall on either side of the reply.
+    page.get_by_role("button", name="Exclude X").click()
+    expect(page.locator("#position")).to_contain_text("3 of")
+    page.get_by_role("button", name="Exclude X").dispatch_event("click", {"detail": 2})
+    page.keyboard.type("cpain\n")
+    expect(page.locator("#status")).to_contain_text("That is a new class")
+    expect(page.locator(".mark")).to_have_text(["excluded", "excluded", "changed"])
 
 
 def test_a_face_is_chosen_and_a_proposal_accepted(ward, review, page):

@@ -9,6 +9,7 @@ from PIL import Image
 from bedside.cli import forget
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json, write_json
+from bedside.evaluation.plots import confusion_counts
 from bedside.faces.scene import AMBIGUOUS
 from bedside.models.probe.cross_fitting import held_out_probabilities
 from bedside.models.probe.inputs import GEOMETRY, MISSING
@@ -73,9 +74,17 @@ def test_mistakes_come_worst_first(ward, review):
             "right": [False, True, False, False],
         }
     )
-    record = {"version": 2, "fingerprint": "", "experiment": {}, "classes": ["neutral", "positive"], "fits": {}}
+    # A run has trained it on a new class, and has not evaluated it yet.
+    record = {
+        "version": 2,
+        "fingerprint": "",
+        "experiment": {},
+        "classes": ["anger", "neutral", "positive"],
+        "fits": {},
+    }
     write_json(ward.workspace.experiment("model", "train") / "record.json", record)
-    (folder := ward.workspace.experiment("model", "evaluate")).mkdir()
+    folder = ward.workspace.experiment("model", "evaluate")
+    write_json(folder / "details.json", {"confusion": confusion_counts(said, ["neutral", "positive"]).to_dict("index")})
     said[:2].to_parquet(folder / "predictions.parquet")
     said[2:].to_parquet(folder / "validation.parquet")
     answers = [(file, card["opinion"]["answer"]) for file, card in review.cards(view="mistakes").items()]

@@ -39,6 +39,6 @@ def _prompted(dataset: StoredDataset, source: str) -> list[Row]:
         if (decision := decisions.get(row["sample"]))
         and (
             (decision.exclusion_prompted and row["reason"] == EXCLUDED)
-            or (decision.label_prompted and row["label"] == decision.label)
+            or (decision.label_prompted and decision.label in (None, row["label"]))
         )
     ]

@@ -49,7 +49,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         if source["web"]:
             stamps[f"collect/{name}"]["retry"] = Frozen.load(web_folder(workspace, name)).unfinished_runs
         finding = [_only(source, "kind", "locate"), _weights(workspace, source["locate"]["landmark_model"])]
-        add("locate", name, [*finding, given[name].fingerprint("face_xyxy")], readers[name])
+        add("locate", name, [*finding, given[name].fingerprint("locate")], readers[name])
 
     add("join", "", {name: dataset["sources"] for name, dataset in values["datasets"].items()})
     for name, dataset in values["datasets"].items():
@@ -78,7 +78,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("evaluate", name, scoring, model + readers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
-    prompted = [labels.fingerprint("label_prompted", "exclusion_prompted") for labels in given.values()]
+    prompted = [labels.fingerprint("report") for labels in given.values()]
     templates = [file for file in (files("bedside.report") / "templates").iterdir() if file.name.endswith(".html")]
     add("report", "", digest([values, prompted, {file.name: file.read_text(encoding="utf-8") for file in templates}]))
     return stamps

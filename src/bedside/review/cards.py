@@ -73,6 +73,6 @@ def _geometry(sample: Sample, chosen_xyxy: list[float] | None) -> Geometry:
     located = None if box is None or original.row["kind"] != "photos" else list(box)
     # Until the next run, the landmarks are those of the face that was taken before.
     points = scene.landmarks_xy if chosen_xyxy in (None, located) else None
-    has_choice = len(faces) > 1 or original.row["reason"] in UNCLEAR_FACE
+    has_choice = len(faces) > 1 or original.row["reason"] in UNCLEAR_FACE or chosen_xyxy
     landmarks = [] if points is None else np.round(points, 1).tolist()
     return Geometry(original.size_wh, chosen_xyxy or located, landmarks, scene.trusted, faces if has_choice else [])

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from bedside.core.errors import BedsideError
 from bedside.review.samples import Sample
 from bedside.review.scope import Scope
-from bedside.sources.labelling.store import UNDECIDED, Decision, has_human_label
+from bedside.sources.labelling.store import Decision, has_human_label
+from bedside.sources.layouts.reader import Entry
 from bedside.sources.typos import likely_typos
 from bedside.sources.vocabulary import HUMAN_LABELLED, tidy
 
@@ -29,11 +30,12 @@ class Change(BaseModel):
 class Done:
     """A change that has been stored, and what it replaced."""
 
-    scope: str
     sample: str
     source: str
     decisions: dict[str, tuple[Decision, Decision]]
     """Before and after, by the picture's SHA-256."""
+    reached: int
+    """How many samples those pictures are."""
 
 
 def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
@@ -43,14 +45,28 @@ def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
         raise BedsideError("This file was never read, so there is nothing to change. Its reason says why.")
     if change.action == "label":
         _refuse_slip(scope, change.label)
+    if change.action == "face" and change.face not in range(len(sample.faces_xyxy)):
+        raise BedsideError("No such face was found in this picture. Choose one of the numbered boxes.")
     given, decisions = scope.given[sample.source], {}
+    pictures = _pictures_reached(scope, sample, change.whole_clip and change.action != "face")
     with given.editing():
-        for one in _clip_of(scope, sample) if change.whole_clip and change.action != "face" else [sample]:
-            if one.sha256 and one.sha256 not in decisions:
-                before = given.about(one.sha256)
-                decisions[one.sha256] = before, (after := _changed(before, one, change, prompted))
-                given.decide(one.sha256, after)
-    return Done(scope.name, sample.id, sample.source, decisions)
+        # Labelling a recording from a frame that is in use leaves its excluded frames out.
+        brings_back = given.about(sample.sha256).excluded
+        for sha256, copies in pictures.items():
+            before = given.about(sha256)
+            match change.action:
+                case "label":
+                    kept = replace(before, excluded=False, exclusion_prompted=False) if brings_back else before
+                    after = _labelled(kept, copies, tidy(change.label), prompted)
+                case "exclude":
+                    after = before if before.excluded else replace(before, excluded=True, exclusion_prompted=prompted)
+                case "face":
+                    after = replace(before, face_xyxy=sample.faces_xyxy[change.face])
+                case "revert":
+                    after = _reverted(before, copies, prompted)
+            decisions[sha256] = before, after
+            given.decide(sha256, after)
+    return Done(sample.id, sample.source, decisions, sum(map(len, pictures.values())))
 
 
 def undo(scope: Scope, done: Done) -> None:
@@ -62,40 +78,53 @@ def undo(scope: Scope, done: Done) -> None:
             given.decide(sha256, before)
 
 
-def _changed(before: Decision, sample: Sample, change: Change, prompted: bool) -> Decision:
-    if change.action == "revert":
-        return UNDECIDED
-    if change.action == "exclude":
-        return before if before.excluded else replace(before, excluded=True, exclusion_prompted=prompted)
-    if change.action == "face":
-        if change.face not in range(len(sample.faces_xyxy)):
-            raise BedsideError("No such face was found in this picture. Choose one of the numbered boxes.")
-        return replace(before, face_xyxy=sample.faces_xyxy[change.face])
-    label, now = tidy(change.label), before.applied_to(sample.listed)
+def _pictures_reached(scope: Scope, sample: Sample, whole_clip: bool) -> dict[str, list[Entry]]:
+    """By SHA-256, each with all its copies as the source lists them, since a decision follows the content."""
+    samples, clip = scope.sources[sample.source].values(), sample.original.row["clip"]
+    chosen = [one for one in samples if one.original.row["clip"] == clip] if whole_clip and clip else [sample]
+    pictures: dict[str, list[Entry]] = {one.sha256: [] for one in chosen if one.sha256}
+    for one in samples:
+        if one.sha256 in pictures:
+            pictures[one.sha256].append(one.listed)
+    return pictures
+
+
+def _labelled(before: Decision, copies: list[Entry], label: str | None, prompted: bool) -> Decision:
+    now = list(map(before.applied_to, copies))
     # A first label has had no second look, so it can still come up among the suspects.
-    after = replace(before, accepted=label if has_human_label(now) else None, excluded=False, exclusion_prompted=False)
-    if label == now.label and has_human_label(now):
+    after = replace(before, accepted=label if any(map(has_human_label, now)) else None)
+    if _all_have(now, label):
         return after
-    if before.label_prompted and label == sample.listed.label and has_human_label(sample.listed):
+    if before.label_prompted and _all_have(copies, label):
         return replace(after, label=None, origin=None, label_prompted=False)
-    # The same label as before can only be a model's, which is now confirmed.
-    prompted = prompted or before.label_prompted or label == now.label
+    confirms_a_model = any(one.label == label and not has_human_label(one) for one in now)
+    prompted = prompted or before.label_prompted or confirms_a_model
     return replace(after, label=label, origin=HUMAN_LABELLED, label_prompted=prompted)
 
 
-def _clip_of(scope: Scope, sample: Sample) -> list[Sample]:
-    clip = sample.original.row["clip"]
-    return (
-        [one for one in scope.sources[sample.source].values() if one.original.row["clip"] == clip] if clip else [sample]
-    )
+def _reverted(before: Decision, copies: list[Entry], prompted: bool) -> Decision:
+    """Taking a person's own label back at a model's prompting is a correction like any other."""
+    if before.label is None:
+        return Decision(label_prompted=before.label_prompted)
+    was_own = before.origin == HUMAN_LABELLED and not before.label_prompted
+    return Decision(label_prompted=prompted and was_own and not _all_have(copies, before.label))
+
+
+def _all_have(entries: list[Entry], label: str | None) -> bool:
+    return all(one.label == label and has_human_label(one) for one in entries)
 
 
 def _refuse_slip(scope: Scope, typed: str) -> None:
     """A mistyped label would stop the next run."""
     if not (label := tidy(typed)):
         raise BedsideError("Type a label, or choose one by its number.")
-    if any(one.listed.label == label for samples in scope.sources.values() for one in samples.values()):
+    mapped = scope.dataset.settings.labels.map if scope.dataset else {}
+    listed = (one.listed.label for samples in scope.sources.values() for one in samples.values())
+    if label in map(tidy, mapped) or label in listed:
         return
     present = Counter(one.label for one in scope.everything if one.label)
     if label not in present and (meant := likely_typos(present + Counter([label])).get(label)):
-        raise BedsideError(f"'{label}' looks like a mistyped '{meant}', so nothing was changed. Type it again.")
+        raise BedsideError(
+            f"'{label}' looks like a mistyped '{meant}', so nothing was changed. Type it again. If it is a class of "
+            "its own, map it to itself under the dataset's `labels.map`, and review that dataset."
+        )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from bedside.core.errors import BedsideError
 from bedside.dataset.stored import StoredDataset
 from bedside.faces.picture import Picture
 from bedside.models.probe.inputs import prepare
@@ -42,14 +43,17 @@ def by_encoder(options: Options, dataset: StoredDataset, admitted: Callable[[], 
         from bedside.models.probe.fitting import measure_originals  # These load torch.
         from bedside.models.probe.network import Network
 
-        network = Network(options, classes=2)
+        network, kept = Network(options, classes=2), admitted()
+        needed = {one.row["content_hash"] for one in originals}
         for start in range(0, len(originals), _BATCH):
             batch = originals[start : start + _BATCH]
             with reading(batch):
-                measured = measure_originals(network, dataset, batch, admitted())
+                measured = measure_originals(network, dataset, batch, kept)
+            if not needed <= (kept := admitted()):
+                # This batch may have been stored after `bedside forget` had cleared the memo.
+                measure_originals(network, dataset, [], kept)
+                raise BedsideError("Some pictures have left the data since the probe started. Rank again.")
             yield from measured
-        # Someone may have been forgotten during the last batch.
-        measure_originals(network, dataset, [], admitted())
 
     return Measurer(f"landmarks and {options.encoder}", measure)
 

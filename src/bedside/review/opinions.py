@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bedside.evaluation.results import VALIDATION_FILE
+from bedside.core.files import read_json
+from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE
 from bedside.review.watching import Watch
 from bedside.training.stored import StoredExperiment
 
@@ -27,14 +28,16 @@ Opinions = dict[str, Opinion]
 
 def mistakes(experiment: StoredExperiment, watch: Watch) -> Opinions:
     """On test and validation samples. The surest wrong answers come first, and samples without an answer last."""
-    files = [experiment.folder("evaluate") / name for name in ("predictions.parquet", VALIDATION_FILE)]
-    watch([*files, experiment.folder("train")])
+    folder = experiment.folder("evaluate")
+    files = [folder / PREDICTIONS_FILE, folder / VALIDATION_FILE]
+    watch(files)
     columns = ["sample", "truth", "predicted", "confidence", "refused", "right"]
     # Under cross-validation a sample is in both, and its test answer counts.
     table = pd.concat([pd.read_parquet(file, columns=columns) for file in files if file.is_file()])
     wrong = table.drop_duplicates("sample").query("not right")
     wrong = wrong.assign(silent=wrong["refused"] | (wrong["predicted"] < 0))
-    classes = dict(enumerate(experiment.record().classes))
+    # The training record may be newer than these answers, and number its classes differently.
+    classes = dict(enumerate(read_json(folder / DETAILS_FILE)["confusion"]))
     return {
         row["sample"]: Opinion(
             None if row["silent"] else classes.get(row["predicted"]), row["confidence"], should_refuse=row["truth"] < 0
@@ -44,7 +47,7 @@ def mistakes(experiment: StoredExperiment, watch: Watch) -> Opinions:
 
 
 def is_evaluated(experiment: StoredExperiment) -> bool:
-    return (experiment.folder("evaluate") / "predictions.parquet").is_file() and experiment.folder("train").is_dir()
+    return (experiment.folder("evaluate") / PREDICTIONS_FILE).is_file()
 
 
 def suspects(samples: list[str], probabilities: np.ndarray, targets: np.ndarray, classes: list[str]) -> Opinions:

@@ -16,21 +16,28 @@ let listing = null;
 let samples = [];
 let position = 0;
 let cards = new Map();
+// The card on the screen. While a reply is awaited, `position` may be ahead of it.
+let shown = null;
 let tiles = new Map();
 let isChoosingFace = false;
 let wholeClip = false;
 let statusTimer, pollTimer;
 let pending = Promise.resolve();
 
-const current = () => cards.get(samples[position]);
 const pageStart = () => position - (position % PAGE_SIZE);
 const differs = ({ opinion, label }) => Boolean(opinion) && opinion.answer !== classOf(label);
 const rejection = ({ reason }) => reason !== "unlabelled" && reason;
 const classOf = (label) => listing.labels.find(([name]) => name === label)?.[1];
 
-// Keys pressed in quick succession each wait for the one before, and so apply to the right sample.
+// Keys pressed in quick succession each wait for the one before.
 function inTurn(task) {
   pending = pending.then(task).catch((error) => say(error.message, true));
+}
+
+// A change is for the sample that was on the screen when it was asked for, and never for one that came up since.
+function onShown(task) {
+  const meant = shown?.id;
+  if (meant) inTurn(() => (shown?.id === meant ? task() : say("That came before this sample did, so it was ignored.", true)));
 }
 
 function element(tag, attributes = {}, ...children) {
@@ -38,7 +45,7 @@ function element(tag, attributes = {}, ...children) {
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "onclick") made.onclick = () => inTurn(value);
+    if (name === "onclick") made.onclick = value;
     else made.setAttribute(name, value);
   }
   made.append(...children.filter(Boolean));
@@ -90,8 +97,8 @@ async function load(changes = {}, sample = undefined, comesFirst = false) {
 async function poll() {
   if (!listing.progress) return;
   listing.progress = await ask("progress");
-  // Someone who has begun labelling keeps their picture, in case a key is on its way.
-  if (!listing.progress) return load({}, position ? samples[position] : undefined, true);
+  // The picture stays, in case a key is on its way.
+  if (!listing.progress) return load({}, shown?.id, true);
   drawNote();
   if (!samples.length) showEmpty(whyEmpty());
   pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
@@ -109,32 +116,37 @@ async function moveTo(wanted) {
   isChoosingFace = false;
   if (!samples.length) return showEmpty(whyEmpty());
   const page = samples.slice(pageStart(), pageStart() + PAGE_SIZE);
-  cards = new Map((await ask("cards", { samples: page })).map((card) => [card.id, card]));
+  try {
+    cards = new Map((await ask("cards", { samples: page })).map((card) => [card.id, card]));
+  } catch (error) {
+    return showEmpty(error.message);
+  }
   // Someone has been forgotten, or has withdrawn, since the list was made.
   if (cards.size < page.length) return load({}, samples[position]);
   $("empty").hidden = true;
   document.querySelector("main").hidden = false;
   drawGrid(page);
-  drawDetail(current());
+  shown = cards.get(samples[position]);
+  drawDetail(shown);
 }
 
 // Changing
 
 async function change(fields, done) {
-  const card = current();
-  const changed = await ask("change", {}, { sample: card.id, whole_clip: wholeClip && card.is_in_clip, ...fields });
+  const isWhole = wholeClip && shown.is_in_clip;
+  const reached = await ask("change", {}, { sample: shown.id, whole_clip: isWhole, ...fields });
+  const before = listing.labels;
+  if (fields.label && !before.some(([name]) => name === fields.label)) listing.labels = (await ask("listing")).labels;
+  const isNewClass = listing.labels.some(([, name]) => name && !before.some(([, old]) => old === name));
+  const others = reached > 1 ? ` (${count(reached)} ${isWhole ? "frames" : "identical pictures"})` : "";
+  const caution = isNewClass ? " That is a new class: the run stops unless some training sample has it." : "";
   isChoosingFace = false;
-  say(`${done}${changed > 1 ? ` (${count(changed)} frames)` : ""}. Saved for the next run.`);
-  if (fields.label && !listing.labels.some(([name]) => name === fields.label)) {
-    const fresh = (await ask("listing")).labels.filter(([name]) => !listing.labels.some(([old]) => old === name));
-    listing.labels.push(...fresh);
-  }
+  say(`${done}${others}. Saved for the next run.${caution}`);
   await moveTo(fields.action === "revert" ? position : position + 1);
 }
 
 function give(label) {
-  const card = current();
-  const done = label === card.label ? "Accepted" : card.label ? `Corrected ${card.label} to` : "Labelled";
+  const done = label === shown.label ? "Accepted" : shown.label ? `Corrected ${shown.label} to` : "Labelled";
   return change({ action: "label", label }, `${done} ${label}`);
 }
 
@@ -149,8 +161,8 @@ const chooseFace = (face) => change({ action: "face", face }, `Face ${face + 1} 
 
 async function undo() {
   const sample = await ask("undo", {}, {});
-  say("Undone.");
   await (samples.includes(sample) ? moveTo(samples.indexOf(sample)) : load({}, sample));
+  say(shown?.id === sample ? "Undone." : "Undid your last change, which was to a sample that is not in this list.");
 }
 
 async function rankAgain() {
@@ -160,12 +172,12 @@ async function rankAgain() {
 }
 
 function pressNumber(number) {
-  if (isChoosingFace || (query.view === "faces" && current().geometry?.choices_xyxy.length)) return chooseFace(number);
+  if (isChoosingFace || (query.view === "faces" && shown.geometry?.choices_xyxy.length)) return chooseFace(number);
   if (listing.labels[number]) return give(listing.labels[number][0]);
 }
 
 function startChoosingFace() {
-  isChoosingFace = !isChoosingFace && !$("face").hidden;
+  isChoosingFace = !isChoosingFace && Boolean(shown) && !$("face").hidden;
   say(isChoosingFace ? "Press the number of the patient's face, or click it." : "");
 }
 
@@ -175,21 +187,22 @@ function toggleClip() {
 }
 
 const MOVES = { arrowleft: -1, k: -1, arrowright: 1, j: 1, pageup: -PAGE_SIZE, pagedown: PAGE_SIZE };
-const ON_THE_PAGE = { u: undo, r: rankAgain };
-const ON_A_SAMPLE = {
-  a: () => (acceptable(current()) ? give(acceptable(current())) : say("Choose a label by its number, or type one.", true)),
-  x: () => change({ action: "exclude" }, "Excluded"),
-  v: () => change({ action: "revert" }, "Back to what the source says"),
+const COMMANDS = {
+  u: undo,
+  r: rankAgain,
   f: startChoosingFace,
   w: toggleClip,
   l: () => $("landmarks").setAttribute("aria-pressed", $("landmarks").getAttribute("aria-pressed") !== "true"),
+  ...Object.fromEntries(Object.entries(MOVES).map(([key, step]) => [key, () => samples.length && moveTo(position + step)])),
+};
+const CHANGES = {
+  a: () => (acceptable(shown) ? give(acceptable(shown)) : say("Choose a label by its number, or type one.", true)),
+  x: () => change({ action: "exclude" }, "Excluded"),
+  v: () => change({ action: "revert" }, "Back to what the source says"),
   ...Object.fromEntries([..."1234567890"].map((key, number) => [key, () => pressNumber(number)])),
-  ...Object.fromEntries(Object.entries(MOVES).map(([key, step]) => [key, () => moveTo(position + step)])),
 };
 
-function press(key) {
-  inTurn(() => (ON_THE_PAGE[key] ?? (current() && ON_A_SAMPLE[key]))?.());
-}
+const press = (key) => (key in CHANGES ? onShown(CHANGES[key]) : inTurn(COMMANDS[key]));
 
 // Drawing
 
@@ -241,6 +254,7 @@ function whyEmpty() {
 }
 
 function showEmpty(message) {
+  shown = null;
   document.querySelector("main").hidden = true;
   for (const id of ["grid", "pictures"]) $(id).replaceChildren();
   $("empty").hidden = false;
@@ -278,12 +292,12 @@ function markOf(card) {
 }
 
 function newTile(card, at) {
-  const onclick = async () => {
+  const open = async () => {
     await moveTo(at);
     $("detail").scrollIntoView({ block: "nearest" });
   };
-  const shown = card.geometry ? picture(card, "close-up", "") : element("div", { class: "blank" });
-  return element("button", { class: `tile ${card.kind}`, title: card.file, onclick }, shown);
+  const closeUp = card.geometry ? picture(card, "close-up", "") : element("div", { class: "blank" });
+  return element("button", { class: `tile ${card.kind}`, title: card.file, onclick: () => inTurn(open) }, closeUp);
 }
 
 function drawDetail(card) {
@@ -332,20 +346,20 @@ const isPatient = (card, box) => String(box) === String(card.geometry.patient_xy
 function labelButtons(card) {
   return listing.labels.map(([label, becomes], at) => {
     const proposed = card.opinion?.answer && becomes === card.opinion.answer ? "proposed" : "";
-    const attributes = { class: proposed, "aria-pressed": label === card.label, onclick: () => give(label) };
+    const attributes = { class: proposed, "aria-pressed": label === card.label, onclick: () => onShown(() => give(label)) };
     return element("button", attributes, `${label} `, numberKey(at));
   });
 }
 
 function faceButtons(card) {
   return card.geometry.choices_xyxy.map((box, at) => {
-    const attributes = { "aria-pressed": isPatient(card, box), onclick: () => chooseFace(at) };
+    const attributes = { "aria-pressed": isPatient(card, box), onclick: () => onShown(() => chooseFace(at)) };
     return element("button", attributes, `Face ${at + 1} is the patient `, numberKey(at));
   });
 }
 
 function figures(card) {
-  const figure = (name, shown, caption) => element("figure", { class: name }, shown, element("figcaption", {}, caption));
+  const figure = (name, image, caption) => element("figure", { class: name }, image, element("figcaption", {}, caption));
   if (!card.geometry) return [figure("original", null, "It was rejected on collection, so there is no picture.")];
   const original = picture(card, "original", "The original");
   if (card.kind === "frames") {
@@ -368,7 +382,8 @@ function overlay(card) {
   const box = ([x, y, right, bottom], name) => element("rect", { x, y, width: right - x, height: bottom - y, class: name });
   const choices = choices_xyxy.map((edges, at) => {
     const number = element("text", { x: edges[0] + unit, y: edges[1] + 5 * unit, "font-size": 5 * unit }, String(at + 1));
-    return element("g", { class: "choice", onclick: () => chooseFace(at) }, box(edges, isPatient(card, edges) ? "patient" : ""), number);
+    const onclick = () => onShown(() => chooseFace(at));
+    return element("g", { class: "choice", onclick }, box(edges, isPatient(card, edges) ? "patient" : ""), number);
   });
   const points = landmarks_xy.map(([cx, cy]) => element("circle", { cx, cy, r: 0.35 * unit, class: trusted ? "" : "doubtful" }));
   const patient = patient_xyxy && box(patient_xyxy, "patient");
@@ -391,19 +406,21 @@ whenChosen($("file"), (file) => load({ file }));
 for (const select of all("[data-filter]")) whenChosen(select, (value) => load({ [select.dataset.filter]: value }));
 for (const tab of all("[data-view]")) tab.onclick = () => inTurn(() => openView({ view: tab.dataset.view }));
 for (const button of all("[data-key]")) button.onclick = () => press(button.dataset.key);
+// The second half of a double click would land on the next sample.
+$("detail").addEventListener("click", (event) => event.detail === 2 && event.stopPropagation(), { capture: true });
 
-$("typed").onkeydown = ({ key, target }) => {
-  if (key !== "Enter" && key !== "Escape") return;
+$("typed").onkeydown = ({ key, target, isComposing }) => {
+  if (isComposing || (key !== "Enter" && key !== "Escape")) return;
   const label = target.value.trim();
   target.value = "";
   target.blur();
-  if (key === "Enter" && label) inTurn(() => give(label));
+  if (key === "Enter" && label) onShown(() => give(label));
 };
 
 document.onkeydown = (event) => {
   const key = event.key.toLowerCase();
   if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (key !== "c" && !(key in ON_THE_PAGE) && !(key in ON_A_SAMPLE)) return;
+  if (key !== "c" && !(key in COMMANDS) && !(key in CHANGES)) return;
   event.preventDefault();
   if (key === "c") $("typed").focus();
   // A key that is held down must not relabel a whole page.

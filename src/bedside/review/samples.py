@@ -1,6 +1,6 @@
 """The samples of a source that may be shown: nobody who has been forgotten, or whose consent does not stand today."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bedside.core import manifest
@@ -16,7 +16,7 @@ from bedside.sources.layouts.reader import Entry
 from bedside.sources.origin import open_tree
 from bedside.sources.originals import Original, in_reading_order
 from bedside.sources.settings import Source
-from bedside.sources.vocabulary import CONSENT_FORM, NO_CONSENT
+from bedside.sources.vocabulary import CONSENT_FORM, NO_CONSENT, tidy
 
 _HIDDEN = {*NO_CONSENT, CONSENT_FORM}
 _MAX_TABLES_WATCHED = 500
@@ -61,7 +61,7 @@ def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) 
         raise BedsideError(f"Source '{name}' has not been collected. Run `dvc repro locate@{name}` first.")
     tree = open_tree(workspace, name, source)
     watch(_consent_files(tree))
-    listed = {(entry.file, entry.part): entry for entry in listed_today(workspace, name, source, tree)}
+    listed = {(entry.file, entry.part): entry for entry in _consented(listed_today(workspace, name, source, tree))}
     linked = {link["sample"]: link for link in links.read(workspace, name)}
     (exclusions := Exclusions.of(workspace)).require_complete(workspace)
     forgotten, known = Recogniser(workspace, exclusions), known_source(workspace, name, source)
@@ -77,11 +77,17 @@ def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) 
     for original in in_reading_order(originals):
         link = original.link
         entry = listed.get((link["file"], link["part"])) or listed.get((link["file"], None))
-        if entry is None or not _HIDDEN.isdisjoint([entry.reason, original.row["reason"]]):
+        if entry is None or entry.reason in _HIDDEN or original.row["reason"] in _HIDDEN:
             continue
         if not (forgotten.has_content(link["sha256"]) or forgotten.has_subject(known, link["subject_name"])):
             samples[link["sample"]] = Sample(original, entry)
     return samples
+
+
+def _consented(entries: list[Entry]) -> list[Entry]:
+    """The register is not asked about a file that its reader rejects, so that one goes by its person's other files."""
+    refusing = {tidy(entry.subject): entry.reason for entry in entries if entry.subject and entry.reason in NO_CONSENT}
+    return [replace(one, reason=refusing.get(tidy(one.subject), one.reason)) if one.reason else one for one in entries]
 
 
 def _consent_files(tree: Tree) -> list[Path]:

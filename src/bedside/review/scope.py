@@ -64,7 +64,7 @@ class Scope:
         reason = reason or self.placements.reasons.get(sample.id)
         is_overtaken = (
             (reason == EXCLUDED and not decision.excluded)
-            or (reason in UNCLEAR_FACE and decision.face_xyxy)
+            or (reason in UNCLEAR_FACE and decision.face_xyxy in sample.faces_xyxy)
             or (reason in (UNLABELLED, MODEL_LABELLED) and has_human_label(entry))
         )
         return Standing(sample, decision, entry.label, has_human_label(entry), None if is_overtaken else reason)

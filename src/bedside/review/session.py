@@ -55,6 +55,7 @@ class Session:
         self._watched: dict[tuple[str, str], Watched] = {}
         self._rankings: dict[str, Ranking] = {}
         self._done: list[Done] = []
+        self._keys: dict[str, list[str]] = {}
 
     def contents(self) -> Contents:
         return self._current("params", "", lambda _: self._read_contents())
@@ -64,8 +65,7 @@ class Session:
             scope = self._scope(query.scope)
             ranking = self.ranking(query.scope) if query.view in _RANKED_VIEWS else None
             progress = ranking.progress if ranking and ranking.is_alive() else None
-            present = {label for one in scope.everything for label in (one.label, one.sample.listed.label) if label}
-            class_of = scope.classes(offered := self._offered(scope, present))
+            class_of = scope.classes(offered := self._offered(scope))
             return Listing(
                 queue(scope, query, self._opinions(query), class_of),
                 [(label, class_of[label]) for label in offered],
@@ -101,19 +101,20 @@ class Session:
         return (pictures.whole_picture if which == "original" else pictures.close_up)(sample.original)
 
     def change(self, query: Query, change: Change) -> int:
-        """Returns the number of pictures that it applied to."""
+        """Returns the number of samples that it applied to."""
         with self._lock:
             prompted = query.view in ("mistakes", "suspects") or change.sample in self._opinions(query)
             self._done.append(done := changes.carry_out(self._scope(query.scope), change, prompted))
-            return len(done.decisions)
+            return done.reached
 
     def undo(self) -> str:
         """Returns the sample whose change it took back."""
         with self._lock:
             if not self._done:
                 raise BedsideError("There is nothing to undo. To take back an earlier change, revert its picture.")
-            done = self._done.pop()
-            changes.undo(self._scope(done.scope), done)
+            # The change stays on the list while its source cannot be read.
+            scope = self._scope(f"source/{self._done[-1].source}")
+            changes.undo(scope, done := self._done.pop())
             return done.sample
 
     def ranking(self, scope_name: str, *, again: bool = False) -> Ranking:
@@ -154,13 +155,15 @@ class Session:
         watch([labels_file(self._workspace, source)])
         return GivenLabels(self._workspace, source, self.contents().sources[source])
 
-    def _offered(self, scope: Scope, present: set[str]) -> list[str]:
-        first = self._labels
-        # The keys must not shift under someone who is giving a source its first labels.
+    def _offered(self, scope: Scope) -> list[str]:
+        """A label keeps its place, and so its number key, for the whole review."""
+        present = {label for one in scope.everything for label in (one.label, one.sample.listed.label) if label}
+        first = self._keys.get(scope.name, self._labels)
         if not first and not any(one.sample.listed.label for one in scope.everything):
             usual = DEFAULT_CLASSES if self._shows_faces(scope) else _DEFAULT_POSTURES
             first = list(usual) if len(present) < 2 or present <= set(usual) else []
-        return list(dict.fromkeys([*first, *sorted(present)]))
+        self._keys[scope.name] = list(dict.fromkeys([*first, *sorted(present)]))
+        return self._keys[scope.name]
 
     def _shows_faces(self, scope: Scope) -> bool:
         return all(self.contents().sources[source].kind in FACE_KINDS for source in scope.sources)

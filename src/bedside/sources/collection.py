@@ -37,7 +37,7 @@ from bedside.sources.vocabulary import HUMAN_LABELLED, tidy
 def collect(workspace: Workspace, name: str, sources: Mapping[str, Source]) -> tuple[str, list[dict[str, Any]]]:
     """The layout's name, and rows with the columns of both the manifest and the links; each schema picks its own."""
     source = sources[name]
-    ids, given = ids_for(workspace, source), GivenLabels(workspace, name, source)
+    ids, given = ids_for(workspace, source), GivenLabels.for_stage("collect", workspace, name, source)
     update_exclusions(workspace, sources)
     now = holdings(workspace, name, source)
     if not (source.phantom or source.web):

@@ -30,11 +30,10 @@ def fingerprint(workspace: Workspace, name: str, source: Source) -> dict[str, An
     facts = {
         "files": path and _files(workspace, name, Tree(path, source.encoding), source),
         "web": source.web and _web(workspace, name, source.web),
-        "labels": GivenLabels(workspace, name, source).fingerprint("label", "origin", "excluded"),
         "exclusions": [sorted(exclusions.subjects), sorted(exclusions.content_hashes)],
     }
-    ids = ids_for(workspace, source)
-    return {key: ids.of(digest(value)) for key, value in facts.items()}
+    ids, labels = ids_for(workspace, source), GivenLabels(workspace, name, source).fingerprint("collect")
+    return {key: ids.of(digest(value)) for key, value in facts.items()} | {"labels": labels}
 
 
 def reader_modules(workspace: Workspace, name: str, source: Source) -> list[str]:

@@ -115,7 +115,7 @@ def _judged(workspace: Workspace, name: str, source: Source, rows: list[Row]) ->
     verdicts = find_patients([[faces.sightings for faces in group] for group in owned.values()])
     for group, found in zip(owned.values(), verdicts, strict=True):
         judged += zip(group, found, strict=True)
-    given = GivenLabels(workspace, name, source)
+    given = GivenLabels.for_stage("locate", workspace, name, source)
     chosen = {photo.row["sample"]: given.about(photo.link["sha256"]).face_xyxy for photo in photos}
     return [
         (faces, faces.at(box) if (box := chosen[faces.row["sample"]]) and not _is_marked(faces.row) else verdict)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from uuid import uuid4
 
 from filelock import FileLock
 
@@ -20,6 +21,11 @@ from bedside.sources.settings import Source
 from bedside.sources.vocabulary import EXCLUDED, MODEL_LABELLED
 
 FORMAT_VERSION = 2
+_READ_BY = {
+    "collect": ("label", "origin", "excluded"),
+    "locate": ("face_xyxy",),
+    "report": ("label_prompted", "exclusion_prompted"),
+}
 _Stored = dict[str, dict[str, Any]]
 """By content hash, the fields of a `Decision` that are set."""
 
@@ -46,7 +52,7 @@ class Decision:
     accepted: str | None = None
     """The label that someone last looked at and agreed with. No stage reads it."""
     label_prompted: bool = False
-    """A model pointed at the picture, or proposed the label."""
+    """A model pointed at the picture, or proposed the label. Without a `label`, it led to one being taken back."""
     exclusion_prompted: bool = False
 
     def applied_to(self, found: Entry) -> Entry:
@@ -62,11 +68,22 @@ UNDECIDED = Decision()
 
 class GivenLabels:
     def __init__(self, workspace: Workspace, name: str, source: Source) -> None:
-        self._workspace, self._ids = workspace, ids_for(workspace, source)
+        self._workspace, self._name, self._ids = workspace, name, ids_for(workspace, source)
         public, private = either_ids(workspace)
         self._other_ids = private if self._ids is public else public
         self._path = labels_file(workspace, name)
         self._stored = _read(self._path)
+
+    @classmethod
+    def for_stage(cls, stage: str, workspace: Workspace, name: str, source: Source) -> Self:
+        """If they have changed since `check` stamped the stage, it gets a fingerprint that it has never had.
+
+        Otherwise undoing the change would bring the stamp back, and DVC would keep the output that has the change.
+        """
+        given, stamp = cls(workspace, name, source), workspace.plan / stage / f"{name}.json"
+        if stamp.is_file() and given.fingerprint(stage) not in stamp.read_text(encoding="utf-8"):
+            write_text(given._salt_file(stage), uuid4().hex)
+        return given
 
     def about(self, sha256: str | None) -> Decision:
         if not (self._stored and sha256):
@@ -77,21 +94,26 @@ class GivenLabels:
     def applied_to(self, found: Entry) -> Entry:
         return self.about(found.sha256).applied_to(found)
 
-    def fingerprint(self, *fields: str) -> str:
-        """Of these fields of every decision, so that a stage reruns only for what it reads. It reveals none."""
-        read = {key: [given.get(field) for field in fields] for key, given in self._stored.items()}
-        return self._ids.of(digest({key: values for key, values in read.items() if any(values)}))
+    def fingerprint(self, stage: str) -> str:
+        """Of the fields that the stage reads, so that it reruns only for those. It reveals none."""
+        read = {key: [given.get(field) for field in _READ_BY[stage]] for key, given in self._stored.items()}
+        salt = file.read_text(encoding="utf-8") if (file := self._salt_file(stage)).is_file() else ""
+        return self._ids.of(digest({key: values for key, values in read.items() if any(values)}), salt)
 
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Around `decide` and `record`. It starts from what other processes have stored, and saves if it ends well."""
         with _lock(self._workspace):
-            self._stored = _read(self._path)
-            yield
-            if self._ids is not PUBLIC_IDS:
-                note_in_use(self._workspace)
-            # `bedside forget` may have run since the caller looked at the picture.
-            _write(self._path, self._stored, Exclusions.of(self._workspace).content_hashes)
+            self._stored = dict(saved := _read(self._path))
+            try:
+                yield
+                if self._ids is not PUBLIC_IDS:
+                    note_in_use(self._workspace)
+                # `bedside forget` may have run since the caller looked at the picture.
+                _write(self._path, self._stored, Exclusions.of(self._workspace).content_hashes)
+            except Exception:
+                self._stored = saved
+                raise
 
     def decide(self, sha256: str, decision: Decision) -> None:
         for ids in (self._ids, self._other_ids):
@@ -103,11 +125,16 @@ class GivenLabels:
         """False when a model's label would replace a person's."""
         if verdict.origin == MODEL_LABELLED and has_human_label(self.applied_to(found)):
             return False
-        before = self.about(found.sha256)
-        prompted = before.label_prompted and before.label == verdict.label
+        before, now = self.about(found.sha256), self.applied_to(found)
+        # An export shows a model's label as a proposal.
+        is_confirming = verdict.origin != MODEL_LABELLED and not has_human_label(now)
+        prompted = now.label == verdict.label and (before.label_prompted or is_confirming)
         after = replace(before, label=verdict.label, origin=verdict.origin, label_prompted=prompted)
         self.decide(found.sha256 or "", after)
         return True
+
+    def _salt_file(self, stage: str) -> Path:
+        return self._workspace.state / "label-salts" / stage / self._name
 
 
 def labels_file(workspace: Workspace, source: str) -> Path:
