@@ -30,7 +30,7 @@ experiments:
     train:
       max_originals: 2000
       image_size: 64
-      epochs: 24
+      epochs: 48
       batch_size: 32
       optimizer: adamw
       learning_rate: 0.003
@@ -46,7 +46,7 @@ experiments:
        idp: false, pdwres: false, sge: false}
     train:
       max_originals: 2000
-      epochs: 6
+      epochs: 12
       batch_size: 64
       optimizer: adamw
       learning_rate: 0.002
@@ -59,11 +59,11 @@ ablations:
     base: yolo-half
     seeds: [0, 1, 2]
     variants:
-      baseline: {train.epochs: 48}
-      full: {train.epochs: 48, options.eucb: true, options.uib: true, options.caa: true}
+      baseline: {train.epochs: 96}
+      full: {train.epochs: 96, options.eucb: true, options.uib: true, options.caa: true}
   sge:
     base: sge-half
     seeds: [0, 1, 2]
     variants:
-      baseline: {train.epochs: 12}
-      full: {train.epochs: 12, options.idp: true, options.pdwres: true, options.sge: true}
+      baseline: {train.epochs: 24}
+      full: {train.epochs: 24, options.idp: true, options.pdwres: true, options.sge: true}
