@@ -59,7 +59,10 @@ def pipeline(root: str, targets: list[str] | None = None) -> State | None:
     if not failures:
         return None
     _call_webhook(workspace, list(failures))
-    return Failed(message="\n".join(f"{name}: {detail}" for name, detail in failures.items()))
+    lines = [f"{name}: {detail}" for name, detail in failures.items()]
+    if LAST in outcomes and LAST not in failures:
+        lines.append("What did finish is in reports/index.html.")
+    return Failed(message="\n".join(lines))
 
 
 def _run_stages(threads: Executor, runner: StageRunner, graph: Graph) -> dict[str, Outcome]:

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
 from bedside.cli.main import app
 from bedside.core.settings import Section
@@ -71,6 +72,11 @@ def test_a_command_has_a_section_with_exactly_its_options(name):
     options = [one for one in COMMANDS[name].params if one.param_type_name == "option"]
     flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
     assert set(re.findall(r"(?<=[` ])--?[a-z][a-z-]*", section[1])) == flags
+
+
+def test_the_list_of_commands_cuts_no_summary_short():
+    listed = " ".join(CliRunner().invoke(app, "--help").output.split())
+    assert [name for name, command in COMMANDS.items() if command.help.partition("\n")[0] not in listed] == []
 
 
 def test_every_key_and_study_is_in_the_params_reference():

@@ -143,6 +143,8 @@ def test_a_scheduled_run_fires_and_one_failed_experiment_stops_no_other(ward, we
     assert "no sample is labelled 'nonsense'" in summary["data"]
     assert {task["run_count"] for task in api("task_runs/filter") if task["name"] == "train@broken"} <= {0, 1}
     assert ",sides,accuracy," in (ward.root / "reports/results.csv").read_text()
+    pointer = "What did finish is in reports/index.html."
+    wait_until(lambda: pointer in str(api("flow_runs/filter")), "the run to point to its report", pause=0.3)
     process.terminate()
     process.wait()
     wait_until(lambda: not ward.processes(), "the children to end", pause=0.3)

@@ -21,7 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    app.command(_name)(import_module(f"bedside.cli.{_name}").command)
+    _command = import_module(f"bedside.cli.{_name}").command
+    # Click would cut a summary of its own making off at the end of the line.
+    app.command(_name, short_help=_command.__doc__.partition("\n")[0])(_command)
 
 
 def main() -> None:
