@@ -25,6 +25,11 @@ datasets:
     anonymize: {method: surrogate, directions: 2}
     augment: {factor: 1}
 
+  london-default-surrogate:
+    sources: [london-front]
+    anonymize: {method: surrogate}
+    augment: {factor: 1}
+
   # The sweep, on front views. Strength is the blur on the features, as a share of face size.
   london-untouched:
     sources: [london-front]
