@@ -39,6 +39,7 @@ def scoring(*tenths):
 class Study:
     def __init__(self, workspace, client):
         self.workspace, self.client, self.runs, self.split = workspace, client, {}, {}
+        self.refusing = False
 
     def enrol(self, val, train=(), labels=LABELS):
         self.write([(person, {"split": "val" if person in val else "train"}) for person in (*val, *train)], labels)
@@ -73,7 +74,8 @@ class Study:
         self.client.log_dict(self.runs[name].info.run_id, right + learned, f"model/{registry.BUNDLE_PATH}/right.json")
         val = pd.concat([part.val.assign(fit=part.name) for part in partitions(self.rows, split)], ignore_index=True)
         val["truth"] = (val["label"] == "b").astype(int)
-        val = val.assign(predicted=val["truth"].where(val["sample"].isin(right), 1 - val["truth"]), refused=False)
+        val = val.assign(predicted=val["truth"].where(val["sample"].isin(right), 1 - val["truth"]))
+        val["refused"] = self.refusing
         self.workspace.experiment(name, "evaluate").mkdir(parents=True)
         val.drop(columns=["box", "landmarks"]).to_parquet(self.workspace.experiment(name, "evaluate") / VALIDATION_FILE)
         self.client.log_metric(self.runs[name].info.run_id, "val_accuracy", val["sample"].isin(right).mean())
@@ -231,6 +233,18 @@ def test_with_nobody_held_out_from_both_each_is_judged_on_its_own_people(study):
     assert study.contest(worse=scoring(7)) == "first"
     assert study.contest(better=scoring(9)) == "better"
     assert "the champion's 0.800, each on its own people" in study.said
+
+
+def test_with_no_unknown_sample_neither_models_refusals_count_and_the_decision_says_so(study):
+    study.refusing = True
+    study.enrol([50], train=range(9))
+    study.contest(first=scoring(8))
+    assert "validation accuracy before refusals 0.800" in study.said
+    for name, value in {"accuracy": 0.65, "known_accuracy": 0.8}.items():
+        study.client.log_metric(study.runs["first"].info.run_id, f"validation/{name}", value)
+    study.as_the_first_release_left("first")
+    study.cross_validate(9, folds=3)
+    assert study.contest(worse=scoring(7)) == "first"
 
 
 def test_a_champion_is_shown_the_patients_face_and_the_mat_as_it_learned_it():

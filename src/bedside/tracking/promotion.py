@@ -156,7 +156,7 @@ def _challenge(client: MlflowClient, experiment: StoredExperiment, holder: Model
         gist = "validation has under two classes, so no model can beat a constant answer. Add people"
         return Decision(False, gist, f"{gist}. {_BY_HAND}", beats_constant=False)
     ours, constant = rows["right"].mean(), _constant(rows)
-    found = f"validation accuracy {ours:.3f} against {constant:.3f} for always the commonest class"
+    found = f"{_measure(rows)} {ours:.3f} against {constant:.3f} for always the commonest class"
     if ours <= constant + _TIE:
         advice = "Train longer, or add data"
         gist, reason = f"it is no better than {_CONSTANT}. {advice}", f"{found}; a champion must beat that. {advice}"
@@ -170,12 +170,22 @@ def _challenge(client: MlflowClient, experiment: StoredExperiment, holder: Model
         gist = "the champion cannot be run here"
         return Decision(False, f"{gist}. {_BY_HAND}", f"{gist} ({error}) {_BY_HAND}")
     if shared["group"].nunique() < (1 if _is_small(rows) else MIN_VALIDATION_GROUPS):
-        return _unpaired(rows, _own_accuracy(client, holder))
+        return _unpaired(rows, _own_accuracy(client, holder, rows))
     if (theirs := shared["theirs"].mean()) <= _constant(shared) + _TIE < shared["right"].mean():
         gist = f"the champion before it was no better than {_CONSTANT}"
         return Decision(True, gist, f"{found}; the champion, at {theirs:.3f}, does not beat that")
     decision = _paired(rows, shared)
     return decision if note else replace(decision, reason=f"{decision.reason}; {_FOREIGN}")
+
+
+def _refusals_count(rows: pd.DataFrame) -> bool:
+    """With no unknown sample to refuse, counting refusals would crown the model that refuses least."""
+    return bool(rows["label"].eq(UNKNOWN).any())
+
+
+def _measure(rows: pd.DataFrame) -> str:
+    """The tables beside a decision count refusals as mistakes, so it says when it does not."""
+    return "validation accuracy" + " before refusals" * bool(rows["refused"].any() and not _refusals_count(rows))
 
 
 def _constant(rows: pd.DataFrame) -> float:
@@ -199,7 +209,7 @@ def _paired(rows: pd.DataFrame, shared: pd.DataFrame) -> Decision:
     resampling, gains = Resampling(shared["group"]), (shared["right"] - shared["theirs"]).to_numpy(float)
     gain = estimate_difference(resampling.mean(gains), resampling.groups)
     compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
-    found = f"validation accuracy {gain.text('+')} against the champion on {compared}"
+    found = f"{_measure(rows)} {gain.text('+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
         return Decision(True, "it clearly beat the champion before it on validation", f"{found}; the gain is proved")
     wins = _is_small(rows) and gain.value > _TIE
@@ -213,7 +223,7 @@ def _unpaired(rows: pd.DataFrame, theirs: float | None) -> Decision:
         return Decision(False, f"it cannot be compared fairly with the champion. {_BY_HAND}", reason)
     resampling = Resampling(rows["group"])
     ours = estimate_share(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
-    found = f"validation accuracy {ours.text()} against the champion's {theirs:.3f}, each on its own people, as {why}"
+    found = f"{_measure(rows)} {ours.text()} against the champion's {theirs:.3f}, each on its own people, as {why}"
     counted = ours.value if _is_small(rows) else ours.low or 0
     wins, gain = round(counted, 4) > round(theirs, 4), round(ours.value, 4) - round(theirs, 4)
     gist = f"{_gist(gain, wins=wins, is_small=_is_small(rows))} (each was judged on its own people)"
@@ -230,10 +240,12 @@ def _gist(gain: float, *, wins: bool, is_small: bool) -> str:
     return "it scored higher than the champion on validation, but the gain could be chance"
 
 
-def _own_accuracy(client: MlflowClient, holder: ModelVersion) -> float | None:
-    """The first release logged only epochs, and exported the first fold."""
+def _own_accuracy(client: MlflowClient, holder: ModelVersion, rows: pd.DataFrame) -> float | None:
+    """Counted as the newcomer's `rows` are. The first release logged only epochs, and exported the first fold."""
     logged = client.get_run(holder.run_id).data
-    keys = [key for key in ("validation/accuracy", "val_accuracy", "fold-0/val_accuracy") if key in logged.metrics]
+    unrefused = [] if _refusals_count(rows) else ["validation/known_accuracy"]
+    names = (*unrefused, "validation/accuracy", "val_accuracy", "fold-0/val_accuracy")
+    keys = [key for key in names if key in logged.metrics]
     if not keys:
         return None
     if logged.params.get("train.keep") == "last":
@@ -257,8 +269,7 @@ def _champion_right(dataset: StoredDataset, rows: pd.DataFrame, holder: ModelVer
 
 def _share_right(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Series:
     """For each row, how many of the answers with the same `keys` give its label. NaN where there is none."""
-    # With no unknown sample to refuse, counting refusals would crown the model that refuses least.
-    refused = answers["refused"] & rows["label"].eq(UNKNOWN).any()
+    refused = answers["refused"] & _refusals_count(rows)
     given = answers[list(keys)].assign(said=answers["said"].astype(object).mask(refused, UNKNOWN))
     pairs = rows[[*keys, "label"]].reset_index(names="row").merge(given, on=list(keys))
     return (pairs["said"] == pairs["label"]).groupby(pairs["row"]).mean().reindex(rows.index)
