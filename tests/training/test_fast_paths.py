@@ -1,14 +1,18 @@
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 import timm
 import torch
+from torch.nn import functional
 
 from bedside.core.errors import BedsideError
+from bedside.core.failures import explained
 from bedside.dataset.samples import Samples
 from bedside.models.network import Network
 from bedside.models.registry import MODELS
+from bedside.models.resampling import resampled
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.depthwise import Depthwise
 from bedside.models.sge_efficientnet.settings import Options
@@ -60,7 +64,7 @@ def test_the_detour_round_slow_depthwise_gradients_gives_the_same_ones(stride, s
     layer, maps = Depthwise(8, stride), torch.randn(4, 8, side, side).bfloat16()
     with torch.autocast("cpu", torch.bfloat16):
         quick = layer(maps)
-    plain = torch.nn.functional.conv2d(maps.float(), layer.weight, stride=stride, padding=1, groups=8)
+    plain = functional.conv2d(maps.float(), layer.weight, stride=stride, padding=1, groups=8)
     (found,), (expected,) = (torch.autograd.grad(out.float().square().sum(), layer.weight) for out in (quick, plain))
     assert (found - expected).norm() < 0.01 * expected.norm()
 
@@ -72,9 +76,18 @@ def test_a_small_map_that_is_padded_beforehand_gives_the_same_gradients(kernel, 
     network.layer = layer = torch.nn.Conv2d(8, 8, kernel, stride, padding, groups=8)
     on_device(network, torch.device("cpu"))
     maps = torch.randn(4, 8, side, side, requires_grad=True)
-    outputs = layer(maps), torch.nn.functional.conv2d(maps, layer.weight, layer.bias, stride, padding, groups=8)
+    outputs = layer(maps), functional.conv2d(maps, layer.weight, layer.bias, stride, padding, groups=8)
     assert layer.padding_mode == "constant"
     torch.testing.assert_close(*(torch.autograd.grad(out.square().sum(), [maps, layer.weight]) for out in outputs))
+
+
+@pytest.mark.parametrize(("side_hw", "size_hw"), [((8, 4), (4, 2)), ((5, 3), (4, 2)), ((2, 3), (4, 6))])
+def test_resampling_by_matrices_is_torchs_pooling_and_interpolation(side_hw, size_hw):
+    maps = torch.randn(2, 3, *side_hw, generator=torch.Generator().manual_seed(0))
+    pooled = resampled(maps, size_hw, functional.adaptive_avg_pool1d)
+    torch.testing.assert_close(pooled, functional.adaptive_avg_pool2d(maps, size_hw))
+    stretched = resampled(maps, size_hw, partial(functional.interpolate, mode="linear"))
+    torch.testing.assert_close(stretched, functional.interpolate(maps, size_hw, mode="bilinear"))
 
 
 def test_the_baseline_in_channels_last_learns_as_timms_own_network_does():
@@ -132,6 +145,12 @@ def test_a_gpu_that_cannot_run_an_operation_is_passed_over(monkeypatch, capsys):
 def test_a_gpu_that_is_not_there_is_explained():
     with pytest.raises(BedsideError, match="Set it to 'auto'"):
         choose_device(experiment(device="cuda:99").train)
+
+
+def test_a_full_gpu_is_explained(capsys):
+    with pytest.raises(SystemExit), explained():
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+    assert "Lower train.batch_size" in capsys.readouterr().err
 
 
 def test_predictions_are_made_without_tf32():

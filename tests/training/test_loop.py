@@ -50,7 +50,7 @@ def scripted(monkeypatch, accuracies, losses=None):
     seen = []
 
     def validate(loop, network):
-        seen.append(next(network.parameters()).clone())
+        seen.append(next(network.parameters()).to("cpu", copy=True))
         accuracy, loss = accuracies[len(seen) - 1], losses[len(seen) - 1] if losses else 1.0
         return {"val_loss": loss, "val_accuracy": accuracy, "val_fitness": accuracy}
 

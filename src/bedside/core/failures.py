@@ -30,6 +30,8 @@ def explained() -> Iterator[None]:
 def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "the disk is full. Finished results are whole; free some space and run again."
+    if type(error).__name__ == "OutOfMemoryError":  # Torch's, by name, since most commands never import torch.
+        return "the GPU ran out of memory. Lower train.batch_size, or stop other work on the GPU, and run again."
     # An unforeseen error's text can hold a patient's file name, so it goes to the private folder and not to a log.
     try:
         workspace = Workspace.find()

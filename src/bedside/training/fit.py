@@ -13,7 +13,7 @@ from bedside.models.network import Network
 from bedside.models.open_set.detector import Decision, Observed, fit_detector
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
-from bedside.training.hardware import choose_device, describe, on_device
+from bedside.training.hardware import choose_device, describe, on_device, use_bf16, without_tf32
 from bedside.training.job import Job
 from bedside.training.loop import Loop
 from bedside.training.prediction import infer
@@ -32,10 +32,11 @@ def fit(job: Job) -> Fit:
     job = with_scorer_chosen(job)
     experiment, settings = job.experiment, job.experiment.train
     device = choose_device(settings)
-    print(f"Training on {describe(device, settings)}.", flush=True)
+    is_probe = isinstance(experiment.family, ProbeFamily)
+    print(f"Training on {describe(device, not is_probe and use_bf16(settings, device))}.", flush=True)
     torch.manual_seed(experiment.seed)
     network = on_device(experiment.family.build(experiment, job.classes), device)
-    if isinstance(experiment.family, ProbeFamily):
+    if is_probe:
         return _fit_head(network, job)
     train = Inputs(job.train, experiment, job.classes, job.checkpoints / "train.inputs")
     val = Inputs(job.val, experiment, job.classes, job.checkpoints / "val.inputs")
@@ -51,6 +52,7 @@ def fit(job: Job) -> Fit:
     return Fit(parameters=parameters, history=loop.history, best_epoch=kept_epoch, details=decision, weights_bytes=size)
 
 
+@without_tf32()
 def _fit_head(network: Network, job: Job) -> Fit:
     """In one step, and with no cache of inputs: those are untouched faces."""
     measures = job.experiment.family.module("fitting").fit(network, job.experiment, job.classes, job.train, job.val)

@@ -33,19 +33,22 @@ def choose_device(settings: Training) -> torch.device:
         print(f"The GPU cannot run this build of torch ({fault}), so the CPU is used.", flush=True)
         return torch.device("cpu")
     torch.use_deterministic_algorithms(True, warn_only=True)
+    # That would also fill every new tensor before it is written, which takes a fifth of a small model's step.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     return device
 
 
-def describe(device: torch.device, settings: Training) -> str:
+def describe(device: torch.device, in_bf16: bool) -> str:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{cores()} core(s) of the CPU"
-    return f"{name} in {'bf16' if use_bf16(settings, device) else 'fp32'}"
+    return f"{name} in {'bf16' if in_bf16 else 'fp32'}"
 
 
 def on_device(network: Network, device: torch.device) -> Network:
-    if device.type == "cpu":
-        for layer in network.modules():
-            if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.padding_mode == "zeros":
-                layer.register_forward_pre_hook(_pad_small_maps)
+    for layer in network.modules():
+        if device.type == "cpu" and isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.padding_mode == "zeros":
+            layer.register_forward_pre_hook(_pad_small_maps)
+        if device.type == "cuda" and isinstance(layer, nn.AvgPool2d) and layer.padding:
+            layer.register_forward_pre_hook(_channels_first)
     if network.optimization.channels_last:
         return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.to(device)
@@ -78,6 +81,11 @@ def _pad_small_maps(layer: nn.Conv2d, inputs: tuple[Tensor, ...]) -> None:
     """oneDNN's depthwise gradient is 15 times slower on a map smaller than its kernel. `constant` pads it first."""
     is_small = any(side < kernel for side, kernel in zip(inputs[0].shape[-2:], layer.kernel_size, strict=True))
     layer.padding_mode = "constant" if layer.training and is_small else "zeros"  # type: ignore[assignment]
+
+
+def _channels_first(layer: nn.AvgPool2d, inputs: tuple[Tensor, ...]) -> Tensor:
+    """In channels-last on a GPU, torch 2.11 gets the gradient of a padded average wrong (pytorch/pytorch#188344)."""
+    return inputs[0].contiguous()
 
 
 def _fault_of(device: torch.device) -> str | None:

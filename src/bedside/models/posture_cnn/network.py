@@ -20,6 +20,7 @@ from bedside.models.jitter import Jitter, cut_out
 from bedside.models.posture_cnn.mat_effects import on_other_mats
 from bedside.models.posture_cnn.mirror import mirror_partners
 from bedside.models.posture_cnn.settings import REGIONS, Options
+from bedside.models.resampling import resampled
 
 NECK_WIDTH = 128
 # So that the network cannot lean on one limb.
@@ -118,6 +119,8 @@ class Member(nn.Module):
         return functional.pad(weight, (0, self._early_width if self._regions == REGIONS else 0)), bias
 
     def _pooled(self, maps: Tensor) -> Tensor:
+        if maps.is_cuda and self.training:
+            return resampled(maps, self._regions, functional.adaptive_avg_pool1d).flatten(1).float()
         return functional.adaptive_avg_pool2d(maps, self._regions).flatten(1).float()
 
 
