@@ -21,7 +21,7 @@ datasets:
     augment: {factor: 1}
     filter: {enabled: false}
 
-# The baselines at half the epochs, which shows how much more training still gives.
+# The baselines at half or twice the ablation's epochs, which shows how much more training still gives.
 experiments:
   yolo-half:
     dataset: ferplus
@@ -38,7 +38,7 @@ experiments:
       class_weight: 4
       jitter: 0.05
       keep: last
-  sge-half:
+  sge-double:
     dataset: ferplus
     model: sge-efficientnet
     options:
@@ -46,7 +46,7 @@ experiments:
        idp: false, pdwres: false, sge: false}
     train:
       max_originals: 2000
-      epochs: 12
+      epochs: 24
       batch_size: 64
       optimizer: adamw
       learning_rate: 0.002
@@ -62,8 +62,8 @@ ablations:
       baseline: {train.epochs: 96}
       full: {train.epochs: 96, options.eucb: true, options.uib: true, options.caa: true}
   sge:
-    base: sge-half
+    base: sge-double
     seeds: [0, 1, 2]
     variants:
-      baseline: {train.epochs: 24}
-      full: {train.epochs: 24, options.idp: true, options.pdwres: true, options.sge: true}
+      baseline: {train.epochs: 12}
+      full: {train.epochs: 12, options.idp: true, options.pdwres: true, options.sge: true}

@@ -1,5 +1,5 @@
 # Every switch of SAFE-YOLO and SGE-EfficientNet on all of FER+, with three seeds: 36 trainings, and two more for the
-# bases. It needs a GPU. The study ferplus-ablations is the part that two CPU cores can do.
+# bases. It needs a GPU. The study ferplus-ablations is a smaller one for two CPU cores.
 # Put your own copy of the data in BEDSIDE_DATA as ferplus.zip. The pretrained weights come from Hugging Face.
 version: 2
 
@@ -20,46 +20,49 @@ datasets:
     augment: {factor: 1}
     filter: {enabled: false}
 
-# The bases are the full models under a fourth seed. At 224 px the deepest maps are 7 wide, so attention has room.
+# The baselines at twice the ablations' epochs, which shows how much more training still gives.
 experiments:
-  safe-yolo:
+  yolo-double:
     dataset: ferplus
     model: safe-yolo
-    seed: 3
+    options: {eucb: false, uib: false, caa: false}
     train:
-      image_size: 224
-      epochs: 60
-      batch_size: 128
+      image_size: 64
+      epochs: 80
+      batch_size: 512
       optimizer: adamw
-      learning_rate: 0.003
+      learning_rate: 0.004
       weight_decay: 0.05
       class_weight: 4
       jitter: 0.1
-  sge-efficientnet:
+      keep: last
+  sge-double:
     dataset: ferplus
     model: sge-efficientnet
-    seed: 3
-    options: {backbone: s, pretrained: timm/tf_efficientnetv2_s.in21k_ft_in1k, align: false, jitter: 0.08}
-    train: {epochs: 20, batch_size: 64, optimizer: adamw, learning_rate: 0.0005, weight_decay: 0.05, balance: 0}
+    options:
+      {backbone: b0, pretrained: timm/tf_efficientnetv2_b0.in1k, align: false, image_size: 96, jitter: 0.08,
+       idp: false, pdwres: false, sge: false}
+    train:
+      {epochs: 30, batch_size: 256, optimizer: adamw, learning_rate: 0.002, weight_decay: 0.05, balance: 0, keep: last}
 
 ablations:
   yolo:
-    base: safe-yolo
+    base: yolo-double
     seeds: [0, 1, 2]
     variants:
-      baseline: {options.eucb: false, options.uib: false, options.caa: false}
-      eucb: {options.uib: false, options.caa: false}
-      uib: {options.eucb: false, options.caa: false}
-      caa: {options.eucb: false, options.uib: false}
-      eucb-caa: {options.uib: false}
-      uib-caa: {options.eucb: false}
-      eucb-uib: {options.caa: false}
-      full: {}
+      baseline: {train.epochs: 40}
+      eucb: {train.epochs: 40, options.eucb: true}
+      uib: {train.epochs: 40, options.uib: true}
+      caa: {train.epochs: 40, options.caa: true}
+      eucb-caa: {train.epochs: 40, options.eucb: true, options.caa: true}
+      uib-caa: {train.epochs: 40, options.uib: true, options.caa: true}
+      eucb-uib: {train.epochs: 40, options.eucb: true, options.uib: true}
+      full: {train.epochs: 40, options.eucb: true, options.uib: true, options.caa: true}
   sge:
-    base: sge-efficientnet
+    base: sge-double
     seeds: [0, 1, 2]
     variants:
-      baseline: {options.idp: false, options.pdwres: false, options.sge: false}
-      idp: {options.pdwres: false, options.sge: false}
-      idp-pdwres: {options.sge: false}
-      full: {}
+      baseline: {train.epochs: 15}
+      idp: {train.epochs: 15, options.idp: true}
+      idp-pdwres: {train.epochs: 15, options.idp: true, options.pdwres: true}
+      full: {train.epochs: 15, options.idp: true, options.pdwres: true, options.sge: true}
