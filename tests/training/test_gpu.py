@@ -1,12 +1,18 @@
 """What only a real GPU can show. The other tests of training also use one where there is one."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
+from bedside.models.network import Network
 from bedside.models.registry import family_of
+from bedside.models.safe_yolo.caa import CAA
+from bedside.models.safe_yolo.eucb import EUCB
+from bedside.models.safe_yolo.mqa import MobileMQA
+from bedside.models.safe_yolo.uib import UIB
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
@@ -42,7 +48,7 @@ def test_a_fit_on_a_gpu_repeats_exactly_and_predicts_as_it_does_on_a_cpu(tmp_pat
     np.testing.assert_allclose(on_gpu.scores, on_cpu.scores, atol=1e-4)
 
 
-@pytest.mark.parametrize("model", ["safe-yolo", "sge-efficientnet", "posture-cnn"])
+@pytest.mark.parametrize("model", ["yolo11n", "sge-efficientnet", "posture-cnn"])
 def test_a_gpu_finds_the_gradients_that_a_cpu_does(tmp_path, model):
     work = job(tmp_path, model, options=UNDISTURBED.get(model), jitter=0)
     batch = Inputs(work.train, work.experiment, CLASSES, tmp_path / "inputs")[np.arange(16)]
@@ -57,6 +63,22 @@ def test_a_gpu_finds_the_gradients_that_a_cpu_does(tmp_path, model):
 
     found, expected = gradient(choose_device(work.experiment.train)), gradient("cpu")
     assert (found - expected).norm() < 0.01 * expected.norm()
+
+
+@pytest.mark.parametrize("block", [CAA, EUCB, partial(UIB, expansion=2, kernels=(3, 3)), MobileMQA])
+def test_a_gpu_finds_the_gradients_of_safe_yolos_blocks(block):
+    """One at a time: a whole untrained SAFE-YOLO turns a rounding error into 2% of its gradient, on a CPU too."""
+
+    def gradient(device):
+        torch.manual_seed(0)
+        network = Network()
+        network.block = block(16)
+        maps = torch.randn(4, 16, 6, 8).to(device, memory_format=torch.channels_last).requires_grad_()
+        with without_tf32():
+            on_device(network, torch.device(device)).block(maps).square().sum().backward()
+        return maps.grad.cpu()
+
+    torch.testing.assert_close(gradient("cuda"), gradient("cpu"), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["safe-yolo", "sge-efficientnet"])
