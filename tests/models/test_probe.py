@@ -285,3 +285,12 @@ def test_a_hub_that_never_answers_is_given_up_on(tmp_path, monkeypatch):
         with pytest.raises(BedsideError, match="folder called dinov2-small under BEDSIDE_MODELS"):
             weights.encoder_weights()
     assert time.monotonic() - start < 5
+
+
+def test_faces_are_measured_without_tf32(monkeypatch):
+    seen = set()
+    monkeypatch.setattr(
+        Network, "measurements", lambda _, inputs: seen.add(torch.backends.cudnn.conv.fp32_precision) or inputs
+    )
+    fitting.held_out_predictions([phantom_face()] * 8, list("abababab"), list("11223344"), Options(encoder="none"))
+    assert seen == {"ieee"}

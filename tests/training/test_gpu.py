@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from bedside.models.network import Network
+from bedside.models.precision import without_tf32
 from bedside.models.registry import family_of
 from bedside.models.safe_yolo.caa import CAA
 from bedside.models.safe_yolo.eucb import EUCB
@@ -16,7 +17,7 @@ from bedside.models.safe_yolo.uib import UIB
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
-from bedside.training.hardware import choose_device, on_device, without_tf32
+from bedside.training.hardware import choose_device, on_device
 from bedside.training.job import Job
 from bedside.training.prediction import predict
 from support.classifier import CLASSES, experiment, patches

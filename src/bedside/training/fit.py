@@ -13,7 +13,7 @@ from bedside.models.network import Network
 from bedside.models.open_set.detector import Decision, Observed, fit_detector
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
-from bedside.training.hardware import choose_device, describe, on_device, use_bf16, without_tf32
+from bedside.training.hardware import choose_device, describe, on_device, use_bf16
 from bedside.training.job import Job
 from bedside.training.loop import Loop
 from bedside.training.prediction import infer
@@ -52,7 +52,6 @@ def fit(job: Job) -> Fit:
     return Fit(parameters=parameters, history=loop.history, best_epoch=kept_epoch, details=decision, weights_bytes=size)
 
 
-@without_tf32()
 def _fit_head(network: Network, job: Job) -> Fit:
     """In one step, and with no cache of inputs: those are untouched faces."""
     measures = job.experiment.family.module("fitting").fit(network, job.experiment, job.classes, job.train, job.val)

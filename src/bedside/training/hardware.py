@@ -3,8 +3,6 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -52,20 +50,6 @@ def on_device(network: Network, device: torch.device) -> Network:
     if network.optimization.channels_last:
         return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.to(device)
-
-
-@contextmanager
-def without_tf32() -> Iterator[None]:
-    """A GPU otherwise rounds a convolution's fp32 inputs to ten bits, and would score unlike the export."""
-    switches = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)  # type: ignore[attr-defined]
-    before = [switch.fp32_precision for switch in switches]
-    for switch in switches:
-        switch.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        for switch, precision in zip(switches, before, strict=True):
-            switch.fp32_precision = precision
 
 
 def use_bf16(settings: Training, device: torch.device) -> bool:

@@ -9,9 +9,10 @@ import torch
 from bedside.core.errors import BedsideError
 from bedside.core.parallel import progress
 from bedside.models.network import Network
+from bedside.models.precision import without_tf32
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import load_checkpoint, save_checkpoint
-from bedside.training.hardware import use_bf16, without_tf32
+from bedside.training.hardware import use_bf16
 from bedside.training.job import Job
 from bedside.training.optimization import Learner
 from bedside.training.record import Measures

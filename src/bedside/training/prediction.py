@@ -16,8 +16,9 @@ from bedside.models.experiment import Experiment
 from bedside.models.family import DetectorFamily, ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.precision import without_tf32
 from bedside.training.checkpoint import with_weights
-from bedside.training.hardware import choose_device, on_device, without_tf32
+from bedside.training.hardware import choose_device, on_device
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ def predict(folder: Path, experiment: Experiment, classes: list[str], samples: I
     family, batches = experiment.family, _batched(progress(samples, "testing"), experiment.train.batch_size)
     network = on_device(load_network(folder, experiment, classes), choose_device(experiment.train))
     if isinstance(family, ProbeFamily) and isinstance(samples, Samples):  # Their measurements may be in the memo.
-        with without_tf32():
-            return Predictions(family.scores(family.module("fitting").logits(network, experiment, samples)))
+        return Predictions(family.scores(family.module("fitting").logits(network, experiment, samples)))
     if isinstance(family, DetectorFamily):
         return _detect(
             network, ([family.window(picture, experiment) for picture in batch] for batch in batches), family

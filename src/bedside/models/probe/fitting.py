@@ -13,6 +13,7 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.stored import StoredDataset
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
+from bedside.models.precision import without_tf32
 from bedside.models.probe.head import Head, fit_head, folds_by_person
 from bedside.models.probe.inputs import prepare
 from bedside.models.probe.network import Network
@@ -86,7 +87,9 @@ def _measurements(network: Network, samples: Samples, batch_size: int) -> np.nda
 def _measure(network: Network, batch_size: int, pictures: Iterable[Picture], count: int) -> Iterator[np.ndarray]:
     inputs = (prepare(picture, network.options) for picture in progress(pictures, "measuring", count))
     while batch := list(islice(inputs, batch_size)):
-        yield from network.measurements(torch.from_numpy(np.stack(batch)).to(network.head.bias.device)).cpu().numpy()
+        with without_tf32():
+            found = network.measurements(torch.from_numpy(np.stack(batch)).to(network.head.bias.device))
+        yield from found.cpu().numpy()
 
 
 def _log_loss(said: np.ndarray, targets: np.ndarray) -> float:
