@@ -8,7 +8,7 @@ from bedside.evaluation.metrics import BESIDE_ACCURACY
 from bedside.evaluation.outcomes import novelty_by_scorer, shown
 from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE, Summary
 from bedside.evaluation.summary import detail, summarize
-from bedside.evaluation.views import CONSTANT, VALIDATION, constant, headline, side_views
+from bedside.evaluation.views import CONSTANT, VALIDATION, accuracy, constant, headline, side_views
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 
@@ -25,15 +25,17 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
             views[CONSTANT[name]] = constant(outcomes, classes, tester.commonest_class)
         if (untouched := tester.untouched()) is not None:
             views["untouched"] = headline(untouched, classes)
+        in_ward = tester.in_ward(table, settings.evaluate.ward_photos, personal)
+        views |= {name: accuracy(outcomes) for name, outcomes in in_ward.items()}
         views |= side_views(table, classes, settings.evaluate.merge)
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)
         plots.draw_history(shared, record.fits, title)
-        if settings.open_set and settings.open_set.unknown:
+        if settings.open_set and settings.open_set.unknown and (rule := record.fits[record.exported].details):
             from bedside.evaluation.open_set_plots import draw
 
-            draw(shared, novelty_by_scorer(shown(table)), (shown(table)["truth"] < 0).to_numpy())
+            draw(shared, novelty_by_scorer(shown(table)), (shown(table)["truth"] < 0).to_numpy(), rule.scorer)
         # Champions are compared on what they can be shown.
         for name, outcomes in {PREDICTIONS_FILE: table, VALIDATION_FILE: shown(validation)}.items():
             outcomes.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / name)

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from bedside.tracking import promotion, registry
 from bedside.tracking.erasure import mark
@@ -76,10 +76,25 @@ def test_rejections_are_counted_explained_and_never_contradicted(workspace, read
     assert "on test data, but 3 people are too few to be sure" in text("#results")
     assert "not clearly better" not in text("body")
     assert ",warning,is not clearly better than" in (workspace.reports / "results.csv").read_text()
-    assert "Do not share: an attacker named 40% of these people, where guessing names 5%." in text("#answer-privacy")
+    assert "They are from s (1,215), and bedside review ward lists them" in text("#answer-data")
+    assert "too dark unusable, from s (13)" in text("#data")
+    assert "test on blurred pictures of 20 people" in text("#answer-privacy")
+    assert "40% of the pictures, where guessing gets 5%." in text("#answer-privacy")
     assert text("#privacy tbody tr >> nth=0").startswith("parrot · over the limit")
     assert text("#privacy").count("over the limit") == 1
     assert "shows no picture of a person" in text("#this-page")
+
+
+def test_a_models_name_leads_to_its_mistakes(workspace, browser):
+    study = Study(workspace)
+    study.dataset("ward", ward("ab"))
+    for name, count in {"poor": 3, "good": 4, "twin": 4}.items():
+        study.train(name, first_takes(count))
+    with browser.new_page(viewport={"width": PHONE, "height": 700}) as page:
+        page.goto(study.report().as_uri())
+        for place, name in {"#answer-results": "twin", "#results": "poor", "#answer-champions": "good"}.items():
+            page.locator(place).get_by_role("link", name=name).click()
+            expect(page.locator(f"details:has(#experiment-{name}) .matrix")).to_be_in_viewport(ratio=1, timeout=60_000)
 
 
 def test_the_terminal_leads_with_the_sentences_of_the_page(workspace, read):
@@ -185,8 +200,8 @@ def test_each_champion_challenge_is_explained(workspace, read):
         "ward: There is no champion. first (version 1) was not promoted: it is no better than always answering"
     )
     assert after("tie", first=first_takes(3), twin=first_takes(3)) == (
-        "ward: first (version 2) is champion. It was promoted: it led on validation, and there was no champion. "
-        "It tied with twin, and was listed first."
+        "ward: first (version 2) is champion. It was promoted: no newcomer did better on validation, and there was no "
+        "champion. It tied with twin, and was listed first."
     )
     assert after("kept", first=first_takes(4, 2)) == (
         "ward: first (version 2) stays champion. first (version 4) was not promoted: it tied with the champion on "

@@ -30,11 +30,11 @@ def verdict(folder, risk, people=60, consent="sharing", method="blur", **asked):
         (audit(3, parrot=0), {"people": 3}, "3 people, too few to measure the risk. `bedside release` would refuse"),
         (audit(20, parrot=0), {"max_people": 20}, "too few to measure the risk. Only `bedside release`"),
         (audit(60, SAME_PHOTO, plain_gallery=0), {}, "takes subject ids and two photos a person"),
-        (audit(60, SAME_PHOTO, plain_gallery=0.5), {}, "an attacker with the originals named 50%"),
+        (audit(60, SAME_PHOTO, plain_gallery=0.5), {}, "with the originals put the correct name to 50%"),
         (PASSING, {"photos_per_person": 2}, "params were lowered"),
         (PASSING, {"people": 70, "max_people": 60}, "params were lowered"),
         (PASSING, {"consent": "yes"}, "whose consent or licence allows sharing, and has 0"),
-        (audit(60, parrot=0.9), {}, "named 90% of these people, where guessing names 1.7%. `bedside release` would re"),
+        (audit(60, parrot=0.9), {}, "90% of the pictures, where guessing gets 1.7%. `bedside release` would re"),
         (audit(60, parrot=0.9), {"method": "surrogate"}, "paints them anew"),
     ],
 )

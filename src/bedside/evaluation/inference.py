@@ -3,19 +3,26 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
+from bedside.anonymize.settings import BASIS_FILE
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import Partition, exported_partition, partitions, unanswerable
 from bedside.dataset.stored import StoredDataset
+from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.heat_maps import draw_heat_maps
-from bedside.evaluation.outcomes import captions, outcomes, with_unanswered
+from bedside.evaluation.outcomes import captions, outcomes, outcomes_of_predict, with_unanswered, with_unreadable
+from bedside.evaluation.untouched import UntouchedPhotos
+from bedside.evaluation.views import BEFORE_SIMULATION
+from bedside.export.model import Model, Prediction
 from bedside.faces.picture import Picture
 from bedside.sources.originals import originals_of
+from bedside.training.export import export
 from bedside.training.prediction import Predictions, predict
 from bedside.training.stored import StoredExperiment
 
@@ -25,7 +32,8 @@ HEAT_MAPS = 3
 class Tester:
     def __init__(self, experiment: StoredExperiment) -> None:
         self._experiment, self._dataset = experiment.settings, experiment.dataset
-        self._samples = experiment.samples
+        self._samples, self._export = experiment.samples, partial(export, experiment)
+        self._photos = UntouchedPhotos(self._dataset) if self._dataset.shows_faces else None
         self._models, self.record = experiment.folder("train"), experiment.record()
         table, split = self._dataset.manifest("filter"), self._dataset.settings.split
         self._all_parts = list(partitions(table, split))
@@ -80,6 +88,30 @@ class Tester:
             tables.append(self._outcomes(part, rows.assign(box=boxes), predictions))
         return self._pooled(tables, self._scored(self._unanswerable()))
 
+    def in_ward(self, tested: pd.DataFrame, most: int, scratch: Path) -> dict[str, pd.DataFrame]:
+        """By view, on some of the `tested` photos. Each fit is exported to `scratch`, and run as `predict` runs it."""
+        if self._photos is None or not most:
+            return {}
+        # Ids are hashes, so this deals photos at random, to each person in turn, and alike for every model.
+        shuffled = tested[tested["sample"].isin(self._dataset.manifest("split", ["sample"])["sample"])].sort_values(
+            "sample"
+        )
+        rows = shuffled.loc[shuffled.groupby("group").cumcount().sort_values(kind="stable").index[:most]]
+        said: dict[str, dict[str, Prediction]] = {}
+        for part in self._parts:
+            if len(own := rows["sample"][rows["sample"].isin(part.test["sample"])]):
+                with TemporaryDirectory(dir=scratch) as folder:
+                    self._export(Path(folder), part.name)
+                    said.update(
+                        self._photos.in_ward(Model(folder, self._dataset.folder("anonymize") / BASIS_FILE), own)
+                    )
+        # A photo that never reached the model gets no answer in a ward either.
+        answers = [said.get(sample, dict.fromkeys(CONDITIONS, Prediction())) for sample in rows["sample"]]
+        return {BEFORE_SIMULATION: rows} | {
+            name: outcomes_of_predict(rows[["label", "group"]], [each[name] for each in answers], self.record.classes)
+            for name in CONDITIONS
+        }
+
     def _draw(
         self, figures: Path, part: Partition, samples: Samples, predictions: Predictions, table: pd.DataFrame
     ) -> None:
@@ -106,7 +138,12 @@ class Tester:
 
     def _outcomes(self, part: Partition, rows: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
         decision = self.record.fits[part.name].details
-        return outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None)
+        table = outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None)
+        if self._photos is None:
+            return table
+        originals = rows["parent"].fillna(rows["sample"])
+        reasons = self._photos.refusals(originals, self._experiment.needs_mouth)
+        return with_unreadable(table, [reasons[sample] for sample in originals])
 
 
 def untouched_pictures(dataset: StoredDataset, samples: list[str]) -> Iterator[Picture]:

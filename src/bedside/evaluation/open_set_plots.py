@@ -21,7 +21,7 @@ MAX_CLASSES_SHOWN = 20
 MAPS_SHOWN = 5
 
 
-def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray) -> None:
+def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray, in_use: str) -> None:
     """Aggregate, so it may go anywhere."""
     if is_unknown.all() or not is_unknown.any():
         return
@@ -29,10 +29,10 @@ def draw(folder: Path, novelty: dict[str, np.ndarray], is_unknown: np.ndarray) -
     roc, precision_recall = figure.subplots(2)
     for scorer, scores in novelty.items():
         points, figures = curve(scores, is_unknown), open_set_metrics(scores, is_unknown)
-        roc.plot(
-            points.false_positive_rate, points.recall, label=f"{scorer} {figures['auroc']:.2f}, {figures['aupr']:.2f}"
-        )
-        precision_recall.plot(points.recall, points.precision)
+        label = f"{scorer}{' (in use)' * (scorer == in_use)} {figures['auroc']:.2f}, {figures['aupr']:.2f}"
+        style = {"color": "black", "linewidth": 2.5, "zorder": 3} if scorer == in_use else {"linewidth": 1}
+        roc.plot(points.false_positive_rate, points.recall, label=label, **style)
+        precision_recall.plot(points.recall, points.precision, **style)
     roc.plot([0, 1], [0, 1], ":", color="grey")
     precision_recall.axhline(is_unknown.mean(), linestyle=":", color="grey")
     roc.set(xlabel="known samples refused", ylabel="unknown samples refused", title="ROC")

@@ -1,11 +1,13 @@
 """What a model said about each test or validation sample, pooled over folds."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
+    from bedside.export.model import Prediction
     from bedside.training.prediction import Predictions
 
 NOVELTY = "novelty/"
@@ -17,14 +19,9 @@ _CARRIED = ["sample", "subject", "clip", "group", "duplicate", "content_hash", "
 def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str], scorer: str | None) -> pd.DataFrame:
     """`truth` and `predicted` index `classes`; a miss, and the truth of an unknown class, are -1."""
     scores = predictions.scores
-    table = rows[_CARRIED].reset_index(drop=True)
-    table["truth"] = pd.Index(classes).get_indexer(table["label"])
-    table["predicted"] = np.where(scores.any(axis=1), scores.argmax(axis=1), MISS)
-    table["confidence"] = scores.max(axis=1)
-    table["refused"] = False if predictions.unknown is None else predictions.unknown
-    table["right"] = np.where(
-        table["truth"] < 0, table["refused"], table["truth"].eq(table["predicted"]) & ~table["refused"]
-    )
+    predicted = np.where(scores.any(axis=1), scores.argmax(axis=1), MISS)
+    refused = False if predictions.unknown is None else predictions.unknown
+    table = _judged(rows[_CARRIED].assign(predicted=predicted, confidence=scores.max(axis=1), refused=refused), classes)
     if predictions.detections is not None:
         table["detections"] = pd.Series(predictions.detections, dtype=object)
     for name, novelty in predictions.novelty.items():
@@ -34,14 +31,35 @@ def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str],
     return table
 
 
+def outcomes_of_predict(rows: pd.DataFrame, said: Sequence["Prediction"], classes: list[str]) -> pd.DataFrame:
+    """From what an export said of each row. The rows need only a `label` and a `group`."""
+    likeliest = [max(one.scores, key=one.scores.__getitem__, default=None) for one in said]
+    answers = [one.label if one.label in classes else name for one, name in zip(said, likeliest, strict=True)]
+    table = rows.assign(
+        predicted=pd.Index(classes).get_indexer(pd.Index(answers)),
+        confidence=np.array([one.score for one in said], float),
+        refused=[one.label not in (None, *classes) for one in said],
+        reason=[one.reason for one in said],
+    )
+    return _judged(table, classes)
+
+
 def with_unanswered(table: pd.DataFrame, rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
-    """With `rows` that never reached the model, as misses. They have no confidence or novelty."""
+    """With `rows` that never reached the model."""
     if rows.empty:
         return table
-    misses = rows[_CARRIED].assign(truth=pd.Index(classes).get_indexer(rows["label"]), predicted=MISS)
-    misses = misses.assign(refused=False, right=False, seen=False, box=[np.zeros(4)] * len(rows))
-    misses["detections"] = [np.zeros((0, 6))] * len(rows)
-    return pd.concat([table, misses.filter(table.columns)], ignore_index=True)
+    added = _judged(rows[_CARRIED].assign(predicted=MISS, refused=False), classes)
+    added = added.assign(seen=False, box=[np.zeros(4)] * len(rows), detections=[np.zeros((0, 6))] * len(rows))
+    return pd.concat([table, added.filter(table.columns)], ignore_index=True)
+
+
+def with_unreadable(table: pd.DataFrame, reasons: Sequence[str | None]) -> pd.DataFrame:
+    """`predict` shows no model a face that has such a reason, so what the model said of it does not count."""
+    table, given = table.copy(), pd.Series(reasons, table.index, "str")
+    table.loc[given.notna(), ["predicted", "confidence", "refused", "right"]] = MISS, np.nan, False, False
+    if "detections" in table:
+        table["detections"] = table["detections"].where(given.isna(), table["detections"].map(lambda found: found[:0]))
+    return table.assign(reason=given.fillna(table["reason"]))
 
 
 def shown(table: pd.DataFrame) -> pd.DataFrame:
@@ -66,3 +84,9 @@ def captions(table: pd.DataFrame, classes: list[str]) -> list[str]:
 
 def novelty_by_scorer(table: pd.DataFrame) -> dict[str, np.ndarray]:
     return {name.removeprefix(NOVELTY): table[name].to_numpy() for name in table if name.startswith(NOVELTY)}
+
+
+def _judged(table: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+    truth = pd.Index(classes).get_indexer(table["label"])
+    right = np.where(truth < 0, table["refused"], (truth == table["predicted"]) & ~table["refused"])
+    return table.assign(truth=truth, right=right).reset_index(drop=True)

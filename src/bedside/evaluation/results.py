@@ -48,6 +48,8 @@ class Summary(BaseModel):
     """The export is not one of the folds that were tested, but a further fit on all their people."""
     commonest_class: str | None = None
     """In training."""
+    ward_photos: int = 0
+    """How many were scored under each simulated ward condition."""
     warnings: list[str] = []
     """Each completes "The model", as in "never finds the class 'pain'"."""
 

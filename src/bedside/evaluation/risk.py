@@ -1,4 +1,4 @@
-"""What an audit measured: how often attackers named people, and how much expression was left. It is aggregate data."""
+"""What an audit measured: how many pictures attackers named, and how much expression was left. It is aggregate."""
 
 from pathlib import Path
 from typing import Self
@@ -37,13 +37,13 @@ class Risk(BaseModel):
     chance: dict[str, float] = {}
     """By rank, as `rank1` and `rank5`."""
     attacks: dict[str, dict[str, Estimate]] = {}
-    """The share of people who were named, by attack and then by rank."""
+    """The share of a person's pictures that got their name, averaged over people: by attack and then by rank."""
     expression: ExpressionKept | None = None
     notes: list[str] = []
 
     @property
     def limit(self) -> float:
-        """The share of people that an attack may name at rank 1."""
+        """The share of pictures that an attack may name at rank 1."""
         return self.chance["rank1"] + MAX_ABOVE_CHANCE
 
     def is_over_limit(self, attack: str) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from bedside.core.settings import Name, Section, Seed, Share
 from bedside.models.experiment import Experiment
@@ -31,6 +31,8 @@ class Origin(Section):
 class Evaluate(Section):
     merge: dict[Name, dict[str, list[str]]] = {}  # noqa: RUF012
     """Extra views that score coarser classes: view name, then each coarse class with the classes it holds."""
+    ward_photos: NonNegativeInt = 40
+    """How many test photos of faces are scored again under each simulated ward condition."""
 
 
 class ExperimentEntry(Experiment):

@@ -8,7 +8,7 @@ from bedside.core.intervals import Estimate
 from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Details, Draws, SideSummary, Size, Summary
-from bedside.evaluation.views import CONSTANT, VALIDATION, View
+from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT, VALIDATION, View
 from bedside.training.record import Record
 
 
@@ -29,6 +29,7 @@ def summarize(
         },
         refitted=record.exported == REFIT,
         commonest_class=commonest,
+        ward_photos=views[BEFORE_SIMULATION].samples if BEFORE_SIMULATION in views else 0,
         warnings=shortcomings(views, commonest),
     )
 

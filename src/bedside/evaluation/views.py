@@ -9,10 +9,13 @@ from bedside.core.errors import BedsideError, suggest
 from bedside.core.intervals import Estimate, Resampling
 from bedside.core.manifest import reportable_groups
 from bedside.evaluation import classification, detection
+from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.metrics import METRICS, RestsOn, metric_named
 from bedside.evaluation.outcomes import CHOSEN, MISS, constant_outcomes, novelty_by_scorer, shown
 
 VALIDATION, WARNING = "validation", "warning"
+BEFORE_SIMULATION = "before-simulation"
+"""The test photos that get the ward conditions, as they were taken."""
 CONSTANT = {"main": "commonest-class", VALIDATION: "validation-commonest-class"}
 """For a view, that of always answering the commonest class on its samples."""
 
@@ -36,7 +39,7 @@ class View:
 def headline(table: pd.DataFrame, classes: list[str]) -> View:
     """Accuracy counts a sample that got no answer, and a known sample called unknown, as wrong."""
     resampling = Resampling(table["group"])
-    draws = _accuracies(table, table["right"], resampling)
+    draws = _accuracies(table, resampling)
     if (table["truth"] >= 0).any():
         draws |= _by_class(table, classes, resampling) | _on_known_classes(table[table["truth"] >= 0])
     if CHOSEN in table:
@@ -55,24 +58,29 @@ def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
     return View(len(table), resampling.groups, draws, _groups_by_metric(table, classes))
 
 
+def accuracy(table: pd.DataFrame) -> View:
+    """With the share answered, and none of the headline's other figures."""
+    resampling = Resampling(table["group"])
+    answering = {"accuracy_when_answered": table["group"][_is_answered(table)].nunique()}
+    return View(len(table), resampling.groups, _accuracies(table, resampling), answering)
+
+
 def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[str, list[str]]]) -> dict[str, View]:
     subsets = reportable_groups(table)
     if table["seen"].any():
         subsets["unseen"] = ~table["seen"]
     if table["reason"].notna().any():
         subsets["filtered"] = table["reason"].isna()
-    views = {name: _accuracy(table[mask], table["right"][mask]) for name, mask in subsets.items() if mask.any()}
+    views = {name: accuracy(table[mask]) for name, mask in subsets.items() if mask.any()}
     for name, coarse in merge.items():
-        if name in (VALIDATION, WARNING, *CONSTANT.values()):
+        if name in (VALIDATION, WARNING, BEFORE_SIMULATION, *CONDITIONS, *CONSTANT.values()):
             raise BedsideError(f"evaluate.merge.{name}: Bedside has a view of that name. Give yours another.")
         known = table[table["truth"] >= 0]
         renamed = {label: merged for merged, labels in coarse.items() for label in labels}
         for label in renamed.keys() - {*classes, *table["label"]}:
             raise BedsideError(f"evaluate.merge.{name}: there is no class '{label}'. {suggest(label, classes)}")
         names = np.array([*(renamed.get(label, label) for label in classes), ""])
-        views[name] = _accuracy(
-            known.assign(refused=False), pd.Series(names[known["truth"]] == names[known["predicted"]])
-        )
+        views[name] = accuracy(known.assign(refused=False, right=names[known["truth"]] == names[known["predicted"]]))
     table = shown(table)
     for scorer, novelty in novelty_by_scorer(table).items():
         views[scorer] = View(
@@ -100,18 +108,12 @@ def _groups_by_metric(table: pd.DataFrame, classes: list[str]) -> dict[str, int]
     return recalls | {name: people[metric.rests_on] for name, metric in METRICS.items() if metric.rests_on in people}
 
 
-def _accuracy(table: pd.DataFrame, right: pd.Series) -> View:
-    resampling = Resampling(table["group"])
-    answering = {"accuracy_when_answered": table["group"][_is_answered(table)].nunique()}
-    return View(len(table), resampling.groups, _accuracies(table, right, resampling), answering)
-
-
 def _is_answered(table: pd.DataFrame) -> np.ndarray:
     return ((table["predicted"] != MISS) & ~table["refused"]).to_numpy()
 
 
-def _accuracies(table: pd.DataFrame, right: pd.Series, resampling: Resampling) -> dict[str, np.ndarray]:
-    is_right, is_answered = right.to_numpy(float), _is_answered(table)
+def _accuracies(table: pd.DataFrame, resampling: Resampling) -> dict[str, np.ndarray]:
+    is_right, is_answered = table["right"].to_numpy(float), _is_answered(table)
     answered = resampling.mean(is_answered)
     with np.errstate(invalid="ignore"):
         when_answered = resampling.mean(is_right * is_answered) / answered

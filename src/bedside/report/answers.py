@@ -1,12 +1,12 @@
 """An answer to one of the report's questions, and the way that its sentences give numbers and names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from bedside.core.intervals import Estimate
 
-_MAX_LISTED = 3
+MAX_LISTED = 3
 
 
 class Tone(IntEnum):
@@ -26,6 +26,8 @@ class Answer:
     """One sentence, which is enough for a reader in a hurry."""
     details: Sequence[str] = ()
     tone: Tone = Tone.PLAIN
+    experiments: Mapping[str, str] = field(default_factory=dict)
+    """Those that the lead opens with, in order, by the name that it gives them. The page links to their sections."""
 
 
 def percent(share: float) -> str:
@@ -45,7 +47,7 @@ def counted(count: int, one: str, several: str = "") -> str:
     return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
-def listed(names: Sequence[str], last: str = "and", most: int = _MAX_LISTED) -> str:
+def listed(names: Sequence[str], last: str = "and", most: int = MAX_LISTED) -> str:
     """Such as "a, b and 4 others"."""
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most} others"]

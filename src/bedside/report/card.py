@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import pandas as pd
 
 from bedside.core.intervals import Estimate
-from bedside.core.tables import as_text
+from bedside.core.tables import as_text, pipe_table
 from bedside.evaluation.results import Summary, plainly
 from bedside.export.bundle import Bundle
 from bedside.readers.settings import FACE_KINDS
+from bedside.report.ward import ward_sentence
 from bedside.training.export import ExportFacts
 
 _UNIDENTIFIED = "The data has no subject ids: no picture is on both sides of the split, but a person may be."
@@ -60,15 +61,14 @@ Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels
 {" ".join(_protocol(bundle, summary, exported.fit))} Intervals are 95%, resampled by subject, or by picture without one.
 `main` is the test data as `bedside predict` would score it, `untouched` the same without anonymization, and
 `commonest-class` what always giving that one answer would score. A sample that got no answer, such as a photo in which
-no face was found, counts as wrong. `answered` is the share that got a class, and `accuracy_when_answered` is of those.
+no face was found or could be read, counts as wrong. `answered` is the share that got a class, and
+`accuracy_when_answered` is of those.
 
-| View | Metric | Value | Interval |
-|---|---|---|---|
 {_results(summary.views)}
 
 ## Limits
 
-The figures hold for data like the test set. Check the model on your own people, camera or mat before relying on it.
+{_ward(summary)}The figures hold for data like the test set. Check the model on your own people, camera or mat before relying on it.
 {_PROBE_REVEALS if experiment.family.reads_originals else _WEIGHTS_REVEAL}
 """
 
@@ -114,15 +114,21 @@ def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
 
 def _results(views: dict[str, dict[str, Estimate]]) -> str:
     """Every figure of the main view, and the accuracy and share answered of the others."""
-
-    def number(value: float | None) -> str:
-        return "n/a" if value is None else f"{value:.3f}"
-
-    return "\n".join(
-        f"| {as_text(view)} | {as_text(metric)} | {number(of.value)} | {number(of.low)} to {number(of.high)} |"
+    rows = (
+        [as_text(view), as_text(metric), figure.text()]
         for view, figures in views.items()
-        for metric, of in figures.items()
+        for metric, figure in figures.items()
         if view == "main" or metric in ("accuracy", "answered")
+    )
+    return pipe_table(["View", "Metric", "Value (interval)"], rows)
+
+
+def _ward(summary: Summary) -> str:
+    if not (sentence := ward_sentence(summary)):
+        return ""
+    return (
+        f"**{sentence}** The `simulated-` views are those photos with a ward's light, distance or equipment drawn on "
+        "them before the face is sought.\n\n"
     )
 
 

@@ -70,10 +70,9 @@ class Contest:
         if champion.is_forgotten:
             return Answer(self.model, f"{champion.title} is champion, though {_FORGOTTEN}.", tone=Tone.BAD)
         verb, why = self._why_held(champion)
-        earlier = (
-            [] if champion.result else ["The champion comes from an earlier run, so the figures here are not its own."]
-        )
-        return Answer(self.model, f"{champion.title} {verb} champion.", [why, *earlier])
+        named = {champion.experiment: champion.experiment} if champion.result else {}
+        earlier = [] if named else ["The champion comes from an earlier run, so the figures here are not its own."]
+        return Answer(self.model, f"{champion.title} {verb} champion.", [why, *earlier], experiments=named)
 
     def lines(self) -> list[str]:
         """Every decision in full, for the terminal."""

@@ -9,6 +9,7 @@ from bedside.report.champions import Contest
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.ranking import best_model, leaders
+from bedside.report.ward import ward_sentence
 
 _MAX_UP_FRONT = 3
 
@@ -78,10 +79,11 @@ class Report:
 
     def best(self, table: Table) -> Answer:
         answer, tied = best_model(table, self.caveats(table)), leaders(table)
-        # Seeds refuse different shares, and each has its own further down.
-        if tied and tied[0].seeds == 1 and (refusals := self.experiments[tied[0].results[0].name].refusals):
-            return replace(answer, details=[*answer.details, refusals.sentence()])
-        return answer
+        if not tied or tied[0].seeds > 1:  # Seeds differ in these, and each has its own further down.
+            return answer
+        facts = self.experiments[tied[0].results[0].name]
+        more = [facts.refusals.sentence() if facts.refusals else None, ward_sentence(facts.result.summary)]
+        return replace(answer, details=[*answer.details, *filter(None, more)])
 
     def champion(self, contest: Contest) -> Answer:
         answer, own = contest.answer(), contest.champion.result if contest.champion else None

@@ -1,6 +1,6 @@
 """What became of a dataset's inputs, and what that means for the scores taken on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +15,7 @@ from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.risk import Risk
 from bedside.report.answers import Answer, Tone, counted, listed
 
-_COLUMNS = ("parent", "reason", "subject", "label", "group", "split")
+_COLUMNS = ("parent", "reason", "subject", "label", "group", "split", "source")
 _SPLITS = ("train", "val", "test", "cv")
 
 
@@ -42,12 +42,19 @@ class Tally:
     unusable: dict[str, int]
     """By reason, the commonest first."""
     set_aside: dict[str, int]
+    sources: dict[str, str]
+    """By reason, which sources had it."""
+    origins: str
+    """The sources of all that were rejected."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> Self:
         reasons = rows["reason"].value_counts()
         by_choice = reasons.index.isin(NOT_MEANT_FOR_USE)
-        return cls(len(manifest.kept(rows)), reasons[~by_choice].to_dict(), reasons[by_choice].to_dict())
+        sources = {str(reason): _tallied(part["source"].value_counts()) for reason, part in rows.groupby("reason")}
+        origins = _tallied(rows.dropna(subset="reason")["source"].value_counts())
+        unusable, set_aside = reasons[~by_choice].to_dict(), reasons[by_choice].to_dict()
+        return cls(len(manifest.kept(rows)), unusable, set_aside, sources, origins)
 
     @property
     def rejected(self) -> int:
@@ -108,15 +115,21 @@ class DatasetFacts:
             return Answer(name, "Not known: its inputs have not been read as they are now.", tone=Tone.CAUTION)
         lead = (f"{tally.rejected:,}" if tally.rejected else "None") + f" of {counted(tally.found, 'input')}"
         details = [
-            f"{kind}: {listed([f'{reason} ({count:,})' for reason, count in reasons.items()])}."
+            f"{kind}: {_tallied(reasons)}."
             for kind, reasons in {"Unusable": tally.unusable, "Not meant for use": tally.set_aside}.items()
             if reasons
         ]
+        if tally.rejected:
+            details.append(f"They are from {tally.origins}, and `bedside review {name}` lists them by reason.")
         if self.filtered is None:
             return Answer(name, f"{lead} so far.", [*details, "The quality filter has not finished."], Tone.CAUTION)
         if uneven := self.filtered.uneven_rejection:
             details.append(f"Far more are unusable among {listed(uneven)}, so a model may serve them worse.")
         return Answer(name, f"{lead}.", details, Tone.CAUTION if uneven else Tone.PLAIN)
+
+
+def _tallied(counts: "Mapping[str, int] | pd.Series") -> str:
+    return listed([f"{name} ({count:,})" for name, count in counts.items()])
 
 
 def _score_caveats(dataset: StoredDataset, *, names_people: bool) -> Iterator[str]:

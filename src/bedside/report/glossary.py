@@ -1,7 +1,9 @@
 """What the names in the report's tables mean. The page puts each meaning beside its name."""
 
+from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import SAME_PHOTO, Risk
+from bedside.evaluation.views import BEFORE_SIMULATION
 
 _PROTOCOLS = {
     "grouped": "Each person, with every copy of their pictures, is in one split or fold only.",
@@ -13,7 +15,7 @@ METHODS = {"blur": "blurred", "surrogate": "surrogate", "none": "unaltered"}
 FIGURES = {
     "curves": "Training, epoch by epoch. The param train.keep says whether the best epoch or the last is kept. This "
     "accuracy ignores what the quality filter rejected and any open-set threshold, so it can differ from the table's.",
-    "open_set_curves": "Each scorer on the test data, over every threshold that could be chosen.",
+    "open_set_curves": "Each scorer on the test data, over every threshold. The thick line is the scorer in use.",
     "heat_maps": "Where the network looked, in red. A refused sample's map is of the class that came closest.",
     "embedding": "Test samples that look alike to the network lie close together.",
     "feature_maps": "One test sample of each class, and the five channels of the network that vary the most.",
@@ -35,7 +37,9 @@ _METRICS = {
 }
 _VIEWS = {
     "unseen": "without test pictures that are also in training",
-    "filtered": "without test samples that any stage rejected",
+    "filtered": "without test samples that any stage rejected, or whose face could not be read",
+    BEFORE_SIMULATION: "the same photos, as they were taken",
+    **{name: f"a face {condition.phrase}" for name, condition in CONDITIONS.items()},
 }
 _ATTACKS = {
     "plain_gallery": "a face recognizer that holds ordinary photos of everyone",

@@ -1,21 +1,21 @@
 """Which model of a comparison is best on validation, and how sure that is."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from bedside.core.intervals import Estimate
 from bedside.evaluation.comparison import NO_DIFFERENCE, UNPAIRED, ComparisonRow, Table
 from bedside.evaluation.metrics import PLENTY_OF_PEOPLE, metric_named
-from bedside.report.answers import Answer, Tone, listed, percent_with_interval
+from bedside.report.answers import MAX_LISTED, Answer, Tone, listed, percent_with_interval
 
 _ALWAYS = "always answering "
+_TIE = 1e-6
 
 
 def leaders(table: Table) -> list[ComparisonRow]:
     """The best on validation, with any that tie. None in a table that validation cannot rank."""
     models = [row for row in table.rows if row.results and row.validation]
     best = max((_merit(table, row) for row in models), default=0)
-    return [row for row in models if math.isclose(_merit(table, row), best, abs_tol=1e-6)]
+    return [row for row in models if _merit(table, row) >= best - _TIE]
 
 
 def best_model(table: Table, caveats: Sequence[str]) -> Answer:
@@ -52,7 +52,8 @@ def best_model(table: Table, caveats: Sequence[str]) -> Answer:
     has_doubted = any(name.startswith(_ALWAYS) for name in doubted)
     pairs = zip(best.warnings, best.plain_warnings(), strict=True)
     details += [plain for stored, plain in pairs if not (has_doubted and stored.startswith("is not clearly"))]
-    return Answer(table.title, lead, details, _tone(best, bool(doubted or unpaired or caveats)))
+    named = {row.variant: row.results[0].name for row in tied[:MAX_LISTED]}
+    return Answer(table.title, lead, details, _tone(best, bool(doubted or unpaired or caveats)), named)
 
 
 def _rivals(table: Table, tied: list[ComparisonRow]) -> tuple[list[str], list[str], list[str]]:
@@ -63,7 +64,7 @@ def _rivals(table: Table, tied: list[ComparisonRow]) -> tuple[list[str], list[st
     first, best = table.rows[0], tied[0]
     if best is first:
         behind = [row for row in table.rows if row.ranked.score and row not in tied]
-        verdicts = {_name(row): row.verdict for row in behind if _merit(table, row) < _merit(table, best)}
+        verdicts = {_name(row): row.verdict for row in behind if _merit(table, row) < _merit(table, best) - _TIE}
     else:
         # The baseline is missing from the table if it failed, or was tested on other samples.
         is_baseline = not first.results[0].experiment.is_variant

@@ -204,9 +204,8 @@ def _challenge(
         gist, reason = f"it is no better than {_CONSTANT}. {advice}", f"{found}; a champion must beat that. {advice}"
         return Decision(Outcome.UNFIT, gist, reason)
     if holder is None:
-        return Decision(
-            Outcome.PROMOTED, "it led on validation, and there was no champion", f"{found}; there was no champion"
-        )
+        gist = "no newcomer did better on validation, and there was no champion"
+        return Decision(Outcome.PROMOTED, gist, f"{found}; there was no champion")
     note = read_note(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, ""))
     try:
         shared = rows.assign(theirs=_champion_right(experiment.dataset, rows, holder, note)).dropna(subset="theirs")

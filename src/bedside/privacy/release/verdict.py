@@ -6,6 +6,7 @@ from bedside.evaluation.risk import OTHER_PHOTOS, Risk
 from bedside.privacy.audit.settings import Audit
 from bedside.privacy.release import gate
 from bedside.report.answers import Answer, Tone, counted, percent
+from bedside.report.glossary import METHODS
 
 _COLUMNS = ("reason", "subject", "content_hash", "licence", "consent")
 _MEASURES_AGAIN = "`bedside release` attacks them in full and checks their labels, and may still refuse."
@@ -33,7 +34,7 @@ def sharing_verdict(dataset: StoredDataset, audit: Risk | None, asked: Audit) ->
         return refusal(objection or "too few people's consent or licence allows it", outlook)
     if objection:
         return refusal(objection, _outlook(audit, method))
-    found = f"The strongest attack named {_named(audit)}, and the limit is {percent(audit.limit)}."
+    found = f"The limit is {percent(audit.limit)}, and {_test(audit, method)}."
     return Answer(dataset.name, "Share only through `bedside release`.", [found, _MEASURES_AGAIN], Tone.CAUTION)
 
 
@@ -51,7 +52,7 @@ def _objection(audit: Risk, asked: Audit, people: int, method: str) -> str | Non
     if not audit.attacks:
         return "these faces are not anonymized" if method == "none" else "no attack was run, so the risk is unknown"
     if audit.is_over_limit(audit.strongest_first()[0]):
-        return f"an attacker {'' if audit.gallery == OTHER_PHOTOS else 'with the originals '}named {_named(audit)}"
+        return _test(audit, method)
     if audit.gallery != OTHER_PHOTOS:
         return "measuring the risk takes subject ids and two photos a person"
     if gate.too_few(audit.people):
@@ -70,6 +71,10 @@ def _outlook(audit: Risk, method: str) -> str:
     return "`bedside release` would refuse. Try `anonymize.method: surrogate`."
 
 
-def _named(audit: Risk) -> str:
+def _test(audit: Risk, method: str) -> str:
     rate = audit.attacks[audit.strongest_first()[0]]["rank1"].value
-    return f"{percent(rate)} of these people, where guessing names {percent(audit.chance['rank1'])}"
+    attacker = "a simulated attacker" + " with the originals" * (audit.gallery != OTHER_PHOTOS)
+    return (
+        f"in a test on {METHODS[method]} pictures of {audit.people} people, {attacker} put the correct name to "
+        f"{percent(rate)} of the pictures, where guessing gets {percent(audit.chance['rank1'])}"
+    )

@@ -1,0 +1,100 @@
+"""What `predict` does with untouched photos: which faces it refuses, and what it says in a simulated ward."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bedside.core import manifest
+from bedside.core.files import digest
+from bedside.core.memo import memo_file, remembered_among
+from bedside.core.parallel import map_in_order, progress
+from bedside.dataset.stored import StoredDataset
+from bedside.evaluation.conditions import CONDITIONS, simulate
+from bedside.export.legibility import unreadable
+from bedside.export.model import Model, Prediction
+from bedside.faces.locator import DECODE_SIDE, locate_crop, locate_photo
+from bedside.faces.picture import Picture
+from bedside.faces.recognizer import describe
+from bedside.faces.scene import Scene
+from bedside.faces.settings import Locate
+from bedside.sources.originals import Original, in_reading_order, memo_keys, originals_of
+
+Scenes = dict[str, Scene]
+"""By ward condition."""
+
+
+def scenes_in_ward(photo: Picture, seed: str, settings: Locate) -> Scenes:
+    """The patient's face, sought afresh under each condition. Among other people it is known as by `--patient`."""
+    patient = describe(photo) if len(photo.scene.others_xyxy) else None
+    return {name: locate_photo(pixels, settings, patient) for name, pixels in _simulated(photo, seed).items()}
+
+
+def predict_in_ward(model: Model, photo: Picture, seed: str, scenes: Scenes | None) -> dict[str, Prediction]:
+    """By condition. A face crop has no `scenes`, since no face is sought in it."""
+    simulated = _simulated(photo, seed)
+    if scenes is None:
+        return {name: model.predict_crop(pixels) for name, pixels in simulated.items()}
+    return {
+        name: Prediction(reason=scene.reason) if scene.reason else model.predict_face(simulated[name], scene)
+        for name, scene in scenes.items()
+    }
+
+
+class UntouchedPhotos:
+    """Those of a dataset in which a face was found, by sample id. What needs no trained model is worked out once."""
+
+    def __init__(self, dataset: StoredDataset) -> None:
+        self._dataset, self._side = dataset, max(DECODE_SIDE, dataset.settings.anonymize.size)
+        self._located = dataset.manifest("split").dropna(subset=["box", "content_hash"])
+
+    def refusals(self, samples: pd.Series, needs_mouth: bool) -> dict[str, str | None]:
+        """Why `predict` would give each face no class, if there is a reason."""
+        return self._remembered(partial(_refusal, self._side, needs_mouth), self._originals(samples), "reading faces")
+
+    def in_ward(self, model: Model, samples: pd.Series) -> Iterator[tuple[str, dict[str, Prediction]]]:
+        originals = self._originals(samples)
+        photos = [one for one in originals if one.row["kind"] == "photos"]
+        found = self._remembered(partial(_search, self._side, model.bundle.locate), photos, "finding simulated faces")
+        for one in progress(originals, "simulating a ward"):
+            stored = found.get(one.row["sample"])
+            scenes = stored and {name: _scene(columns) for name, columns in stored.items()}
+            yield one.row["sample"], predict_in_ward(model, one.located(self._side), one.row["content_hash"], scenes)
+
+    def _originals(self, samples: pd.Series) -> list[Original]:
+        rows = manifest.to_rows(self._located[self._located["sample"].isin(samples)])
+        return in_reading_order(originals_of(self._dataset.workspace, self._dataset.sources, rows))
+
+    def _remembered(self, work: partial[str], originals: Sequence[Original], label: str) -> dict[str, Any]:
+        """`work` gives JSON. Datasets with the same sources share a memo, so a sweep of blur searches once."""
+
+        def new(positions: list[int]) -> Iterator[bytes]:
+            return map(str.encode, map_in_order(work, [originals[at] for at in positions], label, batch=4))
+
+        memo = memo_file(self._dataset.workspace, "evaluate", digest(sorted(self._dataset.sources))[:16])
+        keys = memo_keys(originals, __name__, [label, repr(work.args)])
+        results = remembered_among(memo, new, keys, set(self._located["content_hash"]))
+        return {one.row["sample"]: json.loads(result) for one, result in zip(originals, results, strict=True)}
+
+
+def _simulated(photo: Picture, seed: str) -> dict[str, np.ndarray]:
+    """A crop that was collected without landmarks gets them here, to draw by."""
+    scene = locate_crop(photo.pixels, Locate()) if photo.landmarks_xy is None else photo.scene
+    assert scene.landmarks_xy is not None
+    return {name: simulate(name, photo.pixels, scene.landmarks_xy, seed) for name in CONDITIONS}
+
+
+def _refusal(side: int, needs_mouth: bool, original: Original) -> str:
+    return json.dumps(unreadable(original.located(side), needs_mouth))
+
+
+def _search(side: int, settings: Locate, original: Original) -> str:
+    scenes = scenes_in_ward(original.located(side), original.row["content_hash"], settings)
+    return json.dumps({name: scene.columns() | {"reason": scene.reason} for name, scene in scenes.items()})
+
+
+def _scene(columns: dict[str, Any]) -> Scene:
+    return Scene(reason=columns["reason"]) if columns["reason"] else Scene.from_row(columns)
