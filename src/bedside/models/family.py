@@ -54,6 +54,12 @@ class Family:
         return softmax(output)
 
 
+class MouthFamily(Family):
+    """Models that also give the probability that the mouth is covered."""
+
+    outputs = ("logits", "features", "covered")
+
+
 class ProbeFamily(Family):
     """Models that measure the original and fit a head to that in one step, without the training loop."""
 

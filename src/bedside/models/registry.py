@@ -5,7 +5,7 @@ A stamp holds its own model's entry and not this file, so that adding a model re
 
 import re
 
-from bedside.models.family import DetectorFamily, Family, ProbeFamily
+from bedside.models.family import DetectorFamily, Family, MouthFamily, ProbeFamily
 from bedside.readers.settings import FACE_KINDS, POSTURE_KINDS
 
 STOCK_YOLOS = ("yolov5n", "yolov6n", "yolov8n", "yolov9t", "yolov10n", "yolo11n", "yolo26n")
@@ -15,6 +15,7 @@ MODELS = {
     "safe-yolo": DetectorFamily("safe_yolo", FACE_KINDS),
     "sge-efficientnet": Family("sge_efficientnet", FACE_KINDS),
     "eau-cnn": Family("eau_cnn", FACE_KINDS),
+    "small-resnet": MouthFamily("small_resnet", FACE_KINDS),
     "posture-cnn": Family("posture_cnn", POSTURE_KINDS),
     **dict.fromkeys(STOCK_YOLOS, DetectorFamily("stock_yolo", FACE_KINDS)),
 }

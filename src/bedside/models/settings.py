@@ -6,11 +6,13 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from bedside.core.settings import Section, Share
 
+Optimizer = Literal["sgd", "adam", "adamw", "muon"]
+
 
 class Training(Section):
     epochs: PositiveInt = 30
     batch_size: int = Field(32, ge=2)
-    optimizer: Literal["sgd", "adam", "adamw"] = "adamw"
+    optimizer: Optimizer = "adamw"
     learning_rate: PositiveFloat = 1e-3
     """The peak."""
     weight_decay: NonNegativeFloat = 0.0
@@ -23,6 +25,8 @@ class Training(Section):
     """Where the fall ends. 1 keeps the rate constant."""
     balance: Share = 0.5
     """How far rare classes are oversampled: 0 not at all, 1 until every class is drawn equally often."""
+    damage: Share = 0
+    """Share of the faces in each batch that get a ward's faults: a pillow, tubes, poor light, distance or noise."""
     samples_per_clip: PositiveInt | None = None
     """Frames of one recording are near copies, so an epoch may draw only this many of each."""
     max_originals: int | None = Field(None, ge=2)

@@ -110,7 +110,7 @@ def _fit_novelty(network: Classifier, job: Job, train: Inputs, val: Inputs, devi
     def observe(samples: Inputs) -> Observed:
         count = math.ceil(len(samples) / job.experiment.train.batch_size)
         outputs = [infer(network, inputs) for inputs, _ in samples.batches(count, device)]
-        logits, features = map(np.concatenate, zip(*outputs, strict=True))
+        logits, features, *_ = map(np.concatenate, zip(*outputs, strict=True))
         return Observed(features, logits, samples.targets, samples.rows["group"].to_numpy())
 
     open_set, seed = job.experiment.open_set, job.experiment.seed

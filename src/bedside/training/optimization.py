@@ -115,6 +115,10 @@ def _optimizer(
         {"params": [each for each in parameters if each.squeeze().ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [each for each in parameters if each.squeeze().ndim <= 1], "weight_decay": 0.0},
     ]
+    if settings.optimizer == "muon":
+        from timm.optim import Muon
+
+        return Muon(groups, rate, nesterov=True, normalize_spatial=False, capturable=rate.is_cuda)  # type: ignore[arg-type]
     if settings.optimizer != "sgd":
         adam = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
         # The first steps are never captured, which torch would take for a mistake.

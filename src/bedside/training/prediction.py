@@ -51,7 +51,7 @@ def predict(folder: Path, experiment: Experiment, classes: list[str], samples: I
             network, ([family.window(picture, experiment) for picture in batch] for batch in batches), family
         )
     outputs = [infer(network, np.stack([family.input_of(each, experiment) for each in batch])) for batch in batches]
-    logits, features = map(np.concatenate, zip(*outputs, strict=True))
+    logits, features, *_ = map(np.concatenate, zip(*outputs, strict=True))
     if not experiment.open_set:
         return Predictions(family.scores(logits), embeddings=features)
     detector = NoveltyDetector.load(folder)
