@@ -17,7 +17,7 @@ from bedside.report.experiments import ExperimentFacts
 from bedside.report.gaps import gaps
 from bedside.report.page import render
 from bedside.report.provenance import provenance
-from bedside.report.summary import summary_text
+from bedside.report.summary import summary_markdown, summary_text
 from bedside.stages.runner import run_stage
 from bedside.tracking.descriptions import describe_models
 from bedside.tracking.layout import lay_out_experiments
@@ -57,6 +57,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
     write_text(workspace.reports / "index.html", render(report))
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
     write_text(workspace.summary_text, summary := summary_text(report))
+    write_text(workspace.summary_markdown, summary_markdown(report))
     fill_run_cache(workspace)
     print(summary, end="")
 

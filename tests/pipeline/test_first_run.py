@@ -58,6 +58,8 @@ def test_a_tasks_duration_leaves_out_its_wait_for_cores_and_results_lead_the_sum
         assert [name for name, since, until in tasks if since < end and until > start] == [training]
     (summary,) = database.execute("SELECT data FROM artifact").fetchone()
     assert re.findall("^### (.*)", json.loads(summary), re.MULTILINE) == ["Results", "Stages"]
+    assert re.search(r"^\*\*postures: .* champion\.\*\*", json.loads(summary), re.MULTILINE)
+    assert not re.search(r"(?<!\\)<img", json.loads(summary))
 
 
 def test_mlflow_holds_one_complete_run_for_an_experiment(ward):
@@ -85,7 +87,7 @@ def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_
     assert kept.value == curve[fit.best_epoch - 1].value
     assert version.description.startswith("# yolo") and "| main | accuracy |" in version.description
     assert "&lt;img" in version.description and "<img" not in version.description
-    assert "`yolo11n` with" in model.description
+    assert "`yolo11n` with" in version.description and "champion" in model.description
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):

@@ -19,14 +19,16 @@ def trained(workspace, client, home, started, **params):
 
 
 def view_of(client, home):
-    return json.loads(client.get_experiment_by_name(home).tags[VIEW_TAG])
+    return json.loads(json.loads(client.get_experiment_by_name(home).tags[VIEW_TAG])["state"])
 
 
 def test_the_latest_table_comes_first_with_accuracy_the_switches_that_differ_and_the_kept_epochs(tmp_path):
     with open_store(workspace := Workspace(tmp_path)) as client:
-        trained(workspace, client, "ward", 3, model="a", seed=0, epochs=5, variant="plain")
-        trained(workspace, client, "ward", 1, model="a", seed=0, epochs=5, variant="sharp", high_pass=2)
-        trained(workspace, client, "ward", 1, model="b", seed=0, epochs=9, only_of_b=1)
+        rivals = [
+            trained(workspace, client, "ward", 3, model="a", seed=0, epochs=5, variant="plain", caa=False),
+            trained(workspace, client, "ward", 1, model="a", seed=0, epochs=5, variant="sharp", caa=True, high_pass=2),
+            trained(workspace, client, "ward", 1, model="b", seed=0, epochs=9, width=1, **{"options.uib": True}),
+        ]
         run = trained(workspace, client, "mats", 2, model="c")
         client.create_run(experiment_id(workspace, client, "someone else's"))
         history = [{"val_accuracy": value} for value in (0.5, 0.9, 0.7)]
@@ -36,13 +38,20 @@ def test_the_latest_table_comes_first_with_accuracy_the_switches_that_differ_and
 
         assert [experiment.name for experiment in lay_out_experiments(client)] == ["ward", "mats"]
         columns = [column.split("`")[1] for column in view_of(client, "ward")["selectedColumns"]]
-        assert columns == ["accuracy", "accuracy_low", "accuracy_high", "model", "high_pass", "epochs", "f1"]
+        assert columns == ["test_accuracy", "differs", "validation/accuracy", "accuracy", "f1"]
+        tags = [client.get_run(rival.run_id).data.tags for rival in rivals]
+        assert [of["differs"] for of in tags] == [
+            "a, no caa, epochs=5",
+            "a, caa, high_pass=2, epochs=5",
+            "b, uib, epochs=9",
+        ]
+        assert tags[0]["test_accuracy"] == "0.800 (0.700 to 0.900)"
         (chart,) = view_of(client, "mats")["compareRunCharts"]
         drawn = (client.get_metric_history(run.run_id, key) for key in chart["selectedMetricKeys"])
         assert [[point.step for point in line] for line in drawn] == [[1, 2, 3], [2]]
 
 
-def test_a_model_is_described_by_its_champions_card_until_a_user_writes_their_own(tmp_path):
+def test_a_models_description_holds_for_any_champion_and_keeps_what_a_user_wrote(tmp_path):
     with open_store(workspace := Workspace(tmp_path)) as client:
         client.create_registered_model("ward")
         for card in ("First card", "Second card", None):
@@ -51,17 +60,15 @@ def test_a_model_is_described_by_its_champions_card_until_a_user_writes_their_ow
                 client.log_text(run.run_id, card, f"model/{registry.BUNDLE_PATH}/MODEL_CARD.md")
             client.create_model_version("ward", f"{run.artifact_uri}/model", run.run_id, {EXPERIMENT_TAG: "any"})
 
-        def described(champion):
-            registry.crown(client, "ward", champion)
+        def described(before=None):
+            if before:
+                client.update_registered_model("ward", before)
             describe_models(client)
             return client.get_registered_model("ward").description
 
-        assert described("2").startswith("From the model card of version 2.")
-        assert described("1").endswith("First card")
-        client.update_registered_model("ward", f"{described('1')}\n\nApproved for bay 2")
-        assert described("1").endswith("First card\n\nApproved for bay 2")
-        assert described("2").endswith("Second card\n\nApproved for bay 2")
-        client.update_registered_model("ward", edited := described("2").replace("Second card", "Second, checked"))
-        assert described("1") == edited
-        client.update_registered_model("ward", "For bay 4")
-        assert described("2") == "For bay 4"
+        ours = described()
+        assert "champion" in ours and "card" in ours and "First" not in ours and "Second" not in ours
+        assert [client.get_model_version("ward", n).description for n in "12"] == ["First card", "Second card"]
+        released = "From the model card of version 1. Open that version for its figures.\n\nFirst card"
+        assert described(f"{released}\n\nApproved for bay 2") == f"{ours}\n\nApproved for bay 2"
+        assert described("For bay 4") == "For bay 4"

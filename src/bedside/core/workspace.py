@@ -86,6 +86,10 @@ class Workspace:
         return self.reports / "summary.txt"
 
     @property
+    def summary_markdown(self) -> Path:
+        return self.reports / "summary.md"
+
+    @property
     def joined(self) -> Path:
         """A folder for each dataset, with the located rows of all its sources."""
         return self.root / "data" / "joined"

@@ -1,9 +1,10 @@
-"""reports/summary.txt, which ends a run in the terminal: the page's answers, then its tables and decisions."""
+"""What ends a run, in the terminal and in Prefect: the page's answers, then its tables and decisions."""
 
 from textwrap import fill
 
+from bedside.core.tables import as_text
 from bedside.report.contents import Report, Topic
-from bedside.report.formats import terminal
+from bedside.report.formats import markdown, terminal
 
 _COLUMNS = 110
 _WHERE = """
@@ -14,10 +15,24 @@ Runs and models: bedside ui
 
 
 def summary_text(report: Report) -> str:
-    opening = filter(None, [report.provenance, report.simulation_notice(), "Ranges in brackets are 95% intervals."])
-    answers = "\n\n".join(["\n".join(opening), *map(_answered, [report.status(), *report.questions()])])
+    answers = "\n\n".join(["\n".join(_opening(report)), *map(_answered, [report.status(), *report.questions()])])
     decisions = "".join(f"\n{line}" for contest in report.contests for line in contest.lines())
     return f"{answers}\n{terminal(report.tables)}{decisions}\n{_WHERE}"
+
+
+def summary_markdown(report: Report) -> str:
+    blocks = [as_text(" ".join(_opening(report)))]
+    for question in (report.status(), *report.questions()):
+        blocks.append(f"#### {question.text}")
+        for answer in (*question.first, *question.rest):
+            lead = ": ".join(filter(None, [answer.subject, answer.lead]))
+            blocks.append(f"**{as_text(lead)}** {as_text(' '.join(answer.details))}")
+    decisions = [as_text(line) for contest in report.contests for line in contest.lines()]
+    return "\n\n".join([*blocks, "#### Figures and decisions", markdown(report.tables), *decisions]) + "\n"
+
+
+def _opening(report: Report) -> list[str]:
+    return list(filter(None, [report.provenance, report.simulation_notice(), "Ranges in brackets are 95% intervals."]))
 
 
 def _answered(question: Topic) -> str:

@@ -1,7 +1,6 @@
 """The descriptions that MLflow shows for registered models and their versions, taken from the model cards."""
 
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -10,35 +9,26 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from bedside.export.bundle import CARD_FILE
-from bedside.tracking.registry import BUNDLE_PATH, all_versions, champion
+from bedside.tracking.registry import BUNDLE_PATH, all_versions
 from bedside.tracking.runs import EXPERIMENT_TAG
 
 _MAX_LENGTH = 5000  # Of MLflow's database column.
+_OF_A_MODEL = "Deploy the version with the alias `champion`. Open a version for its model card and figures."
 
 
 def describe_models(client: MlflowClient) -> None:
-    """A version gets its card, and a model the opening of its champion's. What a user has written stays."""
-    cards: dict[str, dict[int, str]] = defaultdict(dict)
+    """A version gets its card, and a model words that hold whichever is champion. What a user has written stays."""
     for version in all_versions(client):
-        if EXPERIMENT_TAG in version.tags and (card := version.description or _card(version)):
-            cards[version.name][int(version.version)] = card
-            if not version.description:
-                client.update_model_version(version.name, version.version, card)
-    for name, by_number in cards.items():
-        holder = champion(client, name)
-        number = int(holder.version) if holder and int(holder.version) in by_number else max(by_number)
-        present = client.get_registered_model(name).description or ""
-        ours = next((text for each in by_number.items() if (text := _summary(*each)) in present), None)
-        text = _summary(number, by_number[number])
-        if present:
-            text = present.replace(ours, text, 1) if ours else present
-        if text != present and len(text) <= _MAX_LENGTH:
-            client.update_registered_model(name, text)
-
-
-def _summary(number: int, card: str) -> str:
-    opening = f"From the model card of version {number}. Open that version for its figures."
-    return "\n\n".join([opening, *card.split("\n\n")[:2]])[:_MAX_LENGTH]
+        if EXPERIMENT_TAG not in version.tags:
+            continue
+        if (card := version.description or _card(version)) and not version.description:
+            client.update_model_version(version.name, version.version, card)
+        present = client.get_registered_model(version.name).description
+        # Release 0.2 quoted the card of whichever version was champion then.
+        opening = f"From the model card of version {version.version}. Open that version for its figures."
+        quoted = "\n\n".join([opening, *card.split("\n\n")[:2]])
+        if (text := present.replace(quoted, _OF_A_MODEL) if present else _OF_A_MODEL) != present:
+            client.update_registered_model(version.name, text)
 
 
 def _card(version: ModelVersion) -> str:

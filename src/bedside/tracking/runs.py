@@ -14,6 +14,7 @@ from bedside.core.files import digest
 from bedside.core.workspace import Workspace
 from bedside.dataset.settings import Dataset
 from bedside.evaluation.results import EvaluatedExperiment
+from bedside.models.family import ProbeFamily
 from bedside.tracking.store import experiment_id
 from bedside.tracking.trainees import note_trainees
 
@@ -47,6 +48,8 @@ def find_or_create_run(client: MlflowClient, experiment: EvaluatedExperiment, fi
     title += " LEAKY" * (dataset.settings.split.protocol == "leaky")
     run = client.create_run(home, tags={key: value for key, value in tags.items() if value}, run_name=title)
     settings = experiment.settings.for_training()
+    if isinstance(experiment.settings.family, ProbeFamily):  # It is solved in one step, with no optimizer or epochs.
+        settings["train"] = experiment.settings.train.model_dump(mode="json", exclude_defaults=True)
     settings["data"] = dataset.settings.model_dump(mode="json", include=set(Dataset.model_fields))
     settings["variant"] = origin.variant if origin else None
     values = [Param(key, str(value)[:6000]) for key, value in flatten(settings).items() if value is not None]

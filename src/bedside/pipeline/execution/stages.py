@@ -40,14 +40,13 @@ class StageOutcome:
 
 
 def describe_run(workspace: Workspace, outcomes: dict[str, StageOutcome]) -> str:
-    """Markdown. Messages and results hold users' text, so they are indented as code."""
-    texts = {}
-    if LAST in outcomes and outcomes[LAST].status != FAILED:
-        texts["Results"] = workspace.summary_text.read_text(encoding="utf-8")
-    texts |= {f"`{name}` failed": outcome.detail for name, outcome in outcomes.items() if outcome.status == FAILED}
+    """Markdown. Messages hold users' text, so they are indented as code."""
     lines = []
-    for title, text in texts.items():
-        lines += [f"### {title}", "", *(f"    {line}" for line in text.strip("\n").splitlines()), ""]
+    for name, outcome in outcomes.items():
+        if outcome.status == FAILED:
+            lines += [f"### `{name}` failed", "", *(f"    {line}" for line in outcome.detail.splitlines()), ""]
+    if LAST in outcomes and outcomes[LAST].status != FAILED:
+        lines += ["### Results", "", workspace.summary_markdown.read_text(encoding="utf-8")]
     lines += ["### Stages", "", "| stage | outcome |", "|---|---|"]
     return "\n".join(lines + [f"| `{name}` | {outcome.status} |" for name, outcome in outcomes.items()])
 
