@@ -24,12 +24,12 @@ from bedside.core.environment import keep_state_in
 from bedside.core.workspace import Workspace
 from bedside.export.bundle import NETWORK_FILE
 from bedside.export.predictor import Predictor
-from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.faces.locator import DECODE_SIDE, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.settings import Locate
 from bedside.models.experiment import Experiment
 from bedside.models.registry import MODELS
+from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.pipeline.params import planned_params
 from bedside.sources.originals import originals_of
 from bedside.sources.phantoms import faces as phantom_faces

@@ -26,11 +26,11 @@ from bedside.export.lookup import find_basis
 from bedside.export.model import Prediction
 from bedside.export.pack import pack
 from bedside.export.predictor import Predictor
-from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.faces.locator import locate_crop, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.scene import face_size, roll_degrees
 from bedside.faces.settings import Locate
+from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.pipeline.params import validate
 from bedside.report.card import model_card
 from bedside.sources.originals import originals_of

@@ -7,7 +7,7 @@ import torch
 from torch.optim.swa_utils import update_bn
 
 from bedside.core.workspace import Workspace
-from bedside.export.runtime import network_input
+from bedside.models.runtime import network_input
 from bedside.pipeline.params import validate
 from bedside.training.checkpoint import save_weights
 from bedside.training.folds import train

@@ -12,7 +12,6 @@ from bedside.core.errors import BedsideError, Rejected
 from bedside.export.bundle import NETWORK_FILE, WEIGHTS_FOLDER, read_bundle
 from bedside.export.face_crop import cut_out
 from bedside.export.lookup import find_basis, find_export
-from bedside.export.runtime import INPUT, network_input, open_session
 from bedside.faces import weights
 from bedside.faces.geometry import size_of
 from bedside.faces.locator import locate_crop
@@ -21,6 +20,7 @@ from bedside.faces.scene import Scene
 from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled, turned
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
 UNKNOWN = "unknown"

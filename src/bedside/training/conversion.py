@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from bedside.core.errors import BedsideError
-from bedside.export.runtime import INPUT, open_session
+from bedside.models.runtime import INPUT, open_session
 
 OPSET = 17
 TOLERANCE = 1e-3

@@ -18,7 +18,7 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import REFIT, partitions
 from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
-from bedside.export.runtime import INPUT, network_input
+from bedside.models.runtime import INPUT, network_input
 from bedside.training.stored import StoredExperiment
 
 CALIBRATION_SAMPLES, VALIDATION_SAMPLES = 64, 2000
