@@ -10,11 +10,12 @@ from bedside.core.files import file_digest, read_json, write_json
 from bedside.core.settings import Section
 from bedside.faces.settings import Locate
 from bedside.media.mats.settings import Head
+from bedside.models import pretrained
 from bedside.models.experiment import Experiment
 from bedside.readers.settings import Kind
 
 FORMAT_VERSION = 3
-BUNDLE_FILE, NETWORK_FILE, CARD_FILE = "bundle.json", "model.onnx", "MODEL_CARD.md"
+BUNDLE_FILE, NETWORK_FILE, CARD_FILE = "bundle.json", pretrained.NETWORK_FILE, "MODEL_CARD.md"
 WEIGHTS_FOLDER = "weights"
 """Where a packed export keeps the weights that find faces."""
 
@@ -40,6 +41,8 @@ class Bundle(Section):
     classes: list[str]
     kind: Kind
     locate: Locate
+    any_detector: bool = False
+    """It has learned nothing from `locate.detector`, so the best one that is at hand finds its faces."""
     anonymize: Anonymize
     """What a new picture gets first. For a model that reads originals it is `none`, however they were stored."""
     basis_md5: str | None
@@ -56,6 +59,18 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
     """Call it last: it records the checksums of the files that are already in `folder`."""
     checksums = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
     write_json(folder / BUNDLE_FILE, {"version": FORMAT_VERSION, **bundle.model_dump(mode="json"), "sha256": checksums})
+
+
+def bundle_to_run(folder: Path) -> Bundle:
+    """With the detector that it uses on this machine. The weights of a packed export are found from now on."""
+    from bedside.faces import weights
+
+    bundle = read_bundle(folder)
+    weights.also_look_in(folder / WEIGHTS_FOLDER)
+    if not bundle.any_detector:
+        return bundle
+    locate = bundle.locate.model_copy(update={"detector": weights.best_detector()[0]})
+    return bundle.model_copy(update={"locate": locate})
 
 
 def read_bundle(folder: Path) -> Bundle:

@@ -13,10 +13,13 @@ from bedside.core.failures import failure_of_child
 from bedside.core.workspace import Workspace
 from bedside.export.bundle import BUNDLE_FILE, NETWORK_FILE, Bundle
 from bedside.export.retired import WHY, Retired, export_marks, homes_of, refuse_retired
+from bedside.models.pretrained import BUILTIN, BUILTIN_FOLDER
 
 
 def find_export(model: str | Path) -> Path:
-    """`model` is an export folder or, inside a workspace, an experiment's name or a registry's `NAME@ALIAS`."""
+    """`model` is `builtin`, an export folder or, inside a workspace, an experiment's name or `NAME@ALIAS`."""
+    if str(model) == BUILTIN:
+        return BUILTIN_FOLDER
     folder = _find(model)
     refuse_retired(export_marks(folder), homes_of(folder))
     return folder
@@ -31,8 +34,8 @@ def _find(model: str | Path) -> Path:
         workspace = Workspace.find()
     except BedsideError:
         raise BedsideError(
-            f"'{name}' is not an export: it has no {BUNDLE_FILE}. Give the export's folder, or change to a workspace "
-            "to use an experiment's name or NAME@champion."
+            f"'{name}' is not an export: it has no {BUNDLE_FILE}. Give `builtin` or an export's folder, or change to a "
+            "workspace to use an experiment's name or NAME@champion."
         ) from None
     if "@" in name:
         return _from_registry(workspace, name)

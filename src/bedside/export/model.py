@@ -1,25 +1,28 @@
 """An export's network, with the preparation that its training data had."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bedside.anonymize.anonymizer import Anonymizer
 from bedside.anonymize.methods import anonymizer_for
 from bedside.core.errors import BedsideError, Rejected
-from bedside.export.bundle import NETWORK_FILE, WEIGHTS_FOLDER, read_bundle
+from bedside.export.bundle import NETWORK_FILE, bundle_to_run
 from bedside.export.face_crop import cut_out
+from bedside.export.legibility import unreadable
 from bedside.export.lookup import find_basis, find_export
-from bedside.faces import weights
 from bedside.faces.geometry import size_of
 from bedside.faces.locator import locate_crop
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled, turned
+from bedside.models.builtin import read_face
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
@@ -40,16 +43,19 @@ class Prediction:
 
 class Model:
     def __init__(self, model: str | Path, basis: str | Path | None = None) -> None:
-        """`model` is an export folder or, inside a workspace, an experiment's name or `NAME@champion`.
+        """`model` is `builtin`, an export folder or, inside a workspace, an experiment's name or `NAME@champion`.
 
         `basis` is for a model of surrogate faces, outside the workspace that trained it.
         """
         self._given_basis = Path(basis) if basis else None
         self.folder = folder = find_export(model)
-        self.bundle = read_bundle(folder)
+        self.bundle = bundle_to_run(folder)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
-        weights.also_look_in(folder / WEIGHTS_FOLDER)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the export for itself, since ONNX Runtime's threads do not survive a fork."""
+        return _opened_once, (self.folder, self._given_basis)
 
     def check_patient(self, photo: str | Path | None) -> None:
         if photo and self.bundle.kind not in FACE_KINDS:
@@ -58,15 +64,23 @@ class Model:
     def predict_face(self, pixels: np.ndarray, scene: Scene) -> Prediction:
         """From an untouched photo and the patient's face in it."""
         assert scene.box_xyxy is not None
-        if self.bundle.kind == "face-crops":
-            found = self.predict_crop(cut_out(pixels, scene))
-        else:
+        bundle = self.bundle
+        if reason := unreadable(Picture(pixels, scene), bundle.experiment.needs_mouth):
+            return Prediction(reason=reason)
+        if bundle.kind != "face-crops":
             found = self.predict_photo(pixels, scene)
+        elif bundle.experiment.family.frames_faces and bundle.anonymize.method == "none":
+            found = self.predict_picture(Picture(pixels, scene))
+        else:
+            crop = cut_out(pixels, scene)
+            found = self.predict_photo(crop, locate_crop(crop, bundle.locate))
         return replace(found, box=tuple(scene.box_xyxy.tolist()))
 
     def predict_crop(self, pixels: np.ndarray) -> Prediction:
-        found = self.predict_photo(pixels, locate_crop(pixels, self.bundle.locate))
-        return replace(found, box=(0, 0, *size_of(pixels)))
+        scene = locate_crop(pixels, self.bundle.locate)
+        if reason := unreadable(Picture(pixels, scene), self.bundle.experiment.needs_mouth):
+            return Prediction(reason=reason)
+        return replace(self.predict_photo(pixels, scene), box=(0, 0, *size_of(pixels)))
 
     def predict_photo(self, pixels: np.ndarray, scene: Scene) -> Prediction:
         try:
@@ -82,7 +96,7 @@ class Model:
     def predict_picture(self, picture: Picture) -> Prediction:
         """From a picture as the model is shown it: already anonymized, unless the model reads originals."""
         experiment, classes = self.bundle.experiment, self.bundle.classes
-        outputs = self._session.run(None, {INPUT: network_input(picture, experiment)})
+        outputs = self._outputs(picture)
         scores = experiment.family.scores(outputs[0])[0]
         if not scores.any():
             return Prediction(reason="the model found nothing")
@@ -96,6 +110,16 @@ class Model:
             return Picture(pixels, scene)
         return self._anonymizer.anonymize(pixels, size_of(pixels), scene).as_stored()
 
+    def _outputs(self, picture: Picture) -> list[np.ndarray]:
+        if self.folder == BUILTIN_FOLDER:  # It has run already, to see whether the mouth is covered.
+            return [read_face(picture).logits[None]]
+        return self._session.run(None, {INPUT: network_input(picture, self.bundle.experiment)})
+
     @cached_property
     def _anonymizer(self) -> Anonymizer:
         return anonymizer_for(self.bundle.anonymize, self.bundle.kind, find_basis(self.bundle, self._given_basis))
+
+
+@cache
+def _opened_once(folder: Path, basis: Path | None) -> Model:
+    return Model(folder, basis)

@@ -14,19 +14,21 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder, write_text
 from bedside.core.fingerprints import installed
 from bedside.core.git_exclude import hide_if_in_workspace
-from bedside.export.bundle import WEIGHTS_FOLDER, Bundle, read_bundle
+from bedside.export.bundle import WEIGHTS_FOLDER, Bundle, bundle_to_run
 from bedside.export.lookup import find_export
 from bedside.faces import weights
+from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.readers.settings import FACE_KINDS
 
 NAME = "bedside_predict"
 # What predicting imports.
 _LIBRARIES = (
     "PIL", "configobj", "cv2", "dateutil", "dlib", "filelock", "jinja2", "joblib", "numpy", "onnxruntime",
-    "pillow_heif", "platformdirs", "pydantic", "python_calamine", "ruamel", "safetensors", "tqdm", "typer",
+    "pillow_heif", "platformdirs", "pydantic", "python_calamine", "ruamel", "safetensors", "threadpoolctl", "tqdm",
+    "typer",
 )  # fmt: skip
 _FOR_VIDEOS = ("av",)
-_FOR_SURROGATES = ("scipy", "threadpoolctl")
+_FOR_SURROGATES = ("scipy",)
 # Up to Debian 12's glibc, so that the wheels suit it and Debian 13, and Raspberry Pi OS on either.
 _GLIBC_MINORS = range(17, 37)
 
@@ -34,7 +36,7 @@ _GLIBC_MINORS = range(17, 37)
 def pack(model: str | Path, folder: Path, machine: str | None = None, python: str | None = None) -> int:
     """Returns the bytes written. pip fetches this environment's versions, for this computer or another."""
     export = find_export(model)
-    bundle = read_bundle(export)
+    bundle = bundle_to_run(export)
     if (folder := folder.resolve()).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BedsideError(f"{folder} already holds something. Name a new or empty folder.")
     pins = pins_for(bundle.kind, has_surrogates=bundle.basis_md5 is not None)
@@ -74,7 +76,7 @@ def _weights_for(bundle: Bundle) -> list[Path]:
 
 
 def _write_our_wheel(folder: Path, pins: list[str]) -> None:
-    """Under a name of its own, since it asks for fewer libraries than Bedside does."""
+    """Under a name of its own, since it asks for fewer libraries than Bedside does. It holds `builtin`."""
     package, release = Path(bedside.__file__).parent, version("bedside")
     about = ["Metadata-Version: 2.1", f"Name: {NAME}", f"Version: {release}", "License: AGPL-3.0-only"]
     texts = {
@@ -83,7 +85,7 @@ def _write_our_wheel(folder: Path, pins: list[str]) -> None:
         "entry_points.txt": ["[console_scripts]", "bedside = bedside.cli.packed:main"],
     }
     with WheelFile(folder / f"{NAME}-{release}-py3-none-any.whl", "w") as wheel:
-        for file in sorted([*package.rglob("*.py"), *package.rglob("*.html")]):
+        for file in sorted([*package.rglob("*.py"), *package.rglob("*.html"), *BUILTIN_FOLDER.iterdir()]):
             wheel.write(str(file), f"bedside/{file.relative_to(package).as_posix()}")
         for name, lines in texts.items():
             wheel.writestr(f"{wheel.dist_info_path}/{name}", "\n".join(lines) + "\n")

@@ -20,6 +20,8 @@ class Experiment(Section):
     """The model's own switches."""
     train: SerializeAsAny[Training] = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
     open_set: OpenSet | None = None
+    needs_mouth: bool = True
+    """Off, a face whose mouth is covered still gets a class. It is for classes that lie in the eyes."""
 
     @property
     def family(self) -> Family:

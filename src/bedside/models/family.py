@@ -25,6 +25,8 @@ class Family:
     is_detector: ClassVar[bool] = False
     reads_originals: ClassVar[bool] = False
     """It is shown the untouched picture, in memory, and not the stored one."""
+    frames_faces: ClassVar[bool] = False
+    """It cuts a face out of a photo as its training crops were cut, so it needs no crop from anyone else."""
     outputs: ClassVar[tuple[str, ...]] = ("logits", "features")
     """Of the exported network."""
 
@@ -57,6 +59,7 @@ class Family:
 class MouthFamily(Family):
     """Models that also give the probability that the mouth is covered."""
 
+    frames_faces = True
     outputs = ("logits", "features", "covered")
 
 

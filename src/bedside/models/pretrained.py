@@ -12,6 +12,8 @@ HUB_OWNER = "timm/"
 WEIGHTS_FILE = "model.safetensors"
 # Of a Bedside training: the record lies in its train folder, and the weights in a subfolder for each fit.
 RECORD_FILE, TRAINED_FILE = "record.json", "weights.safetensors"
+NETWORK_FILE = "model.onnx"
+BUILTIN, BUILTIN_FOLDER = "builtin", Path(__file__).with_name("builtin_export")
 EARLIER_TRAINING = f"an experiment's name, a train folder or its {TRAINED_FILE}"
 
 

@@ -37,12 +37,11 @@ class ExportFacts:
     """Which of the training's fits it is."""
 
 
-def export(experiment: StoredExperiment, folder: Path) -> ExportFacts:
+def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -> ExportFacts:
+    """`fit` names a fold to take instead of the fit that is deployed."""
     settings, record = experiment.settings, experiment.record()
-    trained, rows = (
-        experiment.folder("train") / record.exported,
-        manifest.kept(experiment.dataset.manifest("anonymize")),
-    )
+    fit = fit or record.exported
+    trained, rows = experiment.folder("train") / fit, manifest.kept(experiment.dataset.manifest("anonymize"))
     network = load_network(trained, settings, record.classes)
     inputs = [network_input(picture, settings) for picture in experiment.samples(rows.head(CHECKED_SAMPLES))]
     write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
@@ -50,12 +49,12 @@ def export(experiment: StoredExperiment, folder: Path) -> ExportFacts:
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
         if path.name != WEIGHTS_FILE:
             shutil.copyfile(path, folder / path.name)
-    write_bundle(folder, bundle := _describe(experiment, record, rows))
-    return ExportFacts(bundle, rows, inputs[0], difference, record.exported)
+    write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
+    return ExportFacts(bundle, rows, inputs[0], difference, fit)
 
 
-def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame) -> Bundle:
-    dataset, decision = experiment.dataset, record.fits[record.exported].details
+def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:
+    dataset, decision = experiment.dataset, record.fits[fit].details
     # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
     source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
     anonymize, basis = dataset.settings.anonymize, basis_md5(dataset.folder("anonymize") / BASIS_FILE)
