@@ -25,7 +25,7 @@ from bedside.core import manifest
 from bedside.core.workspace import Workspace
 from bedside.pipeline.params import load_params
 from bedside.pipeline.studies.catalog import create_workspace
-from bedside.review.contents import Start
+from bedside.review.queues import Query
 from bedside.review.server import ReviewServer
 from bedside.review.session import Session
 from bedside.sources.labels.store import GivenLabels, LabelDecision
@@ -83,9 +83,9 @@ def measure(workspace: Workspace, server: ReviewServer) -> dict[str, list[str]]:
             return client.get(route, params={"scope": SCOPE, **query}).raise_for_status()
 
         def correct() -> None:
-            change = {"sample": page[0], "action": "label", "label": CLASSES[0]}
+            version = get("cards", samples=",".join(page)).json()[0]["version"]
+            change = {"sample": page[0], "version": version, "action": "label", "label": CLASSES[0]}
             client.post("change", params={"scope": SCOPE}, json=change).raise_for_status()
-            get("cards", samples=",".join(page))
 
         times = {"The first list, which reads the workspace": timed(lambda: get("listing"), 1)}
         page = get("listing").json()["queue"]["samples"][-24:]
@@ -107,7 +107,7 @@ if __name__ == "__main__":
     pictures = parser.parse_args().pictures
     with tempfile.TemporaryDirectory() as scratch:
         ward = large_ward(Path(scratch), pictures)
-        with ReviewServer(Session(ward, partial(read_contents, ward)), Start(SCOPE)) as serving:
+        with ReviewServer(Session(ward, partial(read_contents, ward)), Query(scope=SCOPE)) as serving:
             Thread(target=serving.serve_forever, daemon=True).start()
             rows = [[name, *times] for name, times in measure(ward, serving).items()]
             print_table([f"With {pictures:,} pictures", "Seconds", "CPU seconds"], rows)

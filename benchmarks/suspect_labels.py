@@ -29,12 +29,15 @@ def found_first(session: Session, seed: int) -> tuple[int, int, int, int]:
     browsing = Query(scope=SCOPE, reason=KEPT)
     samples = session.listing(browsing).queue.samples
     flipped = np.random.default_rng(seed).choice(samples, round(FLIPPED * len(samples)), replace=False).tolist()
-    for card in session.cards(browsing, flipped):
-        session.change(browsing, Change(sample=card.id, action="label", label=OPPOSITE[str(card.label)]))
+    flips = [
+        Change(sample=card.id, version=card.version, action="label", label=OPPOSITE[str(card.label)])
+        for card in session.cards(browsing, flipped)
+    ]
+    receipts = [session.change(browsing, flip) for flip in flips]
     session.ranking(SCOPE, again=True).join()
     first = session.listing(Query(scope=SCOPE, view="suspects")).queue.samples[: round(LOOKED_AT * len(samples))]
-    for _ in flipped:
-        session.undo()
+    for receipt in receipts:
+        session.undo(receipt.change)
     return len(samples), len(flipped), len(first), len(set(first).intersection(flipped))
 
 

@@ -86,7 +86,7 @@ def test_a_review_ranks_labels_with_what_training_has_measured(ward, monkeypatch
     params, measured = ward.params, measurements_in(ward.workspace)
     contents = Contents(params.sources, {"ward": ward.stored_dataset}, {}, {"ward": params.probe_of("ward")})
     monkeypatch.delattr(Original, "load")
-    (ranking := Session(ward.workspace, lambda: contents).ranking("source/ward")).join()
+    (ranking := Session(ward.workspace, lambda: contents).ranking("dataset/ward")).join()
     assert ranking.problem is None and ENCODER in ranking.basis
     assert np.mean([opinion.of_label > 0.5 for opinion in ranking.suspects.values()]) > 0.8
     assert measurements_in(ward.workspace) == measured

@@ -71,9 +71,10 @@ class Review:
 
     def __init__(self, workspace, stack, name=None):
         self.session = Session(workspace, partial(read_contents, workspace))
-        self.server = stack.enter_context(ReviewServer(self.session, self.session.contents().start(name)))
+        self.server = stack.enter_context(ReviewServer(self.session, self.session.start(name)))
         Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
         stack.callback(self.server.shutdown)
+        self.done = []
         self.origin = f"http://127.0.0.1:{self.server.server_port}"
         self.client = stack.enter_context(httpx.Client(base_url=self.server.address, timeout=600, trust_env=False))
 
@@ -84,8 +85,22 @@ class Review:
         params = {"scope": self.server.start.scope, **query}
         return self.client.post(route, params=params, json=body or {}, headers={"Origin": self.origin})
 
-    def change(self, sample, action, view="browse", **fields):
-        return self.post("change", {"sample": sample, "action": action, **fields}, view=view).raise_for_status().json()
+    def attempt(self, sample, action, view="browse", **fields):
+        (card,) = self.get("cards", samples=sample).json()
+        return self.post(
+            "change", {"sample": sample, "version": card["version"], "action": action, **fields}, view=view
+        )
+
+    def change(self, *arguments, **fields):
+        """How many samples it reached."""
+        receipt = self.attempt(*arguments, **fields).raise_for_status().json()
+        self.done.append(receipt["change"])
+        return len(receipt["reached"])
+
+    def undo(self):
+        reply = self.post("undo", change=self.done[-1])
+        self.done = self.done[:-1] if reply.is_success else self.done
+        return reply
 
     def cards(self, **query):
         """By file, in the view's order."""

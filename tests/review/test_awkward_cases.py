@@ -49,10 +49,10 @@ def test_a_change_that_a_run_picked_up_after_its_check_is_rerun_once_undone(ward
 
     check()
     review.change(ward.sample(ward.MISLABELLED), "label", label="positive")
-    review.change(ward.sample(ward.CROWDED), "face")
+    review.change(ward.sample(ward.CROWDED), "face", face=0)
     ward.run("collect", "locate")
     for _ in range(2):
-        review.post("undo").raise_for_status()
+        review.undo().raise_for_status()
     assert stale_stamps(ward.workspace, ward.params) == {"collect@ward", "locate@ward"}
     check()
     ward.run("collect", "locate")
@@ -117,7 +117,7 @@ def test_a_change_that_could_not_be_saved_is_not_shown(ward, review, monkeypatch
         raise OSError(errno.ENOSPC, "")
 
     monkeypatch.setattr(store, "write_text", full_disk)
-    reply = review.post("change", {"sample": ward.sample(ward.MISLABELLED), "action": "exclude"})
+    reply = review.attempt(ward.sample(ward.MISLABELLED), "exclude")
     assert "disk is full" in reply.json()["error"]
     assert not review.cards()[ward.MISLABELLED]["is_excluded"]
 
@@ -125,13 +125,13 @@ def test_a_change_that_could_not_be_saved_is_not_shown(ward, review, monkeypatch
 def test_an_undo_waits_for_a_source_that_is_disconnected(ward, review, tmp_path):
     review.change(sample := ward.sample(ward.MISLABELLED), "exclude")
     shutil.move(ward.photos, tmp_path / "away")
-    assert "Connect their drive" in review.post("undo").json()["error"]
+    assert "Connect their drive" in review.undo().json()["error"]
     shutil.move(tmp_path / "away", ward.photos)
-    assert review.post("undo").json() == sample
+    assert review.undo().json() == sample
 
 
 def test_a_photo_whose_chosen_face_is_no_longer_found_shows_as_rejected(ward, review):
-    review.change(ward.sample(ward.CROWDED), "face")
+    review.change(ward.sample(ward.CROWDED), "face", face=0)
     assert review.cards()[ward.CROWDED]["reason"] is None
     stored = read_json(path := store.labels_file(ward.workspace, "ward"))
     next(iter(stored["labels"].values()))["face_xyxy"] = [200, 0, 280, 60]

@@ -34,8 +34,8 @@ def test_the_next_run_picks_changes_up_and_moves_nobody(ward, review):
     sides = [{(row["subject"], row["split"]) for row in rows.values() if row["split"]} for rows in (before, after)]
     assert sides[0] == sides[1] and len(dict(sides[1])) == len(sides[1])
 
-    while review.post("undo").is_success:
-        pass
+    while review.done:
+        review.undo().raise_for_status()
     assert review.cards()[trained[0]]["label"] == "neutral"
     assert review.cards()["positive/P0_0.jpg"]["reason"] is None
     assert ward.rows() == before
@@ -55,12 +55,12 @@ def test_a_change_makes_only_the_stage_that_reads_it_stale(ward, review):
     def stale_after(*change, **fields):
         review.change(*change, **fields)
         stale = {name for name, stamp in all_stamps(ward.workspace, ward.params).items() if stamp != before[name]}
-        review.post("undo").raise_for_status()
+        review.undo().raise_for_status()
         return stale
 
     assert stale_after(sample, "label", label="positive") == stale_after(sample, "exclude") == {"collect/ward"}
     assert stale_after(sample, "exclude", "suspects") == {"collect/ward", "report"}
-    assert stale_after(ward.sample(ward.CROWDED), "face") == {"locate/ward"}
+    assert stale_after(ward.sample(ward.CROWDED), "face", face=0) == {"locate/ward"}
     assert stale_after(sample, "label", "suspects", label="neutral") == set()
 
 
@@ -105,7 +105,7 @@ def test_two_reviews_and_an_import_lose_nothing(ward, serve):
 
     reviews[0].change(ward.sample(ward.UNLABELLED), "label", label="neutral")
     import_one(ward, ward.UNLABELLED, "positive")
-    assert "changed that picture since" in reviews[0].post("undo").json()["error"]
+    assert "changed that picture since" in reviews[0].undo().json()["error"]
     assert reviews[0].cards()[ward.UNLABELLED]["label"] == "positive"
 
 
@@ -118,7 +118,7 @@ def test_labels_of_format_1_are_read_and_kept(ward, review):
 
 
 def test_a_mistyped_label_is_refused(ward, review):
-    reply = review.post("change", {"sample": ward.sample(ward.MISLABELLED), "action": "label", "label": "postive"})
+    reply = review.attempt(ward.sample(ward.MISLABELLED), "label", label="postive")
     assert "mistyped 'positive'" in reply.json()["error"]
 
 

@@ -1,7 +1,15 @@
 import shutil
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+
+from bedside.access.paths import record_path
+from bedside.core import manifest
+from bedside.core.files import read_json, write_json
+from bedside.sources.labels.store import labels_file
+from bedside.sources.phantoms.faces import draw
+from support.sources import encoded, write
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 # It only keeps a broken page from hanging the suite.
@@ -20,7 +28,8 @@ def page(browser):
     page.set_default_timeout(120_000)
     page.on("pageerror", problems.append)
     page.on("dialog", problems.append)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    # A refusal has the status 409, which the browser logs.
+    page.on("console", lambda said: said.type == "error" and "409" not in said.text and problems.append(said.text))
     page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
     yield page
     page.close()
@@ -92,3 +101,120 @@ def test_file_names_and_labels_stay_text_and_fit_a_phone(ward, review, page):
     expect(page.locator("#labels")).to_contain_text(label)
     assert page.evaluate("Promise.all([...document.images].map(image => image.decode())).then(all => all.length)") >= 3
     assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [1, 390]
+
+
+def opened(page, review, file=None):
+    page.goto(review.server.address)
+    expect(page.locator("#position")).to_contain_text("1 of")
+    if file:
+        page.locator("#file").fill(file)
+        page.keyboard.press("Enter")
+        expect(page.locator("#facts")).to_contain_text(file)
+    return page
+
+
+def stored(ward, source="ward"):
+    file = labels_file(ward.workspace, source)
+    return list(read_json(file)["labels"].values()) if file.exists() else []
+
+
+def test_keys_meant_for_a_menu_a_face_or_the_next_sample_change_no_label(ward, review, page):
+    opened(page, review)
+    for menu, typed in {"Class": "neutral", "Person": "P2"}.items():
+        page.get_by_label(menu).focus()
+        page.keyboard.type(typed, delay=40)
+        page.keyboard.press("Enter")
+    expect(page.locator("#position")).to_have_text("1 of 1")
+    expect(page.locator("#facts")).to_contain_text("neutral/P2_0.jpg")
+    page.keyboard.type("f2")
+    expect(page.locator("#status")).to_contain_text("no face to choose")
+    assert stored(ward) == []
+
+    page.keyboard.press("Escape")
+    expect(page.locator("#status")).to_be_hidden()
+    page.keyboard.press("a")
+    expect(page.locator("#status")).to_contain_text("last in the list")
+    page.keyboard.press("2")
+    expect(page.locator("#status")).to_contain_text("ignored")
+    assert stored(ward) == [{"accepted": "neutral"}]
+
+
+def test_an_older_tab_overwrites_nothing_and_each_tab_undoes_its_own(ward, review, page, browser):
+    with browser.new_page() as newer:
+        opened(page, review), opened(newer, review)
+        newer.keyboard.press("x")
+        expect(newer.locator(".mark")).to_have_text(["excluded"])
+        page.keyboard.press("1")
+        expect(page.locator("#status")).to_contain_text("Another tab")
+        expect(page.locator(".mark")).to_have_text(["excluded"])
+        page.keyboard.press("u")
+        expect(page.locator("#status")).to_contain_text("nothing to undo")
+        assert stored(ward) == [{"excluded": True}]
+        newer.reload()
+        expect(newer.locator("#position")).to_contain_text("2 of")
+        newer.keyboard.press("u")
+        expect(newer.locator("#status")).to_have_text("Undone.")
+    assert stored(ward) == []
+
+
+def test_a_recording_is_labelled_from_its_rejected_first_frame_and_then_left(ward, serve, page):
+    page.set_viewport_size({"width": 1366, "height": 650})
+    opened(page, review := serve("mats"))
+    expect(page.locator("#facts")).to_contain_text("Rejected")
+    expect(page.locator("#controls")).to_be_in_viewport(ratio=1)
+    file = page.locator(".tile").first.get_attribute("title")
+    page.keyboard.type("wcprone\n")
+    expect(page.locator("#position")).to_contain_text("6 of")
+    expect(page.locator("#facts")).not_to_contain_text(file)
+    assert len(review.get("listing", label="prone").json()["queue"]["samples"]) == 5
+    ward.run("collect", key="mats")
+    assert manifest.read(ward.workspace.source("mats", "collect"))["label"].eq("prone").sum() == 5
+
+
+def test_a_new_batch_gets_its_datasets_labels_and_proposals_whatever_was_undone(ward, serve, page, tmp_path):
+    params = read_json(ward.workspace.params_file)
+    params["sources"]["march"] = params["sources"]["ward"]
+    params["datasets"]["ward"]["sources"].append("march")
+    params["datasets"]["ward"]["labels"] = {"map": {"positive": "smiling"}}
+    write_json(ward.workspace.params_file, params)
+    smile = encoded(Image.fromarray(draw(1, "positive", 1)), "JPEG")
+    record_path(ward.workspace, "march", write(tmp_path / "march", {"P40_1.jpg": smile}))
+    ward.run("collect", "locate", key="march")
+    page.goto(serve("march").server.address)
+    expect(page.locator("#accept")).to_contain_text("Accept positive")
+    expect(page.locator("#labels button")).to_have_text(["neutral 1", "positive 2"])
+    page.keyboard.type("csmiling\n")
+    expect(page.locator("#label")).to_have_text("smiling")
+    page.keyboard.press("u")
+    expect(page.locator("#accept")).to_contain_text("Accept positive")
+
+
+def test_choosing_a_face_is_no_check_of_the_label_and_is_taken_back_by_itself(ward, review, page):
+    page.goto(f"{review.server.address}#view=faces")
+    expect(page.locator("svg .choice")).to_have_count(2)
+    page.keyboard.press("a")
+    expect(page.locator("#status")).to_contain_text("Press the number")
+    page.keyboard.press("2")
+    expect(page.locator(".mark")).to_have_text("chosen")
+    assert review.cards()[ward.CROWDED]["state"] == "to review"
+    review.change(ward.sample(ward.CROWDED), "revert")
+    assert [*stored(ward)[0]] == ["face_xyxy"]
+    page.locator(".tile").click()
+    expect(page.locator("#status")).to_be_hidden()
+    page.get_by_role("button", name="Revert").click()
+    expect(page.locator(".mark")).to_have_count(0)
+    assert stored(ward) == []
+
+
+def test_counts_follow_filters_and_changes_and_a_changed_file_is_named(ward, review, page):
+    page.set_viewport_size({"width": 1366, "height": 650})
+    (ward.photos / ward.MISLABELLED).write_bytes(b"something else")
+    opened(page, review).get_by_label("Person").select_option("P3")
+    classes = page.get_by_label("Class").locator("option")
+    expect(classes).to_have_text(["All", "neutral · 2"])
+    expect(page.locator("#detail")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("2")
+    expect(classes).to_have_text(["All", "neutral · 1", "positive · 1"])
+    page.reload()
+    expect(page.locator("#position")).to_have_text("2 of 2")
+    expect(page.locator("#pictures")).to_contain_text("This file has changed or gone")

@@ -66,7 +66,7 @@ def test_a_request_names_samples_and_never_files(ward, review):
         assert review.get(route).status_code in (404, 409)
     assert "Unknown source or dataset" in review.get("listing", scope="source/../ward").json()["error"]
     assert review.get("listing", view="everything").status_code == 400
-    assert review.post("change", {"sample": sample, "action": "label", "label": "x" * 201}).status_code == 400
+    assert review.attempt(sample, "label", label="x" * 201).status_code == 400
 
 
 def test_a_port_that_is_taken_is_explained(review):

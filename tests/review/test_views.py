@@ -14,7 +14,7 @@ from bedside.evaluation.plots import confusion_counts
 from bedside.faces.scene import AMBIGUOUS
 from bedside.models.probe.cross_fitting import held_out_probabilities
 from bedside.models.probe.inputs import GEOMETRY, MISSING
-from bedside.review.contents import Start
+from bedside.review.queues import Query
 from bedside.sources.labels.store import labels_file
 from support.sources import pictures, write
 
@@ -22,8 +22,9 @@ from support.sources import pictures, write
 def test_a_name_opens_its_source_dataset_or_experiment(review):
     start = review.session.contents().start
     assert [start(name) for name in (None, "ward", "mats", "model")] == [
-        Start("dataset/ward"), Start("dataset/ward"), Start("source/mats"), Start("dataset/ward", "model"),
-    ]  # fmt: skip
+        *(Query(scope=scope) for scope in ("dataset/ward", "dataset/ward", "source/mats")),
+        Query(scope="dataset/ward", view="mistakes", experiment="model"),
+    ]
     with pytest.raises(BedsideError, match="Did you mean 'mats'"):
         start("mat")
 
@@ -96,9 +97,11 @@ def test_a_source_with_no_labels_can_be_labelled_once_it_is_collected(ward, serv
     params["sources"]["new"] = {"one_photo_per_person": True}
     write_json(ward.workspace.params_file, params)
     record_path(ward.workspace, "new", write(tmp_path / "new", pictures("a.png", "b.png") | {"c.png": b"broken"}))
-    review = serve("new")
-    assert "dvc repro locate@new" in review.get("listing").json()["error"]
+    with pytest.raises(BedsideError, match="dvc repro locate@new"):
+        serve("new")
     ward.run("collect", key="new")
+    review = serve("new")
+    assert review.server.start.view == "unlabelled"
     assert review.cards()["c.png"]["geometry"] is None
     waiting = review.cards(view="unlabelled")
     assert list(waiting) == ["a.png", "b.png"]
@@ -114,7 +117,7 @@ def test_mat_frames_are_drawn_ranked_and_corrected_by_the_recording(serve):
     frame = review.cards(file=file)[file]
     drawn = np.asarray(Image.open(io.BytesIO(review.get(f"picture/{frame['id']}/original").content)).convert("L"))
     assert drawn.shape == (64, 32) and drawn[24:40].mean() > 2 * drawn[:16].mean(), "a sitter's head is off the mat"
-    assert review.change(frame["id"], "label", label="left", whole_clip=True) == 4
+    assert review.change(frame["id"], "label", label="left", whole_clip=True) == 5
     assert file in list(review.cards(view="suspects"))[:4]
 
 
@@ -143,5 +146,5 @@ def test_forget_erases_a_persons_changes_and_undo_cannot_bring_them_back(ward, r
     shutil.copytree(tmp_path / "data", ward.workspace.root / "data", dirs_exist_ok=True)
     shutil.copy(tmp_path / "links", ward.workspace.links("ward"))
     assert {"P2", "P3"} & {card["person"] for card in review.cards().values()} == {"P2"}
-    assert review.post("undo").status_code == 409
+    assert review.undo().status_code == 409
     assert list(read_json(labels_file(ward.workspace, "ward"))["labels"].values()) == [{"excluded": True}]

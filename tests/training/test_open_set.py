@@ -99,6 +99,6 @@ def test_a_trained_model_names_the_postures_it_knows_and_refuses_another(tmp_pat
     across_the_bed = Picture(np.pad(record(0, "supine")[0, :32].T, ((16, 16), (0, 0))))
     assert predict(folder, settings, KNOWN, [across_the_bed]).unknown.all()
 
-    plots.draw(tmp_path, predictions.novelty, truth < 0)
+    plots.draw(tmp_path, predictions.novelty, truth < 0, "mahalanobis")
     plots.draw_personal(tmp_path, folder, settings, KNOWN, test, predictions)
     assert {path.stem for path in tmp_path.glob("*.png")} == {"open_set_curves", "embedding", "feature_maps"}

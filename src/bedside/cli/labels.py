@@ -1,4 +1,5 @@
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,15 +19,17 @@ def command(
     action: Action,
     source: Annotated[str, typer.Argument(help="The name of a source in params.yaml.")],
     file: Annotated[Path, typer.Argument(help="A .csv file, or a .json file for Label Studio.")],
-    classes: Annotated[str, typer.Option(help="On export: the choices in Label Studio, separated by commas.")] = "",
+    classes: Annotated[str, typer.Option(help="On export: the labels to choose from, separated by commas.")] = "",
     model: Annotated[bool, typer.Option("--model", help="On import: a model proposed these labels.")] = False,
 ) -> None:
     """Export a source's unlabelled pictures for labelling, or import their labels."""
     from bedside.pipeline.params import load_params
-    from bedside.sources.labels.round_trip import export_tasks, import_labels
+    from bedside.review.proposals import Proposer, classes_of, labels_on_offer
+    from bedside.sources.labels.round_trip import export_tasks, import_labels, labels_of
 
     workspace = Workspace.find()
-    settings = named(load_params(workspace).sources, source, "source")
+    params = load_params(workspace)
+    settings = named(params.sources, source, "source")
     if action is Action.IMPORT:
         if not file.is_file():
             raise BedsideError(f"There is no file {file}. Check the path.")
@@ -45,9 +48,16 @@ def command(
         print("Next: dvc repro")
         return
     _check_target(workspace, file, settings.public)
-    choices = [name for word in classes.split(",") if (name := tidy(word))]
-    exported = export_tasks(workspace, source, settings, file, choices)
-    print(f"Listed {exported.pictures:,} pictures of {exported.folder} in {file}.")
+    # A new batch keeps to the classes of its dataset.
+    home = next((one for one in params.datasets.values() if source in one.sources), None)
+    together = {name: params.sources[name] for name in (home.sources if home else [source])}
+    asked = [name for word in classes.split(",") if (name := tidy(word))]
+    choices = asked or labels_on_offer(*labels_of(workspace, together), settings.kind)
+    proposer = Proposer(classes_of(choices, home.labels.map if home else {}))
+    exported = export_tasks(workspace, source, settings, file, choices, partial(proposer.labels_for, settings))
+    print(
+        f"Listed {exported.pictures:,} pictures of {exported.folder} in {file}, {exported.proposals:,} with a proposal."
+    )
     if file.suffix.lower() == ".csv":
         print(f"Fill in its label column, then: bedside labels import {source} {file}")
     else:

@@ -23,17 +23,16 @@ def command(
 
     from bedside.core.processes import treat_termination_as_interrupt
     from bedside.review.browser import opened_in_browser
-    from bedside.review.queues import Query
     from bedside.review.server import ReviewServer
     from bedside.review.session import Session
 
     workspace = Workspace.find()
     labels = [label for word in classes.split(",") if (label := tidy(word))]
     session = Session(workspace, partial(read_contents, workspace), labels)
-    start = session.contents().start(name)
+    start = session.start(name)
     treat_termination_as_interrupt()
     with ReviewServer(session, start, port) as server:
-        count = len(session.listing(Query(scope=start.scope)).queue.samples)
+        count = len(session.listing(start.model_copy(update={"view": "browse"})).queue.samples)
         print(f"Review {count:,} samples of {start.scope.replace('/', ' ')} at {server.address}")
         print("The address opens the untouched pictures, so keep it to yourself. Ctrl-C stops.", flush=True)
         with opened_in_browser(workspace, server.address) if browser else nullcontext(), suppress(KeyboardInterrupt):

@@ -18,6 +18,7 @@ from bedside.training.record import Fit
 # As wide as a phone, so that the report never shrinks a figure's lettering.
 WIDTH_INCHES = 3.6
 DOTS_PER_INCH = 160
+_HISTORY = ["fit", "epoch", "train_loss", "val_accuracy"]
 
 
 def save(figure: Figure, target: Any) -> None:
@@ -66,7 +67,7 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
         for name, fit in fits.items()
         for epoch, entry in enumerate(fit.history, 1)
     ]
-    history = pd.DataFrame(rows)
+    history = pd.DataFrame(rows, columns=_HISTORY)
     kept = history[history["epoch"] == history["fit"].map({name: fit.best_epoch for name, fit in fits.items()})]
     panels = {"train_loss": "training loss", "val_accuracy": "validation accuracy"}
     for axes, (metric, words) in zip(figure.subplots(2, sharex=True), panels.items(), strict=True):
@@ -80,4 +81,4 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     figure.axes[0].legend(fontsize=9)
     figure.suptitle(fill(title, 40), fontsize=10)
     save(figure, folder / "curves.png")
-    write_csv(folder / "history.csv", ["fit", "epoch", "train_loss", "val_accuracy"], rows)
+    write_csv(folder / "history.csv", _HISTORY, rows)

@@ -68,7 +68,8 @@ no face was found or could be read, counts as wrong. `answered` is the share tha
 
 ## Limits
 
-{_ward(summary)}The figures hold for data like the test set. Check the model on your own people, camera or mat before relying on it.
+{_ward(summary)}\
+The figures hold for data like the test set. Check the model on your own people, camera or mat before relying on it.
 {_PROBE_REVEALS if experiment.family.reads_originals else _WEIGHTS_REVEAL}
 """
 

@@ -1,10 +1,11 @@
 """All that the page shows of one sample, apart from its pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bedside.review.opinions import Opinion
+from bedside.review.opinions import Opinion, Opinions
 from bedside.review.queues import person_of, state_of
 from bedside.review.samples import Sample
 from bedside.review.scope import UNCLEAR_FACE, Scope
@@ -25,6 +26,8 @@ class Geometry:
 @dataclass(frozen=True)
 class Card:
     id: str
+    version: str
+    """A change must name it."""
     kind: str
     file: str
     part: int | None
@@ -37,6 +40,7 @@ class Card:
     source_label: str | None
     state: str
     is_excluded: bool
+    has_chosen_face: bool
     geometry: Geometry | None
     """None for a file that could not be read."""
     stored: int
@@ -44,10 +48,19 @@ class Card:
     opinion: Opinion | None
 
 
-def card(scope: Scope, sample: Sample, opinion: Opinion | None) -> Card:
+def cards(scope: Scope, ids: Sequence[str], opinions: Opinions) -> list[Card]:
+    """Of those that may still be shown."""
+    samples = list(filter(None, map(scope.find, ids)))
+    # The frames of a recording share a version, which takes long to work out.
+    versions = {key: scope.version(one) for key, one in {one.clip or one.id: one for one in samples}.items()}
+    return [_card(scope, one, versions[one.clip or one.id], opinions.get(one.id)) for one in samples]
+
+
+def _card(scope: Scope, sample: Sample, version: str, opinion: Opinion | None) -> Card:
     one, row, link = scope.standing(sample), sample.original.row, sample.original.link
     return Card(
         id=sample.id,
+        version=version,
         kind=row["kind"],
         file=link["file"],
         part=link["part"],
@@ -60,6 +73,7 @@ def card(scope: Scope, sample: Sample, opinion: Opinion | None) -> Card:
         source_label=sample.listed.label,
         state=state_of(one),
         is_excluded=one.decision.excluded,
+        has_chosen_face=bool(one.decision.face_xyxy),
         geometry=_geometry(sample, one.decision.face_xyxy) if sample.sha256 else None,
         # A stored frame is the one that is shown already.
         stored=0 if row["kind"] == "frames" else len(scope.placements.stored.get(sample.id, ())),

@@ -17,11 +17,13 @@ from bedside.sources.labels.store import LabelDecision, has_human_label
 
 class Change(BaseModel):
     sample: str
-    action: Literal["label", "exclude", "face", "revert"]
+    version: str
+    """The card's. If the sample has changed since that was drawn, the change is refused."""
+    action: Literal["label", "exclude", "revert", "face"]
     """To accept a label is to give it again."""
     label: str = Field("", max_length=200)
-    face: int = 0
-    """A position in `Sample.faces_xyxy`."""
+    face: int | None = None
+    """A position in `Sample.faces_xyxy`. None takes the choice back."""
     whole_clip: bool = False
     """Apply it to every frame of the sample's recording or video."""
 
@@ -31,29 +33,36 @@ class Done:
     """A change that has been stored, and what it replaced."""
 
     sample: str
-    source: str
+    scope: str
     decisions: dict[str, tuple[LabelDecision, LabelDecision]]
     """Before and after, by the picture's SHA-256."""
-    reached: int
-    """How many samples those pictures are."""
+    reached: list[str]
+    """The samples that it applied to."""
 
 
 def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
     """`prompted` says that a model pointed at the sample."""
     sample = scope.sample(change.sample)
-    if not sample.sha256:
-        raise BedsideError("This file was never read, so there is nothing to change. Its reason says why.")
+    chosen = scope.recording(sample) if change.whole_clip and change.action != "face" else [sample]
+    # A decision follows the content, so it reaches every copy.
+    pictures: dict[str, list[Sample]] = {one.sha256: [] for one in chosen if one.sha256}
+    for one in scope.sources[sample.source].values():
+        pictures.get(one.sha256 or "", []).append(one)
+    if not pictures:
+        whole = " To change its whole recording, press W first." * bool(sample.clip and not change.whole_clip)
+        raise BedsideError(f"This sample could not be read, so there is nothing to change.{whole}")
     if change.action == "label":
         _refuse_slip(scope, change.label)
-    if change.action == "face" and change.face not in range(len(sample.faces_xyxy)):
+    if change.action == "face" and change.face not in (None, *range(len(sample.faces_xyxy))):
         raise BedsideError("No such face was found in this picture. Choose one of the numbered boxes.")
     given, decisions = scope.given[sample.source], {}
-    pictures = _pictures_reached(scope, sample, change.whole_clip and change.action != "face")
     with given.editing():
+        if scope.version(sample) != change.version:
+            raise BedsideError("Another tab or an import has changed this since it came up. Look again, then decide.")
         # Labelling a recording from a frame that is in use leaves its excluded frames out.
         brings_back = given.about(sample.sha256).excluded
-        for sha256, copies in pictures.items():
-            before = given.about(sha256)
+        for sha256, samples in pictures.items():
+            before, copies = given.about(sha256), [one.listed for one in samples]
             match change.action:
                 case "label":
                     kept = replace(before, excluded=False, exclusion_prompted=False) if brings_back else before
@@ -61,12 +70,13 @@ def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
                 case "exclude":
                     after = before if before.excluded else replace(before, excluded=True, exclusion_prompted=prompted)
                 case "face":
-                    after = replace(before, face_xyxy=sample.faces_xyxy[change.face])
+                    after = replace(before, face_xyxy=None if change.face is None else sample.faces_xyxy[change.face])
                 case "revert":
                     after = _reverted(before, copies, prompted)
             decisions[sha256] = before, after
             given.decide(sha256, after)
-    return Done(sample.id, sample.source, decisions, sum(map(len, pictures.values())))
+    reached = dict.fromkeys(one.id for samples in (chosen, *pictures.values()) for one in samples)
+    return Done(sample.id, scope.name, decisions, list(reached))
 
 
 def undo(scope: Scope, done: Done) -> None:
@@ -76,17 +86,6 @@ def undo(scope: Scope, done: Done) -> None:
             raise BedsideError("An import or another review has changed that picture since, so it was left as it is.")
         for sha256, (before, _) in done.decisions.items():
             given.decide(sha256, before)
-
-
-def _pictures_reached(scope: Scope, sample: Sample, whole_clip: bool) -> dict[str, list[Entry]]:
-    """By SHA-256, each with all its copies as the source lists them, since a decision follows the content."""
-    samples, clip = scope.sources[sample.source].values(), sample.original.row["clip"]
-    chosen = [one for one in samples if one.original.row["clip"] == clip] if whole_clip and clip else [sample]
-    pictures: dict[str, list[Entry]] = {one.sha256: [] for one in chosen if one.sha256}
-    for one in samples:
-        if one.sha256 in pictures:
-            pictures[one.sha256].append(one.listed)
-    return pictures
 
 
 def _labelled(before: LabelDecision, copies: list[Entry], label: str | None, prompted: bool) -> LabelDecision:
@@ -104,7 +103,7 @@ def _labelled(before: LabelDecision, copies: list[Entry], label: str | None, pro
 
 def _reverted(before: LabelDecision, copies: list[Entry], prompted: bool) -> LabelDecision:
     """Taking a person's own label back at a model's prompting is a correction like any other."""
-    bare = LabelDecision(attributes=before.attributes)
+    bare = LabelDecision(attributes=before.attributes, face_xyxy=before.face_xyxy)
     if before.label is None:
         return replace(bare, label_prompted=before.label_prompted)
     was_own = before.origin == HUMAN_LABELLED and not before.label_prompted

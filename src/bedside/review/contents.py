@@ -7,15 +7,8 @@ from bedside.core.errors import BedsideError, named
 from bedside.dataset.stored import StoredDataset
 from bedside.models.probe.settings import Options
 from bedside.readers.settings import Source
+from bedside.review.queues import Query
 from bedside.training.stored import StoredExperiment
-
-
-@dataclass(frozen=True)
-class Start:
-    """Where the page opens."""
-
-    scope: str
-    experiment: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,8 +21,9 @@ class Contents:
 
     @property
     def scopes(self) -> list[str]:
-        """What the page can show. A dataset and a source often share a name."""
-        return [*(f"dataset/{name}" for name in self.datasets), *(f"source/{name}" for name in self.sources)]
+        """What the page can show. A source is seen within its dataset, whose classes it must keep to."""
+        alone = [name for name in self.sources if not any(name in one.sources for one in self.datasets.values())]
+        return [*(f"dataset/{name}" for name in self.datasets), *(f"source/{name}" for name in alone)]
 
     def dataset_of(self, scope: str) -> StoredDataset | None:
         kind, _, name = scope.partition("/")
@@ -39,16 +33,15 @@ class Contents:
         named(dict.fromkeys(self.scopes), scope, "source or dataset")
         return list(dataset.sources) if (dataset := self.dataset_of(scope)) else [scope.partition("/")[2]]
 
-    def home_of(self, scope: str) -> StoredDataset | None:
-        """The dataset whose probe serves the scope: its own, or the first that has its source."""
-        source = self.sources_of(scope)[0]
-        return self.dataset_of(scope) or next((one for one in self.datasets.values() if source in one.sources), None)
-
-    def start(self, name: str | None) -> Start:
-        """A name that several entries share means the dataset."""
+    def start(self, name: str | None) -> Query:
+        """Where the page opens. A name that several entries share means the dataset."""
         if not self.sources:
             raise BedsideError("There is nothing to review yet. Add data with `bedside add NAME PATH`.")
-        starts = {key: Start(f"source/{key}") for key in self.sources}
-        starts |= {key: Start(f"dataset/{one.dataset.name}", key) for key, one in self.experiments.items()}
-        starts |= {key: Start(f"dataset/{key}") for key in self.datasets}
-        return named(starts, name, "source, dataset or experiment") if name else Start(self.scopes[0])
+        starts = {key: Query(scope=f"source/{key}") for key in self.sources}
+        for key, dataset in reversed([*self.datasets.items()]):
+            is_batch = len(dataset.sources) > 1
+            starts |= {source: Query(scope=f"dataset/{key}", source=source * is_batch) for source in dataset.sources}
+        for key, one in self.experiments.items():
+            starts[key] = Query(scope=f"dataset/{one.dataset.name}", view="mistakes", experiment=key)
+        starts |= {key: Query(scope=f"dataset/{key}") for key in self.datasets}
+        return named(starts, name, "source, dataset or experiment") if name else Query(scope=self.scopes[0])

@@ -21,6 +21,8 @@ class Opinion:
     """The probability of the class that the sample is labelled as."""
     should_refuse: bool = False
     """The sample is of a class that an open-set model was not taught."""
+    label: str | None = None
+    """What to give an unlabelled sample, to accept the answer."""
 
 
 Opinions = dict[str, Opinion]

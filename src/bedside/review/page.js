@@ -1,7 +1,8 @@
 // File names and labels come from the data. They reach the page only as text nodes, never as markup.
 const PAGE_SIZE = 24;
 const POLL_MILLISECONDS = 700;
-const STATUS_MILLISECONDS = 6000;
+const RECOUNT_MILLISECONDS = 300;
+const STATUS_MILLISECONDS = 8000;
 const WEAK_AGREEMENT = 0.6;
 const SVG_TAGS = ["svg", "g", "rect", "circle", "text"];
 
@@ -20,13 +21,22 @@ let cards = new Map();
 let shown = null;
 let tiles = new Map();
 let isChoosingFace = false;
+// The last sample of the list has been changed. It stays on the screen, where a key meant for the next must not hit it.
+let isFinished = false;
 let wholeClip = false;
-let statusTimer, pollTimer;
+let statusTimer, pollTimer, recountTimer;
 let pending = Promise.resolve();
+// What this tab keeps over a reload: its place, and the changes that it can undo.
+const kept = JSON.parse(sessionStorage.getItem(location.pathname)) ?? { changes: [] };
+const keep = (fields = {}) => sessionStorage.setItem(location.pathname, JSON.stringify(Object.assign(kept, fields)));
 
 const pageStart = () => position - (position % PAGE_SIZE);
-const differs = ({ opinion, label }) => Boolean(opinion) && opinion.answer !== classOf(label);
+const differs = ({ opinion, label }) => Boolean(opinion) && opinion.answer !== classOf(label) && !(label && opinion.label === label);
 const rejection = ({ reason }) => reason !== "unlabelled" && reason;
+// A person's label if there is one, or else the proposal.
+const acceptable = (card) => (card.is_confirmed || !card.opinion ? card.label : card.opinion.label);
+const isAboutFaces = () => isChoosingFace || query.view === "faces";
+const withCode = (message) => message.split("`").map((text, at) => (at % 2 ? element("code", {}, text) : text));
 const classOf = (label) => listing.labels.find(([name]) => name === label)?.[1];
 
 // Keys pressed in quick succession each wait for the one before.
@@ -34,10 +44,23 @@ function inTurn(task) {
   pending = pending.then(task).catch((error) => say(error.message, true));
 }
 
-// A change is for the sample that was on the screen when it was asked for, and never for one that came up since.
+// What a person does next also dismisses the last message.
+function act(task) {
+  inTurn(() => {
+    if (!isChoosingFace) say("");
+    return task();
+  });
+}
+
+// A change is for the card that was on the screen when it was asked for, and never for one that came up since.
 function onShown(task) {
-  const meant = shown?.id;
-  if (meant) inTurn(() => (shown?.id === meant ? task() : say("That came before this sample did, so it was ignored.", true)));
+  const meant = shown;
+  if (!meant) return;
+  act(() => {
+    if (shown !== meant) throw new Error("That came before this sample did, so it was ignored.");
+    if (isFinished) throw new Error("The list is finished, so that was ignored. To change a sample again, click it.");
+    return task();
+  });
 }
 
 function element(tag, attributes = {}, ...children) {
@@ -45,7 +68,7 @@ function element(tag, attributes = {}, ...children) {
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "onclick") made.onclick = value;
+    if (name.startsWith("on")) made[name] = value;
     else made.setAttribute(name, value);
   }
   made.append(...children.filter(Boolean));
@@ -53,10 +76,10 @@ function element(tag, attributes = {}, ...children) {
 }
 
 function say(message, isError = false) {
-  $("status").textContent = message;
+  $("status").replaceChildren(...(isError ? withCode(message) : [message]).filter(Boolean));
   $("status").classList.toggle("error", isError);
   clearTimeout(statusTimer);
-  if (message && !isError && !isChoosingFace) statusTimer = setTimeout(() => say(""), STATUS_MILLISECONDS);
+  if (message && !isChoosingFace) statusTimer = setTimeout(() => say(""), STATUS_MILLISECONDS);
 }
 
 async function ask(route, parameters = {}, body = undefined) {
@@ -64,7 +87,7 @@ async function ask(route, parameters = {}, body = undefined) {
   const response = await fetch(`${route}?${new URLSearchParams({ ...query, ...parameters })}`, options).catch(() => {
     throw new Error("The review has stopped. Run `bedside review` again, and open the address that it prints.");
   });
-  const answer = await response.json();
+  const answer = await response.json().catch(() => ({}));
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
@@ -77,6 +100,7 @@ async function load(changes = {}, sample = undefined, comesFirst = false) {
   const { scope, view, experiment } = query;
   history.replaceState(null, "", `#${new URLSearchParams({ scope, view, experiment })}`);
   $("scope").value = scope;
+  if (document.activeElement !== $("file")) $("file").value = query.file;
   for (const tab of all("[data-view]")) tab.setAttribute("aria-current", tab.dataset.view === view);
   clearTimeout(pollTimer);
   [samples, cards, tiles] = [[], new Map(), new Map()];
@@ -104,16 +128,25 @@ async function poll() {
   pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
 }
 
+// The list stays as it is. Only the numbers in the filters follow a change.
+async function recount() {
+  const [asked, { queue }] = [query, await ask("listing")];
+  if (asked !== query) return;
+  listing.queue = queue;
+  drawFilters();
+}
+
 function openView(changes) {
-  $("file").value = "";
-  say("");
+  setChoosingFace(false);
   const isRanked = ["mistakes", "suspects"].includes(changes.view ?? query.view);
-  return load({ label: "", person: "", split: "", reason: "", file: "", state: isRanked ? "to review" : "", ...changes });
+  return load({ source: "", label: "", person: "", split: "", reason: "", file: "", state: isRanked ? "to review" : "", ...changes });
 }
 
 async function moveTo(wanted) {
   position = Math.max(0, Math.min(wanted, samples.length - 1));
-  isChoosingFace = false;
+  if (isChoosingFace && shown?.id !== samples[position]) setChoosingFace(false);
+  isFinished = false;
+  keep({ query, sample: samples[position] });
   if (!samples.length) return showEmpty(whyEmpty());
   const page = samples.slice(pageStart(), pageStart() + PAGE_SIZE);
   try {
@@ -133,36 +166,57 @@ async function moveTo(wanted) {
 // Changing
 
 async function change(fields, done) {
-  const isWhole = wholeClip && shown.is_in_clip;
-  const reached = await ask("change", {}, { sample: shown.id, whole_clip: isWhole, ...fields });
-  const before = listing.labels;
-  if (fields.label && !before.some(([name]) => name === fields.label)) listing.labels = (await ask("listing")).labels;
-  const isNewClass = listing.labels.some(([, name]) => name && !before.some(([, old]) => old === name));
-  const others = reached > 1 ? ` (${count(reached)} ${isWhole ? "frames" : "identical pictures"})` : "";
-  const caution = isNewClass ? " That is a new class: the run stops unless some training sample has it." : "";
+  const isWhole = wholeClip && shown.is_in_clip && fields.action !== "face";
+  const asked = { sample: shown.id, version: shown.version, whole_clip: isWhole, ...fields };
+  const receipt = await ask("change", {}, asked).catch(async (error) => {
+    await moveTo(position);
+    throw error;
+  });
+  keep({ changes: [...kept.changes, receipt.change] });
+  if (fields.label && classOf(fields.label) === undefined) listing.labels = (await ask("listing")).labels;
+  const reached = new Set(receipt.reached);
+  const takesBack = fields.action === "revert" || fields.face === null;
+  const next = takesBack ? position : samples.findIndex((id, at) => at > position && !reached.has(id));
+  const sentences = [
+    `${done}${reached.size > 1 ? ` (${count(reached.size)} ${isWhole ? "frames" : "identical pictures"})` : ""}.`,
+    "Saved for the next run.",
+    receipt.is_new_class && "That is a new class: the run stops unless some training sample has it.",
+    fields.label && !isWhole && receipt.reason && `The sample stays rejected: ${receipt.reason}.`,
+    next < 0 && "That was the last in the list.",
+  ];
   isChoosingFace = false;
-  say(`${done}${others}. Saved for the next run.${caution}`);
-  await moveTo(fields.action === "revert" ? position : position + 1);
+  await moveTo(next < 0 ? position : next);
+  isFinished = next < 0;
+  afterChange(sentences.filter(Boolean).join(" "));
+}
+
+function afterChange(message) {
+  say(message);
+  clearTimeout(recountTimer);
+  recountTimer = setTimeout(() => inTurn(recount), RECOUNT_MILLISECONDS);
 }
 
 function give(label) {
+  if (isAboutFaces()) throw new Error("Press the number of the patient's face, or X to exclude the photo.");
+  if (!label) throw new Error("Choose a label by its number, or type one.");
   const done = label === shown.label ? "Accepted" : shown.label ? `Corrected ${shown.label} to` : "Labelled";
   return change({ action: "label", label }, `${done} ${label}`);
 }
 
-// A person's label if there is one, or else the proposal. Several labels may share the class that is proposed.
-function acceptable(card) {
-  if (card.is_confirmed || !card.opinion) return card.label;
-  const fitting = listing.labels.filter(([, name]) => name === card.opinion.answer).map(([label]) => label);
-  return fitting.length === 1 ? fitting[0] : fitting.find((label) => label === card.opinion.answer);
+function chooseFace(face) {
+  if (!shown.geometry?.choices_xyxy.length) throw new Error("There is no face to choose in this picture.");
+  return change({ action: "face", face }, face === null ? "No face is chosen" : `Face ${face + 1} is the patient's`);
 }
 
-const chooseFace = (face) => change({ action: "face", face }, `Face ${face + 1} is the patient's`);
-
 async function undo() {
-  const sample = await ask("undo", {}, {});
+  let sample = null;
+  while (!sample) {
+    if (!kept.changes.length) throw new Error("This tab has nothing to undo. To take back another change, revert it.");
+    sample = await ask("undo", { change: kept.changes.at(-1) }, {});
+    keep({ changes: kept.changes.slice(0, -1) });
+  }
   await (samples.includes(sample) ? moveTo(samples.indexOf(sample)) : load({}, sample));
-  say(shown?.id === sample ? "Undone." : "Undid your last change, which was to a sample that is not in this list.");
+  afterChange(shown?.id === sample ? "Undone." : "Undid your last change, which was to a sample that is not in this list.");
 }
 
 async function rankAgain() {
@@ -172,13 +226,16 @@ async function rankAgain() {
 }
 
 function pressNumber(number) {
-  if (isChoosingFace || (query.view === "faces" && shown.geometry?.choices_xyxy.length)) return chooseFace(number);
-  if (listing.labels[number]) return give(listing.labels[number][0]);
+  return isAboutFaces() ? chooseFace(number) : give(listing.labels[number]?.[0]);
 }
 
-function startChoosingFace() {
-  isChoosingFace = !isChoosingFace && Boolean(shown) && !$("face").hidden;
-  say(isChoosingFace ? "Press the number of the patient's face, or click it." : "");
+// Until it ends, a number never gives a label, even where there is no face to choose.
+function setChoosingFace(isOn) {
+  isChoosingFace = isOn && Boolean(shown);
+  if (!shown) return say("");
+  const prompt = $("face").hidden && query.view !== "faces" ? "There is no other face to choose." : "Press the number of the patient's face.";
+  say(isChoosingFace ? `${prompt} Escape goes back to labels.` : "");
+  drawButtons(shown);
 }
 
 function toggleClip() {
@@ -190,19 +247,20 @@ const MOVES = { arrowleft: -1, k: -1, arrowright: 1, j: 1, pageup: -PAGE_SIZE, p
 const COMMANDS = {
   u: undo,
   r: rankAgain,
-  f: startChoosingFace,
+  f: () => setChoosingFace(!isChoosingFace),
+  escape: () => setChoosingFace(false),
   w: toggleClip,
   l: () => $("landmarks").setAttribute("aria-pressed", $("landmarks").getAttribute("aria-pressed") !== "true"),
   ...Object.fromEntries(Object.entries(MOVES).map(([key, step]) => [key, () => samples.length && moveTo(position + step)])),
 };
 const CHANGES = {
-  a: () => (acceptable(shown) ? give(acceptable(shown)) : say("Choose a label by its number, or type one.", true)),
+  a: () => give(acceptable(shown)),
   x: () => change({ action: "exclude" }, "Excluded"),
-  v: () => change({ action: "revert" }, "Back to what the source says"),
+  v: () => (isAboutFaces() ? chooseFace(null) : change({ action: "revert" }, "Back to what the source says")),
   ...Object.fromEntries([..."1234567890"].map((key, number) => [key, () => pressNumber(number)])),
 };
 
-const press = (key) => (key in CHANGES ? onShown(CHANGES[key]) : inTurn(COMMANDS[key]));
+const press = (key) => (key in CHANGES ? onShown(CHANGES[key]) : act(COMMANDS[key]));
 
 // Drawing
 
@@ -225,22 +283,23 @@ function drawFilters() {
 
 function drawNote() {
   const probe = `a probe on ${listing.basis} that has not seen the person`;
+  const proposer = listing.is_builtin ? "the built-in model" : probe;
   const counted = "Changes to test samples made here are counted in the report.";
   const notes = {
     browse: "Every sample, kept or rejected. People who have withdrawn or been forgotten are never shown.",
     mistakes: `Wrong answers on test and validation samples, the most confident first. ${counted}`,
     suspects: `The least likely labels first, by ${probe}. ${counted}`,
-    unlabelled: listing.problem ?? `The least certain first, with a proposal from ${probe}. ${counted}`,
+    unlabelled: (!listing.is_builtin && listing.problem) || `The least certain first, with proposals from ${proposer}. ${counted}`,
     faces: "Photos in which it is unclear who the patient is. Press the number of their face, or click it.",
   };
-  const isWeak = listing.agreement !== null && listing.agreement < WEAK_AGREEMENT;
+  const isWeak = !(listing.is_builtin && query.view === "unlabelled") && listing.agreement !== null && listing.agreement < WEAK_AGREEMENT;
   const warning = isWeak ? ` The probe agrees with only ${percent(listing.agreement)} of the labels, so it is a weak guide.` : "";
   $("note").textContent = listing.progress ? `${listing.progress}…` : notes[query.view] + warning;
   $("rank").hidden = !listing.basis || Boolean(listing.progress);
 }
 
 function whyEmpty() {
-  if (listing.queue.filters.state.length) return "Nothing is left under these filters.";
+  if (listing.queue.unfiltered) return "Nothing is left under these filters.";
   const untrained = query.scope.startsWith("source/")
     ? "Models belong to datasets. Choose a dataset above."
     : "No model has been evaluated on this dataset. Run `dvc repro`, or look at the suspect labels.";
@@ -258,11 +317,17 @@ function showEmpty(message) {
   document.querySelector("main").hidden = true;
   for (const id of ["grid", "pictures"]) $(id).replaceChildren();
   $("empty").hidden = false;
-  $("empty").replaceChildren(...message.split("`").map((text, at) => (at % 2 ? element("code", {}, text) : text)));
+  $("empty").replaceChildren(...withCode(message));
 }
 
 function picture(card, which, alt) {
-  return element("img", { src: `picture/${card.id}/${which}?${new URLSearchParams({ scope: query.scope })}`, alt });
+  const route = `picture/${card.id}/${which}`;
+  const onerror = ({ target }) =>
+    ask(route).catch(({ message }) => {
+      const words = alt ? withCode(message) : ["no picture"];
+      (target.closest(".layers") ?? target).replaceWith(element("div", { class: "blank" }, element("p", {}, ...words)));
+    });
+  return element("img", { src: `${route}?${new URLSearchParams({ scope: query.scope })}`, alt, onerror });
 }
 
 function drawGrid(page) {
@@ -287,6 +352,7 @@ function drawGrid(page) {
 
 function markOf(card) {
   if (card.is_excluded) return "excluded";
+  if (query.view === "faces") return card.has_chosen_face && "chosen";
   if (query.view === "unlabelled") return card.is_confirmed && "labelled";
   return card.state !== "to review" && card.state;
 }
@@ -297,7 +363,7 @@ function newTile(card, at) {
     $("detail").scrollIntoView({ block: "nearest" });
   };
   const closeUp = card.geometry ? picture(card, "close-up", "") : element("div", { class: "blank" });
-  return element("button", { class: `tile ${card.kind}`, title: card.file, onclick: () => inTurn(open) }, closeUp);
+  return element("button", { class: `tile ${card.kind}`, title: card.file, onclick: () => act(open) }, closeUp);
 }
 
 function drawDetail(card) {
@@ -307,15 +373,7 @@ function drawDetail(card) {
   $("opinion").classList.toggle("differs", differs(card));
   $("pictures").className = card.kind;
   $("pictures").replaceChildren(...figures(card));
-  const hasChoice = Boolean(card.geometry?.choices_xyxy.length);
-  const choices = query.view === "faces" && hasChoice ? faceButtons(card) : labelButtons(card);
-  $("labels").replaceChildren(...choices);
-  $("accepted").textContent = !card.is_confirmed && acceptable(card) ? `Accept ${acceptable(card)}` : "Accept";
-  $("accept").disabled = !acceptable(card);
-  $("face").hidden = !hasChoice || query.view === "faces";
-  $("clip").hidden = !card.is_in_clip;
-  $("revert").hidden = card.state === "to review" && card.label === card.source_label;
-  $("landmarks").hidden = !card.geometry?.landmarks_xy.length;
+  drawButtons(card);
   const facts = {
     File: card.file + (card.part === null ? "" : `, number ${card.part}`),
     Person: card.person,
@@ -330,9 +388,21 @@ function drawDetail(card) {
   $("facts").replaceChildren(...rows.map(row));
 }
 
+function drawButtons(card) {
+  $("labels").replaceChildren(...(isAboutFaces() ? faceButtons(card) : labelButtons(card)));
+  $("typed").hidden = $("accept").hidden = isAboutFaces();
+  $("accepted").textContent = !card.is_confirmed && acceptable(card) ? `Accept ${acceptable(card)}` : "Accept";
+  $("accept").disabled = !acceptable(card);
+  $("face").hidden = !card.geometry?.choices_xyxy.length || query.view === "faces";
+  $("face").setAttribute("aria-pressed", isChoosingFace);
+  $("clip").hidden = !card.is_in_clip;
+  $("revert").hidden = isAboutFaces() ? !card.has_chosen_face : card.state === "to review" && card.label === card.source_label;
+  $("landmarks").hidden = !card.geometry?.landmarks_xy.length;
+}
+
 function opinionOf({ opinion }) {
   if (!opinion) return "";
-  const who = query.view === "mistakes" ? listing.experiment : "The probe";
+  const who = query.view === "mistakes" ? listing.experiment : listing.is_builtin && query.view === "unlabelled" ? "The built-in model" : "The probe";
   if (opinion.answer === null) return `${who} gave no class: it refused the sample, or found nothing`;
   const said = `${who} says ${opinion.answer} (${percent(opinion.confidence)})`;
   if (opinion.should_refuse) return `${said}, and should have refused it`;
@@ -345,14 +415,14 @@ const isPatient = (card, box) => String(box) === String(card.geometry.patient_xy
 
 function labelButtons(card) {
   return listing.labels.map(([label, becomes], at) => {
-    const proposed = card.opinion?.answer && becomes === card.opinion.answer ? "proposed" : "";
+    const proposed = card.opinion?.answer && (becomes === card.opinion.answer || label === card.opinion.label) ? "proposed" : "";
     const attributes = { class: proposed, "aria-pressed": label === card.label, onclick: () => onShown(() => give(label)) };
     return element("button", attributes, `${label} `, numberKey(at));
   });
 }
 
 function faceButtons(card) {
-  return card.geometry.choices_xyxy.map((box, at) => {
+  return (card.geometry?.choices_xyxy ?? []).map((box, at) => {
     const attributes = { "aria-pressed": isPatient(card, box), onclick: () => onShown(() => chooseFace(at)) };
     return element("button", attributes, `Face ${at + 1} is the patient `, numberKey(at));
   });
@@ -392,11 +462,18 @@ function overlay(card) {
 
 // Starting
 
+// A closed menu changes at each letter that is typed into it, so it keeps the keyboard until Enter, Escape or Tab.
 function whenChosen(input, task) {
+  let isTyping = false;
+  input.onpointerdown = () => (isTyping = false);
+  input.onkeydown = ({ key }) => {
+    isTyping = true;
+    if (key === "Enter" || key === "Escape") input.blur();
+  };
   input.onchange = () => {
     const { value } = input;
-    input.blur();
-    inTurn(() => task(value));
+    if (!isTyping) input.blur();
+    act(() => task(value));
   };
 }
 
@@ -404,7 +481,7 @@ whenChosen($("scope"), (scope) => openView({ scope }));
 whenChosen($("experiment"), (experiment) => load({ experiment }));
 whenChosen($("file"), (file) => load({ file }));
 for (const select of all("[data-filter]")) whenChosen(select, (value) => load({ [select.dataset.filter]: value }));
-for (const tab of all("[data-view]")) tab.onclick = () => inTurn(() => openView({ view: tab.dataset.view }));
+for (const tab of all("[data-view]")) tab.onclick = () => act(() => openView({ view: tab.dataset.view }));
 for (const button of all("[data-key]")) button.onclick = () => press(button.dataset.key);
 // The second half of a double click would land on the next sample.
 $("detail").addEventListener("click", (event) => event.detail === 2 && event.stopPropagation(), { capture: true });
@@ -422,14 +499,16 @@ document.onkeydown = (event) => {
   if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (key !== "c" && !(key in COMMANDS) && !(key in CHANGES)) return;
   event.preventDefault();
-  if (key === "c") $("typed").focus();
+  // With nowhere to type, the letters that follow would be taken for keys.
+  if (key === "c") (shown && !isAboutFaces() ? $("typed") : $("file")).focus();
   // A key that is held down must not relabel a whole page.
   else if (!event.repeat || key in MOVES) press(key);
 };
 
 inTurn(async () => {
   const { scopes, start } = await ask("start");
-  const before = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   fill($("scope"), scopes.map((scope) => [scope, scope.replace(/(.*)\/(.*)/, "$2 ($1)")]), start.scope);
-  await openView({ ...start, view: start.experiment ? "mistakes" : "browse", ...before });
+  const { scope, view, experiment, source } = start;
+  await (kept.query ? load(kept.query, kept.sample) : openView({ scope, view, experiment, source, ...linked }));
 });

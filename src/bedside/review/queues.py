@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel
 
 from bedside.readers.vocabulary import EXCLUDED, UNLABELLED
@@ -20,6 +22,7 @@ class Query(BaseModel):
     scope: str
     view: Tab = "browse"
     experiment: str = ""
+    source: str = ""
     label: str = ""
     """A class of the dataset, or a label of the source."""
     person: str = ""
@@ -34,18 +37,22 @@ class Query(BaseModel):
 class Queue:
     samples: list[str]
     filters: dict[str, list[tuple[str, int]]]
-    """The values that each filter can take in this view, with their counts."""
+    """The values that each filter can take under the other filters, with their counts."""
+    unfiltered: int
 
 
 def queue(scope: Scope, query: Query, opinions: Opinions, class_of: Mapping[str, str | None]) -> Queue:
-    found, filters = _in_view(scope, query.view, opinions), {}
-    values = {name: [value_of(one) for one in found] for name, value_of in _filters(scope, class_of).items()}
-    wanted = [query.file.casefold() in one.sample.original.link["file"].casefold() for one in found]
-    for name, column in values.items():
-        filters[name] = sorted(Counter(filter(None, column)).most_common(_MAX_CHOICES))
-        if chosen := getattr(query, name):
-            wanted = [so_far and value == chosen for so_far, value in zip(wanted, column, strict=True)]
-    return Queue([one.sample.id for one, is_wanted in zip(found, wanted, strict=True) if is_wanted], filters)
+    in_view, text = _in_view(scope, query.view, opinions), query.file.casefold()
+    found = [one for one in in_view if text in one.sample.original.link["file"].casefold()]
+    values = {name: np.array([*map(value_of, found)], object) for name, value_of in _filters(scope, class_of).items()}
+    masks = {name: column == chosen for name, column in values.items() if (chosen := getattr(query, name))}
+
+    def passing(but: str = "") -> np.ndarray:
+        return np.all([np.ones(len(found), bool), *(mask for name, mask in masks.items() if name != but)], axis=0)
+
+    counts = {name: Counter(filter(None, column[passing(but=name)])) for name, column in values.items()}
+    filters = {name: sorted(counted.most_common(_MAX_CHOICES)) for name, counted in counts.items()}
+    return Queue([one.sample.id for one in compress(found, passing())], filters, len(in_view))
 
 
 def state_of(one: SampleState) -> str:
@@ -60,6 +67,7 @@ def person_of(scope: Scope, one: SampleState) -> str | None:
 
 def _filters(scope: Scope, class_of: Mapping[str, str | None]) -> dict[str, Callable[[SampleState], str | None]]:
     return {
+        "source": lambda one: one.sample.source if len(scope.sources) > 1 else None,
         "label": lambda one: (class_of[one.label] or one.label) if one.label else NO_LABEL,
         "person": lambda one: person_of(scope, one),
         "split": lambda one: scope.placements.sides.get(one.sample.id),

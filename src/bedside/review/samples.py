@@ -14,7 +14,7 @@ from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.files import is_picture_or_video
 from bedside.readers.inventory import claimed_entries
-from bedside.readers.settings import Source
+from bedside.readers.settings import FACE_KINDS, Source
 from bedside.review.cache import Watch
 from bedside.sources.origin import open_tree
 from bedside.sources.originals import Original, in_reading_order
@@ -40,6 +40,16 @@ class Sample:
     def sha256(self) -> str | None:
         """None where the file was never opened, or could not be read."""
         return self.original.link["sha256"]
+
+    @property
+    def clip(self) -> str | None:
+        return self.original.row["clip"]
+
+    @property
+    def is_located(self) -> bool:
+        """`locate` has found the patient's face."""
+        row = self.original.row
+        return row["kind"] in FACE_KINDS and row["box"] is not None and row["trusted"] is not None
 
     @property
     def faces_xyxy(self) -> list[list[float]]:
@@ -81,7 +91,7 @@ def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) 
         entry = listed.get((link["file"], link["part"])) or listed.get((link["file"], None))
         is_admitted = link["file"] in shown and not admitted.check.knows(link["sha256"])
         if entry and is_admitted and original.row["reason"] not in NOT_ADMITTED:
-            samples[link["sample"]] = Sample(original, entry)
+            samples[link["sample"]] = Sample(original, replace(entry, sha256=link["sha256"]))
     return samples
 
 

@@ -17,7 +17,6 @@ from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.core.failures import describe
 from bedside.review.changes import Change
-from bedside.review.contents import Start
 from bedside.review.queues import Query
 from bedside.review.session import Session
 
@@ -51,7 +50,7 @@ class ReviewServer(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, session: Session, start: Start, port: int = 0) -> None:
+    def __init__(self, session: Session, start: Query, port: int = 0) -> None:
         try:
             super().__init__((_HOSTS[0], port), _Handler)
         except OSError as error:
@@ -135,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
             case "change":
                 return _json(session.change(Query.model_validate(given), Change.model_validate_json(body)))
             case "undo":
-                return _json(session.undo())
+                return _json(session.undo(given.get("change", "")))
             case "rank":
                 return _json(session.ranking(Query.model_validate(given).scope, again=True).progress)
         return _error("There is no such page.", HTTPStatus.NOT_FOUND)

@@ -5,27 +5,27 @@ from dataclasses import dataclass
 from functools import partial
 from threading import RLock
 from typing import TypeVar
+from uuid import uuid4
 
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
 from bedside.models.probe.settings import NO_ENCODER, Options
-from bedside.readers.settings import FACE_KINDS
-from bedside.readers.vocabulary import DEFAULT_CLASSES
+from bedside.readers.vocabulary import tidy
 from bedside.review import changes, features, pictures
 from bedside.review.cache import Watch, Watched
-from bedside.review.cards import Card, card
+from bedside.review.cards import Card, cards
 from bedside.review.changes import Change, Done
 from bedside.review.contents import Contents
 from bedside.review.opinions import Opinions, is_evaluated, mistakes
 from bedside.review.placements import Placements, read_placements
-from bedside.review.queues import Query, Queue, queue
+from bedside.review.proposals import ClassOf, labels_on_offer
+from bedside.review.queues import NO_LABEL, Query, Queue, queue
 from bedside.review.samples import Sample, read_samples
 from bedside.review.scope import Scope
 from bedside.review.suspects import Ranking
 from bedside.sources.labels.store import GivenLabels, labels_file
 
 Value = TypeVar("Value")
-_DEFAULT_POSTURES = ("supine", "left", "right")
 _RANKED_VIEWS = ("suspects", "unlabelled")
 
 
@@ -40,9 +40,21 @@ class Listing:
     basis: str | None
     """What the probe was shown."""
     agreement: float | None
+    is_builtin: bool
+    """The proposals are the built-in model's."""
     progress: str | None
     """While the probe is at work."""
     problem: str | None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    change: str
+    """What `undo` takes. Each tab keeps its own."""
+    reached: list[str]
+    is_new_class: bool
+    reason: str | None
+    """Why the sample is rejected, now that it is changed."""
 
 
 class Session:
@@ -54,25 +66,34 @@ class Session:
         self._lock = RLock()
         self._watched: dict[tuple[str, str], Watched] = {}
         self._rankings: dict[str, Ranking] = {}
-        self._done: list[Done] = []
+        self._done: dict[str, Done] = {}
         self._keys: dict[str, list[str]] = {}
 
     def contents(self) -> Contents:
         return self._current("params", "", lambda _: self._read_contents())
+
+    def start(self, name: str | None) -> Query:
+        """Data without a label opens where it gets one."""
+        query = self.contents().start(name)
+        labels = [label for label, _ in self.listing(query).queue.filters["label"]]
+        return query.model_copy(update={"view": "unlabelled"}) if labels == [NO_LABEL] else query
 
     def listing(self, query: Query) -> Listing:
         with self._lock:
             scope = self._scope(query.scope)
             ranking = self.ranking(query.scope) if query.view in _RANKED_VIEWS else None
             progress = ranking.progress if ranking and ranking.is_alive() else None
-            class_of = scope.classes(offered := self._offered(scope))
+            class_of = self._on_offer(scope)
+            # A label keeps its place, and so its number key, for the whole review.
+            keys = self._keys[scope.name] = list(dict.fromkeys([*self._keys.get(scope.name, ()), *class_of]))
             return Listing(
                 queue(scope, query, self._opinions(query), class_of),
-                [(label, class_of[label]) for label in offered],
+                [(label, class_of.get(label, label)) for label in keys],
                 self._experiments(query.scope),
                 self._experiment(query),
                 ranking.basis if ranking else None,
                 ranking.agreement if ranking else None,
+                ranking.is_builtin if ranking else False,
                 progress,
                 ranking.problem if ranking else None,
             )
@@ -83,10 +104,8 @@ class Session:
             return ranking.progress if ranking and ranking.is_alive() else None
 
     def cards(self, query: Query, samples: Sequence[str]) -> list[Card]:
-        """Of those that may still be shown."""
         with self._lock:
-            scope, opinions = self._scope(query.scope), self._opinions(query)
-            return [card(scope, found, opinions.get(found.id)) for found in map(scope.find, samples) if found]
+            return cards(self._scope(query.scope), samples, self._opinions(query))
 
     def picture(self, scope_name: str, sample_id: str, which: str) -> bytes:
         """`which` is `original`, `close-up`, or the number of a stored picture."""
@@ -98,23 +117,29 @@ class Session:
             return pictures.stored_picture(scope.dataset.root, places[which])
         if not sample.sha256 or which not in ("original", "close-up"):
             raise BedsideError("There is no such picture. Reload the page.")
-        return (pictures.whole_picture if which == "original" else pictures.close_up)(sample.original)
+        try:
+            return (pictures.whole_picture if which == "original" else pictures.close_up)(sample.original)
+        except BedsideError:
+            raise BedsideError(
+                f"This file has changed or gone since it was collected. Run `dvc repro locate@{sample.source}`."
+            ) from None
 
-    def change(self, query: Query, change: Change) -> int:
-        """Returns the number of samples that it applied to."""
+    def change(self, query: Query, change: Change) -> Receipt:
         with self._lock:
+            scope, key = self._scope(query.scope), uuid4().hex
             prompted = query.view in ("mistakes", "suspects") or change.sample in self._opinions(query)
-            self._done.append(done := changes.carry_out(self._scope(query.scope), change, prompted))
-            return done.reached
+            is_new_class = change.action == "label" and _adds_class(scope, tidy(change.label))
+            self._done[key] = done = changes.carry_out(scope, change, prompted)
+            return Receipt(key, done.reached, is_new_class, scope.standing(scope.sample(done.sample)).reason)
 
-    def undo(self) -> str:
-        """Returns the sample whose change it took back."""
+    def undo(self, change: str) -> str | None:
+        """Returns the sample whose change it took back, or None if that change is past undoing."""
         with self._lock:
-            if not self._done:
-                raise BedsideError("There is nothing to undo. To take back an earlier change, revert its picture.")
+            if change not in self._done:
+                return None
             # The change stays on the list while its source cannot be read.
-            scope = self._scope(f"source/{self._done[-1].source}")
-            changes.undo(scope, done := self._done.pop())
+            scope = self._scope(self._done[change].scope)
+            changes.undo(scope, done := self._done.pop(change))
             return done.sample
 
     def ranking(self, scope_name: str, *, again: bool = False) -> Ranking:
@@ -123,7 +148,7 @@ class Session:
             ranking = self._rankings.get(scope_name)
             if ranking is None or (again and not ranking.is_alive()):
                 scope = self._scope(scope_name)
-                self._rankings[scope_name] = ranking = Ranking(scope, self._measurer(scope))
+                self._rankings[scope_name] = ranking = Ranking(scope, self._measurer(scope), self._on_offer(scope))
                 ranking.start()
             return ranking
 
@@ -155,18 +180,16 @@ class Session:
         watch([labels_file(self._workspace, source)])
         return GivenLabels(self._workspace, source, self.contents().sources[source])
 
-    def _offered(self, scope: Scope) -> list[str]:
-        """A label keeps its place, and so its number key, for the whole review."""
-        present = {label for one in scope.everything for label in (one.label, one.sample.listed.label) if label}
-        first = self._keys.get(scope.name, self._labels)
-        if not first and not any(one.sample.listed.label for one in scope.everything):
-            usual = DEFAULT_CLASSES if self._shows_faces(scope) else _DEFAULT_POSTURES
-            first = list(usual) if len(present) < 2 or present <= set(usual) else []
-        self._keys[scope.name] = list(dict.fromkeys([*first, *sorted(present)]))
-        return self._keys[scope.name]
+    def _on_offer(self, scope: Scope) -> ClassOf:
+        """Of the labels that samples have now, after any that were asked for."""
+        listed = set(filter(None, (one.sample.listed.label for one in scope.everything)))
+        given = set(filter(None, (one.label for one in scope.everything)))
+        rest = sorted(listed | given) if self._labels else labels_on_offer(listed, given, self._kind(scope))
+        return scope.classes([*self._labels, *rest])
 
-    def _shows_faces(self, scope: Scope) -> bool:
-        return all(self.contents().sources[source].kind in FACE_KINDS for source in scope.sources)
+    def _kind(self, scope: Scope) -> str:
+        """Only kinds that show faces can be mixed."""
+        return self.contents().sources[next(iter(scope.sources))].kind
 
     def _experiments(self, scope_name: str) -> list[str]:
         experiments = self.contents().experiments.values()
@@ -184,9 +207,9 @@ class Session:
         return {}
 
     def _measurer(self, scope: Scope) -> features.Measurer:
-        home = self.contents().home_of(scope.name)
+        home = scope.dataset
         options = self.contents().probes[home.name] if home else Options(encoder=NO_ENCODER)
-        if home and self._shows_faces(scope) and options.encoder != NO_ENCODER:
+        if home and home.shows_faces and options.encoder != NO_ENCODER:
             return features.by_encoder(options, home, partial(self._admitted, list(home.sources)))
         if any(one.sample.original.row["landmarks"] is not None for one in scope.everything):
             return features.by_landmarks(options)
@@ -201,3 +224,12 @@ class Session:
             except BedsideError:
                 continue
         return admitted
+
+
+def _adds_class(scope: Scope, label: str | None) -> bool:
+    """Until there are two, every class is new, and nobody needs telling."""
+    present = {one.label for one in scope.everything if one.is_confirmed}
+    if not label or label in present or len(present) < 2:
+        return False
+    class_of = scope.classes([*present, label])
+    return class_of[label] not in {None, *(class_of[str(one)] for one in present)}

@@ -42,7 +42,7 @@ def collect(workspace: Workspace, name: str, sources: Mapping[str, Source]) -> t
         refuse_vanished(workspace, name, now)
     refuse_namesakes(workspace, sources, name, now.namesakes)
     _require_samples(name, now.source.format, now.found)
-    rows = [_row(name, source, given.applied_to(one), ids) for one in now.found]
+    rows = [_row(name, source, one, ids) for one in given.applied_to_all(now.found)]
     if not has_fixed_key(source):
         _note_secret(workspace, name, {row["sample"] for row in rows})
     return now.source.format, sorted(rows, key=lambda row: row["sample"])

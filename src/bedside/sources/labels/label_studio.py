@@ -51,10 +51,15 @@ def _verdicts(exported: dict[str, Any]) -> Iterator[Verdict]:
     answers = [answer for answer in exported.get("annotations", ()) if not answer.get("was_cancelled")]
     # An export may list predictions by id alone.
     proposals = [proposal for proposal in exported.get("predictions", ()) if isinstance(proposal, dict)]
+    proposed = next((label for each in proposals if answers for label in _choices(each)[0]), None)
     for answer in answers or proposals:
-        asked = {each.get("from_name", "label"): each["value"].get("choices", ()) for each in answer["result"]}
-        # The interface may have been given further questions, or its one question another name.
-        labels = asked.pop("label") if "label" in asked else asked.popitem()[1] if len(asked) == 1 else ()
-        further = {column_name(name): choices[0] for name, choices in asked.items() if choices}
+        labels, further = _choices(answer)
         for label in labels:
-            yield Verdict(path, label, HUMAN_LABELLED if answers else MODEL_LABELLED, columns | further)
+            yield Verdict(path, label, HUMAN_LABELLED if answers else MODEL_LABELLED, columns | further, proposed)
+
+
+def _choices(answer: dict[str, Any]) -> tuple[Sequence[str], dict[str, str]]:
+    """The labels, and the answers to any further questions. The one question may have been given another name."""
+    asked = {each.get("from_name", "label"): each["value"].get("choices", ()) for each in answer["result"]}
+    labels = asked.pop("label") if "label" in asked else asked.popitem()[1] if len(asked) == 1 else ()
+    return labels, {column_name(name): choices[0] for name, choices in asked.items() if choices}

@@ -1,10 +1,11 @@
 """Sending a source's pictures out to be labelled, and taking the labels back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bedside.access.admission import admit
 from bedside.access.consent.declarations import refuse_consent_in
 from bedside.core.errors import BedsideError
 from bedside.core.files import write_json, write_text
@@ -15,11 +16,12 @@ from bedside.media.tree import Tree
 from bedside.readers.columns import COLUMNS, has_column, is_model_labelled, value_of
 from bedside.readers.entry import Entry
 from bedside.readers.finder import Finder
+from bedside.readers.inventory import claimed_entries
 from bedside.readers.layouts.label_cells import labels_in
 from bedside.readers.layouts.sheet import attributes_of
 from bedside.readers.settings import Source
 from bedside.readers.typos import likely_typos
-from bedside.readers.vocabulary import DEFAULT_CLASSES, HUMAN_LABELLED, MODEL_LABELLED, tidy
+from bedside.readers.vocabulary import HUMAN_LABELLED, MODEL_LABELLED, tidy
 from bedside.sources.collection import gather
 from bedside.sources.labels import label_studio
 from bedside.sources.labels.store import GivenLabels, Verdict, has_human_label
@@ -29,10 +31,14 @@ from bedside.sources.origin import open_tree
 _COLUMNS = {"path": (*COLUMNS["path"], "source"), "label": COLUMNS["label"]}
 _OWN_COLUMNS = ("proposed", "score", "label_origin")
 
+Propose = Callable[[Tree, Sequence[Entry]], Iterable[str | None]]
+"""Gives a label, or None, for each picture."""
+
 
 @dataclass(frozen=True)
 class ExportedTasks:
     pictures: int
+    proposals: int
     folder: Path
     """Where their paths start."""
 
@@ -48,25 +54,41 @@ class Imported:
     """Columns that hold something, and are no attribute that the source knows."""
 
 
-def export_tasks(workspace: Workspace, name: str, source: Source, target: Path, classes: list[str]) -> ExportedTasks:
+def export_tasks(
+    workspace: Workspace, name: str, source: Source, target: Path, classes: Sequence[str], propose: Propose
+) -> ExportedTasks:
     """List the pictures that no person has labelled: as Label Studio tasks for a .json target, else as a CSV."""
-    given = GivenLabels(workspace, name, source)
+    given, tree = GivenLabels(workspace, name, source), open_tree(workspace, name, source)
     pictures = [given.applied_to(found) for found in _pictures(workspace, name, source).values()]
     waiting = [found for found in pictures if not (has_human_label(found) or found.reason)]
     if not waiting:
         raise BedsideError(f"Every picture of '{name}' has a label. To correct some, import a CSV of path and label.")
-    tree = open_tree(workspace, name, source)
-    if target.suffix.lower() == ".csv":
-        write_csv(target, ("path", "label", "proposed"), [{"path": one.file, "proposed": one.label} for one in waiting])
-    elif tree.is_zip:
+    is_table = target.suffix.lower() == ".csv"
+    if tree.is_zip and not is_table:
         raise BedsideError(f"Label Studio cannot see into a zip file. Unpack it, then run `bedside add {name} FOLDER`.")
-    else:
-        known = sorted({found.label for found in pictures if found.label})
-        write_json(
-            target, [label_studio.task(one.file, f"{tree.folder.name}/{one.file}", one.label) for one in waiting]
+    # An imported model's labels stand.
+    bare = [one for one in waiting if not one.label]
+    proposed = {one.file: one.label for one in waiting}
+    proposed.update(zip([one.file for one in bare], propose(tree, bare), strict=True))
+    if is_table:
+        write_csv(
+            target, ("path", "label", "proposed"), [{"path": key, "proposed": one} for key, one in proposed.items()]
         )
-        write_text(target.with_suffix(".xml"), label_studio.interface(classes or known or DEFAULT_CLASSES))
-    return ExportedTasks(len(waiting), tree.path if tree.is_zip else tree.folder)
+    else:
+        write_json(target, [label_studio.task(key, f"{tree.folder.name}/{key}", one) for key, one in proposed.items()])
+        write_text(target.with_suffix(".xml"), label_studio.interface(classes))
+    return ExportedTasks(len(waiting), sum(map(bool, proposed.values())), tree.path if tree.is_zip else tree.folder)
+
+
+def labels_of(workspace: Workspace, sources: Mapping[str, Source]) -> tuple[set[str], set[str]]:
+    """Those that the sources list, and those that they have been given since. No picture is opened."""
+    listed, given = set[str](), set[str]()
+    for name, source in sources.items():
+        tree = open_tree(workspace, name, source)
+        admitted = admit(tree, source, claimed_entries(tree, source), [workspace], name).entries
+        listed |= {one.label for one in admitted if one.label and not one.reason}
+        given |= GivenLabels(workspace, name, source).labels()
+    return listed, given
 
 
 def import_labels(workspace: Workspace, name: str, source: Source, file: Path, by_model: bool) -> Imported:
@@ -159,7 +181,7 @@ def _read_table(file: Path, source: Source) -> list[Verdict]:
         origin = MODEL_LABELLED if by_model else HUMAN_LABELLED
         path, labels = row.cells[roles["path"]], labels_in(row.cells[roles["label"]], row.line)
         columns = {key: cell for key, cell in row.cells.items() if key not in (*roles.values(), *_OWN_COLUMNS)}
-        verdicts += [Verdict(path, label or "", origin, columns) for label, _ in labels]
+        verdicts += [Verdict(path, label or "", origin, columns, row.cells.get("proposed")) for label, _ in labels]
     if not verdicts:
         raise BedsideError(f"{file.name} needs a header with `path` and `label` columns, and rows under it.")
     return verdicts

@@ -1,7 +1,8 @@
 """What has been decided about a source's pictures. It follows a picture's content, so a rename keeps it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from bedside.core.files import digest, read_backed_up, write_text
 from bedside.core.workspace import Workspace
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
-from bedside.readers.vocabulary import EXCLUDED, MODEL_LABELLED
+from bedside.readers.vocabulary import EXCLUDED, MODEL_LABELLED, tidy
 
 FORMAT_VERSION = 3
 _READ_BY = {
@@ -38,6 +39,8 @@ class Verdict:
     origin: str
     columns: Mapping[str, str] = field(default_factory=dict)
     """Whatever else it says, by normalized name."""
+    proposed: str | None = None
+    """What a model proposed beside it."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,23 @@ class GivenLabels:
     def applied_to(self, found: Entry) -> Entry:
         return self.about(found.sha256).applied_to(found)
 
+    def labels(self) -> set[str]:
+        return {fields["label"] for fields in self._stored.values() if "label" in fields}
+
+    def about_unread(self, frames: Iterable[Entry]) -> LabelDecision:
+        """A frame that could not be read has no content to follow. It takes a label that all the others have got."""
+        read = [one for one in frames if one.sha256]
+        given = next((decision for one in read if (decision := self.about(one.sha256)).label), UNDECIDED)
+        is_shared = all(self.applied_to(one).label == given.label for one in read)
+        return LabelDecision(given.label, given.origin) if is_shared else UNDECIDED
+
+    def applied_to_all(self, found: Sequence[Entry]) -> list[Entry]:
+        clips = defaultdict(list)
+        for one in found:
+            clips[one.clip].append(one)
+        unread = {clip: self.about_unread(frames) if clip else UNDECIDED for clip, frames in clips.items()}
+        return [self.applied_to(one) if one.sha256 else unread[one.clip].applied_to(one) for one in found]
+
     def fingerprint(self, stage: str) -> str:
         """Of the fields that the stage reads, so that it reruns only for those. It reveals none."""
         read = {key: [given.get(name) for name in _READ_BY[stage]] for key, given in self._stored.items()}
@@ -134,6 +154,7 @@ class GivenLabels:
         # An export shows a model's label as a proposal.
         is_confirming = verdict.origin != MODEL_LABELLED and not has_human_label(now)
         prompted = now.label == verdict.label and (before.label_prompted or is_confirming)
+        prompted = prompted or verdict.label == tidy(verdict.proposed)
         after = replace(before, label=verdict.label, origin=verdict.origin, label_prompted=prompted)
         self.decide(found.sha256 or "", after)
         return True
