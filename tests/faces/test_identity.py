@@ -9,12 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside.dataset.split.same_person import matching
-from bedside.faces import recognizer, tracker, weights
+from bedside.faces import recognizer, weights
 from bedside.faces.identity import SOMEONE_ELSE, UNCONFIRMED, find_patient
 from bedside.faces.scene import AMBIGUOUS, NO_FACE
-from bedside.faces.settings import Locate
 from bedside.faces.sightings import Sighting
-from support.privacy import face, room
+from support.privacy import face
 
 PEOPLE = np.random.default_rng(0).normal(0, 0.05, (26, 128))
 
@@ -180,22 +179,3 @@ def test_the_recognizer_gives_dlibs_own_descriptor():
     chip = np.ascontiguousarray(face()[85:235, 85:235])
     theirs = dlib.face_recognition_model_v1(str(weights.find(weights.RECOGNIZER))).compute_face_descriptor(chip)
     assert recognizer.describe_chip(chip) == pytest.approx(np.array(theirs), abs=1e-4)
-
-
-def test_a_face_in_a_video_is_recognized_only_when_it_is_new_and_an_empty_room_searched_once(monkeypatch):
-    searches, search = [], tracker.find_faces
-    monkeypatch.setattr(tracker, "find_faces", lambda *given: searches.append(1) or search(*given))
-    follower, descriptors = tracker.Follower(Locate(profiles="never"), "v"), []
-    for second, person in enumerate([0, 0, 0, 7, None, None, None]):
-        pixels = room(200, 160, *([] if person is None else [(face(person), 160, 20 + second, 0)]))
-        descriptors += [each.descriptor for each in follower.sightings(pixels, follower.faces_in(pixels), second)]
-    assert [each is descriptors[0] for each in descriptors] == [True, True, True, False]
-    assert len(searches) == 5
-
-
-def test_a_room_that_seems_unchanged_is_still_searched_now_and_then(monkeypatch):
-    searches, follower = [], tracker.Follower(Locate(), "v")
-    monkeypatch.setattr(tracker, "find_faces", lambda *given: searches.append(1) or [])
-    for _ in range(70):
-        follower.faces_in(room(64, 48))
-    assert len(searches) == 3

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bedside.faces.locator import DECODE_SIDE, is_face_crop, locate_crop, locate_in_box, locate_photo
+from bedside.faces.locator import DECODE_SIDE, find_faces, is_face_crop, locate_crop, locate_in_box, locate_photo
 from bedside.faces.scene import AMBIGUOUS, NO_FACE, Scene, face_size
 from bedside.faces.settings import Locate
 from bedside.media.images import decode
@@ -41,6 +41,17 @@ def test_landmarks_follow_a_face_at_any_roll(search, upright, degrees):
 def test_a_small_face_is_found(search, upright):
     scene = locate_photo(room(640, 480, (face(), 96, 400, 300)), search)
     assert error(scene, upright * 0.3 + (400, 300)) < 0.05
+
+
+@pytest.mark.parametrize("has_visitor", [False, True])
+def test_a_far_face_is_found_in_a_bare_room_and_beside_a_near_visitor(upright, has_visitor):
+    far = np.rot90(face()[60:260, 60:260])
+    pixels = room(
+        1280, 720, (far, round(200 * 35 / face_size(upright)), 200, 500), *[(face(1), 500, 700, 0)] * has_visitor
+    )
+    faces = find_faces(pixels, Locate(detector=detector_or_skip("yunet")))
+    assert len(faces) == 1 + has_visitor
+    assert faces[-1].size == pytest.approx(35, abs=4)
 
 
 def test_a_face_in_a_dim_room_is_found(search, upright):

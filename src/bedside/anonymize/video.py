@@ -63,9 +63,10 @@ def _located(
     for number, frame in enumerate(progress(video.frames(), "frames")):
         if not isinstance(pixels := frame.part(), Rejected):
             check(as_stored(pixels))
-            faces, size_wh = follower.faces_in(pixels), size_wh or size_of(pixels)
+            seconds, size_wh = playing_time(frame.time, number), size_wh or size_of(pixels)
+            faces = follower.faces_in(pixels, seconds)
             candidates[number] = scenes_of(faces, size_of(pixels))
-            sightings.append(follower.sightings(pixels, faces, playing_time(frame.time, number)))
+            sightings.append(follower.sightings(pixels, faces, seconds))
     if size_wh is None:
         raise Rejected(DAMAGED)
     scenes, last_seen = {}, list[Scene]()

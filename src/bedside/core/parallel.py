@@ -21,6 +21,9 @@ from bedside.core.errors import BedsideError
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
+# Forking spares each worker several seconds of imports; it is safe only on Linux.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
 
 def cores() -> int:
     """BEDSIDE_WORKERS, or the cores that affinity and cgroup limits leave to this process."""
@@ -50,12 +53,22 @@ def map_in_order(
     """
     count, remaining = len(cast(Sized, items)) if total is None else total, iter(items)
     batches = iter(lambda: list(islice(remaining, batch)), [])
-    return progress(_results(work, batches, math.ceil(count / batch)), label, count)
+    return progress(_results(work, batches, math.ceil(count / batch), has_cluster()), label, count)
 
 
-def _results(work: Callable[[Item], Output], batches: Iterator[list[Item]], count: int) -> Iterator[Output]:
-    on_cluster = has_cluster()
-    workers = min(cores(), count)
+def map_forked(work: Callable[[Item], Output], items: Sequence[Item], label: str, batch: int) -> Iterator[Output]:
+    """The same for a function that users' own programs call. It uses no cluster, and needs no `__main__` guard."""
+    batches = (list(items[start : start + batch]) for start in range(0, len(items), batch))
+    count = math.ceil(len(items) / batch) if _START_METHOD == "fork" else 1
+    return progress(_results(work, batches, count, on_cluster=False), label, len(items))
+
+
+def _results(
+    work: Callable[[Item], Output], batches: Iterator[list[Item]], count: int, on_cluster: bool
+) -> Iterator[Output]:
+    # A daemon may have no children, and a server's other threads may hold locks that a child would wait on for ever.
+    may_fork = threading.current_thread() is threading.main_thread() and not multiprocessing.current_process().daemon
+    workers = min(cores(), count) if may_fork else 1
     if workers <= 1 and not on_cluster:
         for items in batches:
             yield from _apply(work, items)
@@ -89,17 +102,16 @@ def _pool(workers: int) -> Iterator[tuple[Executor, int]]:
     import cv2
 
     cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork, and a child would wait for them for ever.
-    # Forking spares each worker several seconds of imports; it is safe only on Linux.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_end_with_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(_START_METHOD), _start_worker)
     try:
         yield pool, workers
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _end_with_parent() -> None:
-    """A worker whose stage was killed would otherwise wait for work for ever."""
+def _start_worker() -> None:
+    """It has one core. It ends with its parent, or it would wait for work for ever once its stage was killed."""
+    os.environ["BEDSIDE_WORKERS"] = "1"
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -8,16 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from bedside.core.errors import Rejected
-from bedside.core.parallel import progress
+from bedside.core.parallel import map_forked, progress
 from bedside.export.face_crop import LARGEST_PLAIN_CROP, TOO_SMALL_FOR_TWO
 from bedside.export.inputs import InputFiles, Observation
 from bedside.export.model import Model, Prediction
+from bedside.faces import weights
+from bedside.faces.face import Face
 from bedside.faces.geometry import size_of
 from bedside.faces.identity import find_patient
 from bedside.faces.locator import DECODE_SIDE, find_faces, is_face_crop, locate_photo, scenes_of
 from bedside.faces.scene import NO_FACE, PatientChoice, Scene
 from bedside.faces.sightings import Sighting
-from bedside.faces.tracker import Follower, appearance, has_changed
+from bedside.faces.tracker import Follower
 from bedside.media.images import decode_with_size
 from bedside.media.video import Video, as_stored, playing_time
 from bedside.readers.entry import Entry
@@ -25,6 +27,9 @@ from bedside.readers.layouts.video import identified
 from bedside.readers.settings import FACE_KINDS
 from bedside.readers.vocabulary import tidy
 from bedside.sources.patient_photo import descriptor_in
+
+# A worker has to open the model, which fewer photos would not repay.
+_PHOTOS_A_BATCH = 16
 
 
 @dataclass(slots=True)
@@ -41,42 +46,17 @@ class _Seen:
         self.observation.prediction = chosen
 
 
-class _Watcher(Follower):
-    """It also keeps the model's last answer on each face, which holds while nothing in that face has moved."""
-
-    def __init__(self, model: Model, video: str) -> None:
-        super().__init__(model.bundle.locate, video)
-        self._model = model
-        self._scored: list[tuple[np.ndarray, np.ndarray, Prediction]] = []
-
-    def predictions(self, pixels: np.ndarray, scenes: list[Scene]) -> list[Prediction]:
-        self._scored = [self._still(pixels, scene) or self._score(pixels, scene) for scene in scenes]
-        return [prediction for _, _, prediction in self._scored]
-
-    def _still(self, pixels: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray, Prediction] | None:
-        for box, before, prediction in self._scored:
-            is_there = np.abs(scene.box_xyxy - box).max() < scene.patient_size / 10
-            if is_there and not has_changed(before, appearance(pixels, box)):
-                return box, before, prediction
-        return None
-
-    def _score(self, pixels: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray, Prediction]:
-        box = np.asarray(scene.box_xyxy)
-        return box, appearance(pixels, box), self._model.predict_face(pixels, scene)
-
-
 def observe_pictures(model: Model, inputs: InputFiles, patient: Path | None, one_subject: bool) -> list[Observation]:
     """The patient is the one in that photo, or else whoever recurs under a subject id, in a video, or in them all."""
-    seed = descriptor_in(patient, model.bundle.locate, inputs.source, inputs.check) if patient else None
+    locate = model.bundle.locate
+    seed = descriptor_in(patient, locate, inputs.source, inputs.check) if patient else None
+    if model.bundle.kind in FACE_KINDS and locate.landmarks:
+        weights.shape_predictor(locate.landmark_model)  # Loaded here, it is shared by the workers.
+    reader = _Reader(model, replace(inputs, entries=[]), one_subject or bool(patient), bool(patient))
+    batch = 1 if any(entry.container for entry in inputs.entries) else _PHOTOS_A_BATCH
     observations: list[Observation] = []
     subjects: dict[str | None, list[_Seen]] = defaultdict(list)
-    for listed in progress(inputs.entries, "predicting"):
-        entry = identified(inputs.tree, listed)
-        subject = "all" if one_subject or patient else _subject_of(entry)
-        try:
-            seen = list(_seen_in(entry, model, inputs, bool(subject), seed is not None))
-        except Rejected as rejection:
-            seen = [_Seen(Observation(entry.file, Prediction(reason=str(rejection))))]
+    for subject, seen in map_forked(reader, inputs.entries, "predicting", batch):
         observations += [each.observation for each in seen]
         subjects[subject] += [each for each in seen if each.sightings]
     for group in subjects.values():
@@ -95,51 +75,59 @@ def predict_unknown_photo(model: Model, pixels: np.ndarray) -> Prediction:
     return Prediction(reason=scene.reason) if scene.reason else model.predict_face(pixels, scene)
 
 
-def _subject_of(entry: Entry) -> str | None:
-    """A video without an id has a patient of its own."""
-    return tidy(entry.subject) or (f"/{entry.file}" if entry.container else None)
+@dataclass(frozen=True)
+class _Reader:
+    model: Model
+    inputs: InputFiles
+    one_subject: bool
+    must_match: bool
+    """A photo of the patient was given, so not even a crop is taken on trust."""
 
+    def __call__(self, listed: Entry) -> tuple[str | None, list[_Seen]]:
+        """Whose file it is, and its pictures. A video without an id has a patient of its own."""
+        entry = identified(self.inputs.tree, listed)
+        subject = "all" if self.one_subject else tidy(entry.subject) or (f"/{entry.file}" if entry.container else None)
+        try:
+            if entry.reason:
+                raise Rejected(entry.reason)
+            return subject, list(self._video(entry.file)) if entry.container else [self._photo(entry.file, subject)]
+        except Rejected as rejection:
+            return subject, [_Seen(Observation(entry.file, Prediction(reason=str(rejection))))]
 
-def _seen_in(entry: Entry, model: Model, inputs: InputFiles, identify: bool, must_match: bool) -> Iterator[_Seen]:
-    if entry.reason:
-        raise Rejected(entry.reason)
-    if entry.container is None:
-        inputs.check(data := inputs.tree.read(entry.file))
+    def _photo(self, file: str, subject: str | None) -> _Seen:
+        self.inputs.check(data := self.inputs.tree.read(file))
+        model, faces = self.model, []
         pixels, full_wh = decode_with_size(data, max(DECODE_SIDE, model.bundle.anonymize.size))
-        if identify:
-            seen = _look(model, Observation(entry.file, Prediction()), pixels, must_match)
-        else:
-            seen = _Seen(Observation(entry.file, predict_unknown_photo(model, pixels)))
+        found = self._settled(pixels) if subject else predict_unknown_photo(model, pixels)
+        if not found and not (faces := find_faces(pixels, model.bundle.locate)) and not self.must_match:
+            found = _without_faces(model, pixels)
         scale = np.tile(np.divide(full_wh, size_of(pixels)), 2)
-        seen.observation.prediction = _enlarged(seen.observation.prediction, scale)
-        yield replace(seen, predictions=[_enlarged(each, scale) for each in seen.predictions])
-        return
-    follower = _Watcher(model, entry.file)
-    frames = Video(inputs.tree, entry.file, inputs.source.frames_per_second).frames()
-    for number, frame in enumerate(progress(frames, "pictures")):
-        observation = Observation(entry.file, Prediction(), number, frame.time)
-        if isinstance(part := frame.part(), Rejected):
-            yield _Seen(replace(observation, prediction=Prediction(reason=str(part))))
-        else:
-            inputs.check(as_stored(part))  # One frame of a forgotten person rejects the whole video.
-            yield _look(model, observation, part, must_match, follower)
+        return _Seen(
+            Observation(file, _enlarged(found or Prediction(reason=NO_FACE), scale)),
+            [Sighting.of(pixels, face) for face in faces],
+            [_enlarged(model.predict_face(pixels, scene), scale) for scene in scenes_of(faces, size_of(pixels))],
+        )
 
+    def _video(self, file: str) -> Iterator[_Seen]:
+        """An answer holds while nothing in that face has moved."""
+        follower, answers = Follower(self.model.bundle.locate, file), dict[Face, Prediction]()
+        frames = Video(self.inputs.tree, file, self.inputs.source.frames_per_second).frames()
+        for number, frame in enumerate(progress(frames, "pictures")):
+            if isinstance(pixels := frame.part(), Rejected):
+                yield _Seen(Observation(file, Prediction(reason=str(pixels)), number, frame.time))
+                continue
+            self.inputs.check(as_stored(pixels))  # One frame of a forgotten person rejects the whole video.
+            found, seconds = self._settled(pixels), playing_time(frame.time, number)
+            faces = [] if found else follower.faces_in(pixels, seconds)
+            answers = {
+                face: answers.get(face) or self.model.predict_face(pixels, scene)
+                for face, scene in zip(faces, scenes_of(faces, size_of(pixels)), strict=True)
+            }
+            observation = Observation(file, found or Prediction(reason=NO_FACE), number, frame.time)
+            yield _Seen(observation, follower.sightings(pixels, faces, seconds), list(answers.values()))
 
-def _look(
-    model: Model, observation: Observation, pixels: np.ndarray, must_match: bool, follower: _Watcher | None = None
-) -> _Seen:
-    if not must_match and (settled := _without_search(model, pixels)):
-        return _Seen(replace(observation, prediction=settled))
-    faces = follower.faces_in(pixels) if follower else find_faces(pixels, model.bundle.locate)
-    if not faces:
-        nobody = Prediction(reason=NO_FACE) if must_match else _without_faces(model, pixels)
-        return _Seen(replace(observation, prediction=nobody))
-    scenes = scenes_of(faces, size_of(pixels))
-    if follower:
-        sightings = follower.sightings(pixels, faces, playing_time(observation.time, observation.frame or 0))
-        return _Seen(observation, sightings, follower.predictions(pixels, scenes))
-    predictions = [model.predict_face(pixels, scene) for scene in scenes]
-    return _Seen(observation, [Sighting.of(pixels, face) for face in faces], predictions)
+    def _settled(self, pixels: np.ndarray) -> Prediction | None:
+        return None if self.must_match else _without_search(self.model, pixels)
 
 
 def _without_search(model: Model, pixels: np.ndarray) -> Prediction | None:

@@ -1,6 +1,6 @@
 """dlib's two face detectors, and running any detector on a photo turned to any angle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -13,12 +13,16 @@ from bedside.faces.geometry import scaled, similarity, size_of, transform_back, 
 # Both detectors slide a window of this side, and see faces a little narrower than it.
 WINDOW, SMALLEST_FACE = 80, 64
 QUARTER_TURNS, MAX_ENLARGEMENT = (0, 90, 270, 180), 2.5
-# Other faces are sought down to this share of the largest.
-SMALLEST_OTHER = 1 / 3
+# A picture is a close-up if a face takes this share of its longer side. In any other, someone may lie far away.
+_CLOSE_UP, _FAR_SIDE = 0.3, 33
+# In faces: the breadth of a close-up in which a face is sought that may have moved.
+NEARBY = 2.3
 # Far below dlib's threshold of 0, so that profiles leave a hint.
 HOG_LEAST_SCORE = -1.3
 # The HOG detector's fourth and fifth filters were trained on rolled faces.
 _FILTER_ROLL = {3: -27, 4: 27}
+# A room is dim if nine tenths of it lie under this share of its range.
+_DIM = 0.4
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ def cnn(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
     return [(box, score, 0) for box, score in cnn_detector.detect(pixels)]
 
 
+def least_side(face_sides: Iterable[float], pixels: np.ndarray) -> float:
+    """The smallest face to seek, once these have been found. A visitor may be far nearer than the patient."""
+    largest = max(face_sides, default=0)
+    return largest / 3 if largest >= _CLOSE_UP * max(size_of(pixels)) else _FAR_SIDE
+
+
 def sweep(detector: DetectFunction, pixels: np.ndarray, scale: float, roll_degrees: float) -> list[Detection]:
     """Look over the whole photo for faces near one roll angle."""
     cos, sin = abs(np.cos(np.radians(roll_degrees))), abs(np.sin(np.radians(roll_degrees)))
@@ -79,10 +89,24 @@ def look_again(detector: DetectFunction, pixels: np.ndarray, face: Detection) ->
 
 
 def brightened(pixels: np.ndarray) -> np.ndarray:
-    """Stretch a dim or washed-out picture over the full range, as the detectors and landmarks expect."""
-    dark, bright = np.percentile(pixels[::3, ::3], (0.5, 99.5))
+    """Stretch a dim or washed-out close-up over the full range, as the detectors and landmarks expect."""
+    dark, bright = _levels(pixels, (0.005, 0.995))
     gain = 255 / max(bright - dark, 8)
     return cv2.LUT(pixels, np.clip((np.arange(256) - dark) * gain, 0, 255).astype(np.uint8))
+
+
+def well_lit(pixels: np.ndarray) -> np.ndarray:
+    """The same for a whole room. It clips nothing, since a small face may be the darkest or brightest thing there."""
+    dark, bright, (most,) = int(pixels.min()), int(pixels.max()), _levels(pixels, (0.9,))
+    shares = np.clip((np.arange(256) - dark) / max(bright - dark, 8), 0, 1)
+    # Beside a lamp or a camera's white clock, a stretch alone would leave the room dim.
+    gamma = np.log(_DIM) / np.log(np.clip(shares[most], _DIM**2.5, _DIM))
+    return cv2.LUT(pixels, (255 * shares**gamma).astype(np.uint8))
+
+
+def _levels(pixels: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
+    counts = np.bincount(pixels[::3, ::3].ravel()).cumsum()
+    return np.searchsorted(counts, np.multiply(quantiles, counts[-1]))
 
 
 def _detect(detector: DetectFunction, shown: np.ndarray, matrix: np.ndarray, roll_degrees: float) -> list[Detection]:

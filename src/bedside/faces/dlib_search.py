@@ -10,19 +10,21 @@ import numpy as np
 
 from bedside.faces.detection import (
     MAX_ENLARGEMENT,
+    NEARBY,
     QUARTER_TURNS,
     SMALLEST_FACE,
-    SMALLEST_OTHER,
     Detection,
-    brightened,
     cnn,
     hog,
+    least_side,
     look_again,
     look_around,
     sweep,
+    well_lit,
 )
 from bedside.faces.face import HOG_LIKELY, HOG_SURE, Face, Fitter
 from bedside.faces.geometry import size_of
+from bedside.faces.settings import Locate
 
 DIAGONALS = (45, 135, 225, 315)
 MAX_HOG_SIDE, MAX_CNN_SIDE = 2560, 480
@@ -45,8 +47,12 @@ LIKE_IN_SIZE = 2 / 3
 SKIN_WARMTH, CLEARANCE = 0.05, 1.25
 
 
-def search(pixels: np.ndarray, fitter: Fitter, profiles: str) -> list[Face]:
-    return _Search(pixels, fitter, profiles).run()
+def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
+    return _Search(pixels, fitter, settings.profiles).run()
+
+
+def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Detection) -> list[Face]:
+    return _Search(pixels, fitter, settings.profiles).near(place)
 
 
 class _Search:
@@ -68,9 +74,15 @@ class _Search:
                 break
         return self.faces
 
+    def near(self, place: Detection) -> list[Face]:
+        self._add_from_hog(look_around(hog, self.grey, place, NEARBY))
+        if not self.faces and self.profiles != "never":
+            self._add_from_cnn(look_around(cnn, self.pixels, place, NEARBY))
+        return self.faces
+
     def _look_for_others(self) -> None:
         largest = max(self.faces, key=lambda face: face.size)
-        least_size = largest.size * SMALLEST_OTHER
+        least_size = least_side([largest.size], self.grey)
         scale = min(SMALLEST_FACE / least_size, MAX_ENLARGEMENT, MAX_HOG_SIDE / max(self.grey.shape))
         if scale > self.finest_scale:
             self._hog(scale, QUARTER_TURNS)
@@ -95,7 +107,7 @@ class _Search:
             return
         for roll in QUARTER_TURNS:
             place = Detection(hint.centre_xy, min(hint.side, largest.size), roll, 0)
-            found = [face for face in self._new(look_around(cnn, self.pixels, place, 2.3)) if face.score >= CNN_SURE]
+            found = [face for face in self._new(look_around(cnn, self.pixels, place, NEARBY)) if face.score >= CNN_SURE]
             if found:
                 self.faces.append(self.fitter.untrusted(found[0]))
                 return
@@ -110,6 +122,9 @@ class _Search:
         self.finest_scale = max(self.finest_scale, scale)
         seen = [found for roll in rolls for found in sweep(hog, self.grey, scale, roll)]
         self.hints += seen
+        self._add_from_hog(seen)
+
+    def _add_from_hog(self, seen: list[Detection]) -> None:
         likely = (found for found in self._new(seen) if found.score >= HOG_LIKELY)
         # An upside-down face often passes for an upright one, but with a lower score.
         for face in sorted(filter(None, map(self.fitter.straightened, likely)), key=lambda face: -face.detection.score):
@@ -119,13 +134,16 @@ class _Search:
     def _cnn(self, scale: float, rolls: Iterable[float]) -> None:
         if self.profiles == "never":
             return
-        pixels, seen = brightened(self.pixels), []
+        pixels, seen = well_lit(self.pixels), []
         for roll in rolls:
-            seen += [found for found in sweep(cnn, pixels, scale, roll) if found.score >= CNN_LEAST]
+            seen += sweep(cnn, pixels, scale, roll)
             if not self.faces and any(found.score >= CNN_SURE for found in seen):
                 break
+        self._add_from_cnn(seen)
+
+    def _add_from_cnn(self, seen: list[Detection]) -> None:
         for found in sorted(seen, key=lambda found: -found.score):
-            if self._new([found]):
+            if found.score >= CNN_LEAST and self._new([found]):
                 self.faces.append(self.fitter.untrusted(found))
 
     def _new(self, seen: list[Detection]) -> list[Detection]:

@@ -13,7 +13,7 @@ HOG_LIKELY, HOG_TRUSTED, HOG_SURE = -0.2, 0.3, 0.6
 _LEVEL_DEGREES = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Face:
     detection: Detection
     landmarks_xy: np.ndarray

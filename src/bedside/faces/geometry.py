@@ -25,6 +25,13 @@ def resize(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA if aliases else cv2.INTER_LINEAR)
 
 
+def shrunk(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """Halving exactly is several times quicker than averaging over any other area."""
+    while pixels.shape[1] >= 2 * size_wh[0] and pixels.shape[0] >= 2 * size_wh[1]:
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return resize(pixels, size_wh)
+
+
 def similarity(centre_xy: np.ndarray, roll_degrees: float, scale: float, onto_xy: np.ndarray) -> np.ndarray:
     """The 2 × 3 matrix that undoes a roll about `centre_xy`, scales, and puts that centre on `onto_xy`."""
     matrix = cv2.getRotationMatrix2D((0, 0), roll_degrees, scale)

@@ -7,7 +7,17 @@ import cv2
 import numpy as np
 
 from bedside.faces import dlib_search, yunet
-from bedside.faces.detection import QUARTER_TURNS, DetectFunction, Detection, brightened, cnn, hog, look_again, sweep
+from bedside.faces.detection import (
+    QUARTER_TURNS,
+    DetectFunction,
+    Detection,
+    brightened,
+    cnn,
+    hog,
+    look_again,
+    sweep,
+    well_lit,
+)
 from bedside.faces.face import Face, Fitter
 from bedside.faces.geometry import resize, size_of
 from bedside.faces.identity import alone, find_patient
@@ -18,6 +28,7 @@ from bedside.faces.sightings import Sighting
 
 # Photos are decoded with their shorter side at least this long.
 DECODE_SIDE = 640
+_SEARCHES = {"yunet": yunet, "dlib": dlib_search}
 # The side at which a crop is shown, and each detector's least score. YuNet then passes 99% of FER+, and dlib 97%.
 _CROP_TESTS: dict[str, tuple[int, list[tuple[DetectFunction, float]]]] = {
     "yunet": (160, [(yunet.yunet, 0.4)]),
@@ -27,12 +38,14 @@ _CROP_TESTS: dict[str, tuple[int, list[tuple[DetectFunction, float]]]] = {
 
 def find_faces(pixels: np.ndarray, settings: Locate) -> list[Face]:
     """At any roll. The largest comes first, which says nothing of whose it is."""
-    fitter = _fitter(pixels, settings)
-    if settings.detector == "yunet":
-        faces = yunet.search(pixels, fitter, settings.search_size)
-    else:
-        faces = dlib_search.search(pixels, fitter, settings.profiles)
+    faces = _SEARCHES[settings.detector].search(pixels, _fitter(pixels, settings), settings)
     return sorted(faces, key=lambda face: -face.size)
+
+
+def find_again(pixels: np.ndarray, settings: Locate, place: Detection) -> Face | None:
+    """The face nearest to where one was, at about the size and roll that it had. This is far quicker than a search."""
+    faces = _SEARCHES[settings.detector].search_near(pixels, _fitter(pixels, settings), settings, place)
+    return min(faces, key=lambda face: place.distance(face.detection), default=None)
 
 
 def scenes_of(faces: Sequence[Face], size_wh: tuple[int, int]) -> list[Scene]:
@@ -84,4 +97,4 @@ def is_face_crop(pixels: np.ndarray, settings: Locate) -> bool:
 
 
 def _fitter(pixels: np.ndarray, settings: Locate) -> Fitter:
-    return Fitter(brightened(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)), settings.landmark_model)
+    return Fitter(well_lit(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)), settings.landmark_model)

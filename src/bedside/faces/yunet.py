@@ -1,7 +1,7 @@
 """YuNet (Wu, Peng and Yu, 2023), run by OpenCV. One sweep at each quarter turn finds every face, profiles included."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -12,56 +12,51 @@ import numpy as np
 from bedside.faces import weights
 from bedside.faces.detection import (
     MAX_ENLARGEMENT,
+    NEARBY,
     QUARTER_TURNS,
-    SMALLEST_OTHER,
     Detection,
-    brightened,
+    least_side,
     look_again,
+    look_around,
     sweep,
+    well_lit,
 )
 from bedside.faces.face import HOG_SURE, HOG_TRUSTED, Face, Fitter
-from bedside.faces.geometry import resize, scaled, size_of
+from bedside.faces.geometry import scaled, shrunk, size_of
+from bedside.faces.settings import Locate
 
 # Pictures without a face reach 0.6, and rolled profiles stay above 0.8. Between the two, a close-up decides.
 LIKELY, SURE = 0.6, 0.8
 # A small face that lies between two quarter turns scores less. So few of those get a close-up too.
 FAINT, SMALL_SIDE, MAX_FAINT = 0.25, 40, 2
 # In pixels of what YuNet is shown, and in grey levels.
-EASY_SIDE, _LEAST_RANGE = 22, 20
+EASY_SIDE, _LEAST_RANGE = 20, 20
+# How many times as large a picture is shown for the closer look.
+_LEAST_ZOOM, _MOST_ZOOM = 1.2, 3
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
 _SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
 _MOST_GROWTH = 1.2
 
 
-def search(pixels: np.ndarray, fitter: Fitter, search_size: int) -> list[Face]:
-    """The picture is looked at with the area of a square of side `search_size`, whether or not it has a face.
+def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
+    """First with the area of a square of side `search_size`, and then closer if a face may be too small for that."""
+    scale = min(settings.search_size / math.sqrt(pixels.shape[0] * pixels.shape[1]), MAX_ENLARGEMENT)
 
-    Beside a large upright face, the other three turns are coarser: they need only find faces a third as wide.
-    """
-    scale = min(search_size / math.sqrt(pixels.shape[0] * pixels.shape[1]), MAX_ENLARGEMENT)
-    small = _shrunk(pixels, scaled(size_of(pixels), scale))
-    # Stretched, the noise of a dark room is full of faint faces.
-    faint, small = FAINT if np.ptp(small) >= _LEAST_RANGE else LIKELY, brightened(small)
+    def needed(faces: list[Face]) -> float:
+        return EASY_SIDE / least_side((face.size for face in faces), pixels)
 
-    def look(roll: float, share: float) -> list[Detection]:
-        return [
-            replace(found, centre_xy=found.centre_xy / scale, side=found.side / scale)
-            for found in sweep(yunet, small, share, roll)
-            if found.score >= (faint if found.side * share < SMALL_SIDE else LIKELY)
-        ]
-
-    seen, faces, share = look(0, 1), [], 1.0
-    for found in (each for each in seen if each.score >= SURE):
-        if _is_sure(face := fitter.if_upright(found)) and face:
-            faces.append(face)
-            share = min(share, EASY_SIDE / (SMALLEST_OTHER * found.side * scale))
-    seen += [found for roll in QUARTER_TURNS[1:] for found in look(roll, share)]
-    others = [found for found in seen if not any(found.overlaps(face.detection) for face in faces)]
-    for turns in _by_face(others):
-        face = _fitted(pixels, fitter, turns)
-        if face and not any(face.detection.overlaps(known.detection) for known in faces):
-            faces.append(face)
+    upright = _swept(pixels, scale, QUARTER_TURNS[:1])
+    faces = [face for found in upright if found.score >= SURE and (face := fitter.if_upright(found)) and _is_sure(face)]
+    turned = _swept(pixels, min(scale, needed(faces)) if faces else scale, QUARTER_TURNS[1:])
+    faces = _added(faces, pixels, fitter, upright + turned)
+    if (closer := min(needed(faces), _MOST_ZOOM * scale)) >= _LEAST_ZOOM * scale:
+        faces = _added(faces, pixels, fitter, _swept(pixels, closer, QUARTER_TURNS))
     return faces
+
+
+def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Detection) -> list[Face]:
+    seen = [found for found in look_around(yunet, pixels, place, NEARBY) if found.score >= LIKELY]
+    return _added([], pixels, fitter, seen)
 
 
 def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
@@ -71,11 +66,25 @@ def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
     return [] if rows is None else [_as_dlibs(row) for row in rows.astype(float) if np.isfinite(row).all()]
 
 
-def _shrunk(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    """Halving exactly is several times quicker than averaging over any other area."""
-    while pixels.shape[1] >= 2 * size_wh[0] and pixels.shape[0] >= 2 * size_wh[1]:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return resize(pixels, size_wh)
+def _swept(pixels: np.ndarray, scale: float, rolls: Sequence[float]) -> list[Detection]:
+    small = shrunk(pixels, scaled(size_of(pixels), scale))
+    # Stretched, the noise of a dark room is full of faint faces.
+    faint, small = FAINT if np.ptp(small) >= _LEAST_RANGE else LIKELY, well_lit(small)
+    return [
+        replace(found, centre_xy=found.centre_xy / scale, side=found.side / scale)
+        for roll in rolls
+        for found in sweep(yunet, small, 1, roll)
+        if found.score >= (faint if found.side < SMALL_SIDE else LIKELY)
+    ]
+
+
+def _added(faces: list[Face], pixels: np.ndarray, fitter: Fitter, seen: list[Detection]) -> list[Face]:
+    """Those faces, and the others that are confirmed among the detections."""
+    for turns in _by_face([found for found in seen if not any(found.overlaps(face.detection) for face in faces)]):
+        face = _fitted(pixels, fitter, turns)
+        if face and not any(face.detection.overlaps(known.detection) for known in faces):
+            faces = [*faces, face]
+    return faces
 
 
 def _by_face(seen: list[Detection]) -> Iterator[list[Detection]]:
@@ -100,8 +109,11 @@ def _fitted(pixels: np.ndarray, fitter: Fitter, turns: list[Detection]) -> Face 
     if max(turns[0].score, upright.score) < SURE:
         return None
     faces = (face for face in (first, fitter.straightened(upright)) if face and face.detection.score >= HOG_TRUSTED)
-    best = max(faces, key=lambda face: (face.trusted, face.detection.score), default=None)
-    return best or fitter.untrusted(max(turns[0], close_ups[0], key=lambda found: found.score))
+    if best := max(faces, key=lambda face: (face.trusted, face.detection.score), default=None):
+        return best
+    # HOG sees no profile, so YuNet alone must tell one from a flower, which seldom holds up to a second look.
+    again = look_again(yunet, pixels, found := max(turns[0], close_ups[0], key=lambda found: found.score))
+    return fitter.untrusted(found) if again and again.score >= LIKELY else None
 
 
 def _close_up(pixels: np.ndarray, found: Detection) -> Detection:
