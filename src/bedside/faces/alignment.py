@@ -20,6 +20,8 @@ _ANCHORS = (
     (slice(48, 49), 0.365 + 0.7j),
     (slice(54, 55), 0.635 + 0.7j),
 )
+# As a share of the face's size, in FER2013's mean face.
+_EYES_ABOVE_MIDDLE = 0.14
 
 
 def aligned_face(picture: Picture, side: int) -> Picture:
@@ -59,12 +61,10 @@ def box_matrix(scene: Scene, face_side: float, side: int) -> np.ndarray:
 
 
 def cut_out_face(pixels: np.ndarray, scene: Scene, face_side: float, side: int) -> np.ndarray:
-    """The patient's face as data sets of face crops have it: upright, with its box in the middle."""
-    assert scene.box_xyxy is not None and scene.landmarks_xy is not None
-    centre_xy, scale = scene.box_xyxy.reshape(2, 2).mean(axis=0), face_side / scene.patient_size
-    return warp(
-        pixels, similarity(centre_xy, roll_degrees(scene.landmarks_xy), scale, np.full(2, side / 2)), (side, side)
-    )
+    """The patient's face as data sets of face crops have it: upright, and with some of its forehead."""
+    assert scene.landmarks_xy is not None
+    between_eyes_xy = np.array([side / 2, side / 2 - _EYES_ABOVE_MIDDLE * face_side])
+    return warp(pixels, eye_matrix(scene.landmarks_xy, face_side, between_eyes_xy), (side, side))
 
 
 def _moved(picture: Picture, factor: complex, offset: complex, side: int) -> Picture:

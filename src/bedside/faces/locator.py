@@ -29,6 +29,8 @@ from bedside.faces.sightings import Sighting
 # Photos are decoded with their shorter side at least this long.
 DECODE_SIDE = 640
 _SEARCHES = {"yunet": yunet, "dlib": dlib_search}
+# A face fills a picture if it is wider than this share of it.
+FILLS = 0.55
 # The side at which a crop is shown, and each detector's least score. YuNet then passes 99% of FER+, and dlib 97%.
 _CROP_TESTS: dict[str, tuple[int, list[tuple[DetectFunction, float]]]] = {
     "yunet": (160, [(yunet.yunet, 0.4)]),
@@ -93,7 +95,7 @@ def is_face_crop(pixels: np.ndarray, settings: Locate) -> bool:
     shown = cv2.copyMakeBorder(shown, *[margin] * 4, cv2.BORDER_CONSTANT, value=[float(shown.mean())] * 3)
     whole = Detection(np.full(2, len(shown) / 2), 0.8 * side, 0, 0)
     seen = (found for detector, least in tests for found in sweep(detector, shown, 1, 0) if found.score >= least)
-    return any(found.overlaps(whole) and found.side > whole.side / 2 for found in seen)
+    return any(found.overlaps(whole) and found.side > FILLS * side for found in seen)
 
 
 def _fitter(pixels: np.ndarray, settings: Locate) -> Fitter:
