@@ -1,7 +1,7 @@
-"""The time and memory of a night on a mat, of an hour of video, and of frames with and without a face.
+"""The time and memory of a night on a mat, of video, and of frames with and without a face.
 
 BEDSIDE_DATA=... python benchmarks/nights.py mat EXPORT      # of the study `turning`, which tests on subject 4
-BEDSIDE_DATA=... python benchmarks/nights.py video EXPORT... # of face models; the first also gets the whole hour
+BEDSIDE_DATA=... python benchmarks/nights.py video MODEL...  # such as builtin; each gets five minutes, scaled to an hour
 BEDSIDE_DATA=... OPENBLAS_NUM_THREADS=1 python benchmarks/nights.py frames
 """
 
@@ -16,8 +16,6 @@ import numpy as np
 
 from bedside.faces.locator import find_faces
 from bedside.faces.settings import Locate
-from bedside.media.tree import Tree
-from bedside.media.video import Video
 from measuring import london, print_table, run
 from scenes import ROOM_WH, room
 
@@ -46,16 +44,16 @@ def write_nights(path: Path, count: int) -> None:
             moment += 60 * minutes
 
 
-def write_video(path: Path, repeats: int) -> None:
-    """720p at one frame a second, with sensor noise. The patient lies on the bed, and moves every ten seconds."""
+def write_video(path: Path) -> None:
+    """720p at one frame a second, with sensor noise. The patient and the blanket move in every frame."""
     writer, rng = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 1, ROOM_WH), np.random.default_rng(0)
     noise = rng.normal(0, 2, (4, *ROOM_WH[::-1], 3)).astype(np.int16)
-    for expression, has_visitor, light, seconds in SCENES * repeats:
+    for expression, has_visitor, light, seconds in SCENES:
         for second in range(seconds):
-            if second % 10 == 0:
-                patient = ("005", f"{expression}_front", 130, rng.normal(80, 5), rng.normal((260, 520), 6))
-                visitor = ("012", "smiling_front", 240, rng.normal(0, 5), rng.normal((900, 300), 30))
-                frame = room(patient, *[visitor] * has_visitor, light=light)[..., ::-1]
+            patient = ("005", f"{expression}_front", 130, rng.normal(80, 5), rng.normal((260, 520), 6))
+            visitor = ("012", "smiling_front", 240, rng.normal(0, 5), rng.normal((900, 300), 30))
+            frame = room(patient, *[visitor] * has_visitor, light=light)[..., ::-1]
+            frame[420:660, 480 + rng.integers(60) : 740] //= 2
             writer.write(cv2.add(frame.copy(), noise[second % len(noise)], dtype=cv2.CV_8U))
     writer.release()
 
@@ -70,21 +68,16 @@ def mat(folder: Path, export: str) -> None:
     print_table(["Hours", "CPU seconds", "Peak MB"], rows)
 
 
-def video(folder: Path, *exports: str) -> None:
-    rows = []
-    for repeats in (1, 12):
-        write_video(path := folder / "night.mp4", repeats)
-        start = time.process_time()
-        pictures = sum(frame.read().size > 0 for frame in Video(Tree(path), path.name, 1).frames())
-        decoding = time.process_time() - start
-        for export in exports if repeats == 1 else exports[:1]:
-            cost = run("bedside", "timeline", Path(export).resolve(), path, "out", folder=folder)
-            rows.append(
-                [export, pictures // 60, f"{cost.cpu_seconds:.0f}", f"{decoding:.0f}", f"{cost.peak_megabytes:.0f}"]
-            )
-            if repeats == 1:
-                print((folder / "out" / "episodes.csv").read_text())
-    print_table(["Model", "Minutes", "CPU seconds", "Of which decoding", "Peak MB"], rows)
+def video(folder: Path, *models: str) -> None:
+    write_video(path := folder / "night.mp4")
+    seconds, rows = sum(scene[-1] for scene in SCENES), []
+    for model in models:
+        named = Path(model).resolve() if Path(model).exists() else model
+        cost = run("bedside", "timeline", named, path, "out", folder=folder)
+        hour = cost.cpu_seconds * 60 / seconds
+        rows.append([model, f"{cost.cpu_seconds:.1f}", f"{hour:.1f}", f"{cost.peak_megabytes:.0f}"])
+        print((folder / "out" / "episodes.csv").read_text())
+    print_table(["Model", "CPU seconds", "CPU minutes an hour", "Peak MB"], rows)
 
 
 def frames(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 Each subject has their neutral photos as they are, and scenes made from their smiling ones.
 
-BEDSIDE_DATA=... python benchmarks/who_is_the_patient.py [--detector dlib] [--every N] [--plain | --covered]
+BEDSIDE_DATA=... python benchmarks/who_is_the_patient.py [--detector dlib] [--every N] [--plain]
 """
 
 import argparse
@@ -17,7 +17,7 @@ from bedside.faces.locator import find_faces
 from bedside.faces.settings import Locate
 from bedside.faces.sightings import Sighting
 from measuring import print_table
-from scenes import covered, ethnicities, people, portrait, room
+from scenes import people, portrait, room
 
 VIEWS = ("front", "left_3quarter", "left_profile")
 PATIENT_XY, VISITOR_XY = (260, 500), (900, 340)
@@ -32,7 +32,7 @@ SCENES = {
 }
 
 
-def pictures_of(person: str, everyone: list[str], plain: bool, covers: bool):
+def pictures_of(person: str, everyone: list[str], plain: bool):
     """Each with its kind, and where the patient is."""
     for expression in ("neutral", "smiling")[: 1 + plain]:
         for view in VIEWS[: 2 + plain]:
@@ -41,13 +41,8 @@ def pictures_of(person: str, everyone: list[str], plain: bool, covers: bool):
                 np.array(portrait(person, f"{expression}_{view}")),
                 (337, 337),
             )
-    if covers:
-        smiling = portrait(person, "smiling_front")
-        landmarks_xy = find_faces(np.array(smiling), Locate())[0].landmarks_xy
-        for cover in ("oxygen mask", "pillow"):
-            yield f"{cover.capitalize()}, {ethnicities()[person]}", covered(smiling, landmarks_xy, cover), (337, 337)
     rng = np.random.default_rng(int(person))
-    for kind, variants in () if plain or covers else SCENES.items():
+    for kind, variants in () if plain else SCENES.items():
         for own, other, widths in variants:
             visitor, width = rng.choice([each for each in everyone if each != person]), rng.uniform(80, 120)
             heads = [
@@ -63,13 +58,12 @@ if __name__ == "__main__":
     parser.add_argument("--detector", choices=["dlib", "yunet"], default="yunet")
     parser.add_argument("--every", type=int, default=1, help="take every so-many-th person")
     parser.add_argument("--plain", action="store_true", help="all six photos of each person, and no scenes")
-    parser.add_argument("--covered", action="store_true", help="a mask and a pillow, by ethnicity, and no scenes")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     settings, everyone, truths, subjects = Locate(detector=arguments.detector), people(), [], []
     for person in everyone[:: arguments.every]:
         subjects.append([])
-        for kind, pixels, place_xy in pictures_of(person, everyone, arguments.plain, arguments.covered):
+        for kind, pixels, place_xy in pictures_of(person, everyone, arguments.plain):
             subjects[-1].append([Sighting.of(pixels, face) for face in find_faces(pixels, settings)])
             truths.append((kind, place_xy, subjects[-1][-1]))
     outcomes = defaultdict(Counter)

@@ -15,7 +15,7 @@ from bedside.export.model import Model, Prediction
 from bedside.faces import weights
 from bedside.faces.face import Face
 from bedside.faces.geometry import size_of
-from bedside.faces.identity import find_patient
+from bedside.faces.identity import UNCONFIRMED, find_patient
 from bedside.faces.locator import DECODE_SIDE, find_faces, is_face_crop, locate_photo, scenes_of
 from bedside.faces.scene import NO_FACE, PatientChoice, Scene
 from bedside.faces.sightings import Sighting
@@ -42,6 +42,8 @@ class _Seen:
     predictions: list[Prediction] = field(default_factory=list)
 
     def settle(self, verdict: PatientChoice) -> None:
+        if verdict == UNCONFIRMED and len(self.predictions) == 1:
+            verdict = self.predictions[0].reason or verdict  # What keeps a face from being read is what users can mend.
         chosen = Prediction(reason=verdict) if isinstance(verdict, str) else self.predictions[verdict]
         self.observation.prediction = chosen
 

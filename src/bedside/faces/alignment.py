@@ -7,7 +7,7 @@ move the frame, and so goes by the eyes alone.
 import cv2
 import numpy as np
 
-from bedside.faces.geometry import similarity, warp
+from bedside.faces.geometry import similarity, size_of, warp
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, box_side, eye_centres, face_size, roll_degrees
 
@@ -70,13 +70,17 @@ def cut_out_face(pixels: np.ndarray, scene: Scene, face_side: float, side: int) 
 def _moved(picture: Picture, factor: complex, offset: complex, side: int) -> Picture:
     """Each point p goes to factor × p + offset."""
     pixels, scale = picture.pixels, float(abs(factor))
-    remaining = factor
+    remaining, shift = factor, offset
     if scale < 1:
-        # A warp samples without averaging, which would alias.
-        pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        remaining = factor / scale
+        # A warp samples without averaging, which would alias. So the part that it will show is shrunk first.
+        middle, span = (complex(side, side) / 2 - offset) / factor, round(1.5 * (side + 4) / scale)
+        last_xy = np.subtract(size_of(pixels), span).clip(0)
+        left, top = np.clip(np.array([middle.real, middle.imag]) - span / 2, 0, last_xy).astype(int)
+        part = pixels[top : top + span, left : left + span]
+        pixels = cv2.resize(part, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        remaining, shift = factor / scale, offset + factor * complex(left, top)
     # OpenCV counts from the centre of the first pixel, and our geometry from its corner.
-    shift = offset + (remaining - 1) * (0.5 + 0.5j)
+    shift += (remaining - 1) * (0.5 + 0.5j)
     matrix = np.array([[remaining.real, -remaining.imag, shift.real], [remaining.imag, remaining.real, shift.imag]])
     crop = cv2.warpAffine(pixels, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     if picture.landmarks_xy is None:

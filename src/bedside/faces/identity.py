@@ -32,7 +32,7 @@ def find_patient(pictures: Pictures, in_photo: np.ndarray | None = None) -> list
     """For each picture of one subject. `in_photo` is the descriptor of a face that is known to be theirs."""
     tracked = followed(pictures, UNLIKE)
     patient = _recurring(tracked) if in_photo is None else _usual_look(in_photo, tracked, ALIKE)
-    verdicts = _undisputed(tracked) if patient is None else _matched(patient, tracked, in_photo is None)
+    verdicts = _undisputed(tracked) if patient is None else _matched(patient, tracked)
     # The patient's may be a face that was missed for a moment.
     return [
         SOMEONE_ELSE if isinstance(verdict, int) and verdict >= len(faces) else verdict
@@ -45,11 +45,11 @@ def alone(faces: Sequence[object]) -> PatientChoice:
     return 0 if len(faces) == 1 else AMBIGUOUS if faces else NO_FACE
 
 
-def _matched(patient: np.ndarray, pictures: Pictures, are_theirs: bool) -> list[PatientChoice]:
+def _matched(patient: np.ndarray, pictures: Pictures) -> list[PatientChoice]:
     """A track is one person, so it is judged by its best likeness to the patient, from the front if there is one.
 
     A face that is neither matched nor ruled out is the patient's, unless the pictures show that they have visitors.
-    Then it must recur, and not look like anyone seen beside them. `are_theirs`: the pictures are filed under them.
+    Then it must recur, and not look like anyone seen beside them. A profile is like nobody, so it needs a track.
     """
     best: dict[int, tuple[bool, float]] = {}
     for face in (face for faces in pictures for face in faces):
@@ -70,11 +70,8 @@ def _matched(patient: np.ndarray, pictures: Pictures, are_theirs: bool) -> list[
             verdicts[index] = verdicts[index] if face.clear and to_own <= SAME_LOOK else SOMEONE_ELSE
             continue
         recurs = min(to_own, to_unsure) <= SAME_LOOK and to_visitor > (ALIKE if face.clear else SAME_LOOK)
-        if best[face.track][1] <= UNLIKE:
-            counts = recurs or not has_visitors
-        else:  # A profile cannot be matched to a face from the front. In a video the patient is seen to turn into it.
-            counts = bool(own) and face.video is None and (recurs or (are_theirs and not has_visitors))
-        verdicts[index] = verdicts[index] if counts else UNCONFIRMED
+        if best[face.track][1] > UNLIKE or (has_visitors and not recurs):
+            verdicts[index] = UNCONFIRMED
     return verdicts
 
 

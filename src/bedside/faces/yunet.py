@@ -46,7 +46,7 @@ def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
         return EASY_SIDE / least_side((face.size for face in faces), pixels)
 
     upright = _swept(pixels, scale, QUARTER_TURNS[:1])
-    faces = [face for found in upright if found.score >= SURE and (face := fitter.if_upright(found)) and _is_sure(face)]
+    faces = _level_faces(fitter, upright)
     turned = _swept(pixels, min(scale, needed(faces)) if faces else scale, QUARTER_TURNS[1:])
     faces = _added(faces, pixels, fitter, upright + turned)
     if (closer := min(needed(faces), _MOST_ZOOM * scale)) >= _LEAST_ZOOM * scale:
@@ -56,7 +56,7 @@ def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
 
 def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Detection) -> list[Face]:
     seen = [found for found in look_around(yunet, pixels, place, NEARBY) if found.score >= LIKELY]
-    return _added([], pixels, fitter, seen)
+    return _added(_level_faces(fitter, seen), pixels, fitter, seen)
 
 
 def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
@@ -76,6 +76,11 @@ def _swept(pixels: np.ndarray, scale: float, rolls: Sequence[float]) -> list[Det
         for found in sweep(yunet, small, 1, roll)
         if found.score >= (faint if found.side < SMALL_SIDE else LIKELY)
     ]
+
+
+def _level_faces(fitter: Fitter, seen: list[Detection]) -> list[Face]:
+    """Those that need no straightening, as most do that were shown nearly upright."""
+    return [face for found in seen if found.score >= SURE and (face := fitter.if_upright(found)) and _is_sure(face)]
 
 
 def _added(faces: list[Face], pixels: np.ndarray, fitter: Fitter, seen: list[Detection]) -> list[Face]:
