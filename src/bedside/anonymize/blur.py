@@ -15,7 +15,7 @@ from bedside.anonymize.anonymizer import Anonymizer
 from bedside.anonymize.settings import Anonymize
 from bedside.core.memo import remembered
 from bedside.core.shards import ShardMember
-from bedside.faces.geometry import Letterbox, resize, scaled, size_of
+from bedside.faces.geometry import Letterbox, resize, scaled, shrunk, size_of
 from bedside.faces.picture import Picture
 from bedside.faces.scene import LEFT_BROW, LEFT_EYE, MOUTH, NOSE, RIGHT_BROW, RIGHT_EYE, Scene
 from bedside.sources.originals import Original, memo_keys
@@ -76,7 +76,7 @@ def graded_blur(pixels: np.ndarray, scene: Scene, settings: Anonymize) -> np.nda
     if scene.box_xyxy is None:
         return _as_bytes(gaussian(pixels.astype(np.float32), sigma.background))
     scale = min(1, max(WORKING_SIGMA / sigma.features, WORKING_FACE_SIZE / scene.patient_size))
-    small = resize(pixels, scaled(full_wh, scale)).astype(np.float32)
+    small = shrunk(pixels, scaled(full_wh, scale)).astype(np.float32)
     face, features = masks(scene.moved(np.divide(size_of(small), full_wh)), size_of(small))
     blend = gaussian(small, sigma.background * scale)
     for mask, level in ((face, sigma.face), (features, sigma.features)):

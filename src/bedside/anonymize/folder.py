@@ -12,7 +12,6 @@ from bedside.access.consent.questions import naming_files
 from bedside.anonymize.blur import GradedBlur
 from bedside.anonymize.key_file import check_destinations, opaque_name, write_key
 from bedside.anonymize.settings import Anonymize
-from bedside.anonymize.video import SUFFIX, blur_video
 from bedside.core import shards
 from bedside.core.errors import BedsideError, Rejected
 from bedside.core.files import whole_folder
@@ -96,7 +95,7 @@ def blur(
         admitted = admit(tree, reading, map(Entry, media_files(tree)), workspaces_around(path))
     if not (entries := admitted.entries):
         raise BedsideError(f"There are no photos or videos in {path}. Check that it is the right place.")
-    weights.shape_predictor(reading.locate.landmark_model)
+    weights.preload(reading.locate.landmark_model)
     known = descriptor_in(Path(patient), reading.locate, reading, admitted.check) if patient else None
     named = sorted(((opaque_name(), entry) for entry in entries), key=lambda pair: pair[0])
     with whole_folder(out.resolve(), owner_only=True) as folder:
@@ -136,12 +135,14 @@ class _Work:
     def __call__(self, named: tuple[str, Entry]) -> tuple[str | None, str | None]:
         """The name of the blurred file if there is one, and a reason or remark."""
         name, entry = named
-        target = self.folder / f"{name}.{SUFFIX}"
+        target = self.folder / f"{name}.mp4"
         try:
             if entry.reason:
                 raise Rejected(entry.reason)
             if not identified(self.tree, replace(entry, container=container_of(entry.file, self.source))).container:
                 return self._photo(name, entry.file)
+            from bedside.anonymize.video import blur_video  # PyAV is slow to import.
+
             film, locate = Video(self.tree, entry.file, None), self.source.locate
             remark = blur_video(film, target, locate, self.anonymizer.settings, self.patient, self.check)
         except Rejected as rejection:

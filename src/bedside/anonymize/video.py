@@ -24,7 +24,6 @@ from bedside.faces.settings import Locate
 from bedside.faces.tracker import Follower
 from bedside.media.video import DAMAGED, ENDS_EARLY, Video, as_stored, playing_time
 
-SUFFIX = "mp4"
 _TICK = Fraction(1, 1000)
 _GREY = 128
 

@@ -53,7 +53,7 @@ def observe_pictures(model: Model, inputs: InputFiles, patient: Path | None, one
     locate = model.bundle.locate
     seed = descriptor_in(patient, locate, inputs.source, inputs.check) if patient else None
     if model.bundle.kind in FACE_KINDS and locate.landmarks:
-        weights.shape_predictor(locate.landmark_model)  # Loaded here, it is shared by the workers.
+        weights.preload(locate.landmark_model)
     reader = _Reader(model, replace(inputs, entries=[]), one_subject or bool(patient), bool(patient))
     batch = 1 if any(entry.container for entry in inputs.entries) else _PHOTOS_A_BATCH
     observations: list[Observation] = []

@@ -14,7 +14,7 @@ from bedside.faces.geometry import scaled, similarity, size_of, transform_back, 
 WINDOW, SMALLEST_FACE = 80, 64
 QUARTER_TURNS, MAX_ENLARGEMENT = (0, 90, 270, 180), 2.5
 # A picture is a close-up if a face takes this share of its longer side. In any other, someone may lie far away.
-_CLOSE_UP, _FAR_SIDE = 0.3, 33
+_CLOSE_UP, _FAR_SIDE = 0.3, 30
 # In faces: the breadth of a close-up in which a face is sought that may have moved.
 NEARBY = 2.3
 # Far below dlib's threshold of 0, so that profiles leave a hint.

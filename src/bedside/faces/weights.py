@@ -78,6 +78,12 @@ def landmark_file(own_model: str | None) -> Path:
     return found
 
 
+def preload(own_model: str | None) -> None:
+    """Before workers are forked, so that they share what is slow to load."""
+    hog_detector()
+    shape_predictor(own_model)
+
+
 @cache
 def hog_detector() -> dlib.fhog_object_detector:
     return dlib.get_frontal_face_detector()

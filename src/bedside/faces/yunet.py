@@ -30,12 +30,12 @@ LIKELY, SURE = 0.6, 0.8
 # A small face that lies between two quarter turns scores less. So few of those get a close-up too.
 FAINT, SMALL_SIDE, MAX_FAINT = 0.25, 40, 2
 # In pixels of what YuNet is shown, and in grey levels.
-EASY_SIDE, _LEAST_RANGE = 20, 20
+EASY_SIDE, _LEAST_RANGE = 18, 20
 # How many times as large a picture is shown for the closer look.
 _LEAST_ZOOM, _MOST_ZOOM = 1.2, 3
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
 _SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
-_MOST_GROWTH = 1.2
+_MOST_GROWTH, _CLOSE_UP_SIDE = 1.2, 224
 
 
 def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
@@ -60,7 +60,7 @@ def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Det
 
 
 def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
-    network = _network()
+    network = _network(is_large=max(pixels.shape) > _CLOSE_UP_SIDE)
     network.setInputSize(size_of(pixels))
     _, rows = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
     return [] if rows is None else [_as_dlibs(row) for row in rows.astype(float) if np.isfinite(row).all()]
@@ -144,7 +144,8 @@ def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
 
 
 @cache
-def _network() -> cv2.FaceDetectorYN:
+def _network(is_large: bool) -> cv2.FaceDetectorYN:
+    """One for rooms and one for close-ups, since a change of size costs as much as half a close-up."""
     file, logging = weights.find(weights.YUNET), cv2.utils.logging
     level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # It warns of a target that nobody asked for.
     try:
