@@ -21,6 +21,8 @@ class Observation:
     prediction: Prediction
     frame: int | None = None
     time: str | float | None = None
+    is_repeat: bool = False
+    """A video's picture differs from the one before by no more than compression does."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bedside.core.errors import Rejected
@@ -30,6 +31,8 @@ from bedside.sources.patient_photo import descriptor_in
 
 # A worker has to open the model, which fewer photos would not repay.
 _PHOTOS_A_BATCH = 16
+# In grey levels. Compression changes a frozen picture by less, and a sensor's noise changes a live one by more.
+_MOST_CHANGE, _MOST_MEAN_CHANGE = 8, 0.25
 
 
 @dataclass(slots=True)
@@ -113,6 +116,7 @@ class _Reader:
     def _video(self, file: str) -> Iterator[_Seen]:
         """An answer holds while nothing in that face has moved."""
         follower, answers = Follower(self.model.bundle.locate, file), dict[Face, Prediction]()
+        before = np.empty(0)
         frames = Video(self.inputs.tree, file, self.inputs.source.frames_per_second).frames()
         for number, frame in enumerate(progress(frames, "pictures")):
             if isinstance(pixels := frame.part(), Rejected):
@@ -126,6 +130,7 @@ class _Reader:
                 for face, scene in zip(faces, scenes_of(faces, size_of(pixels)), strict=True)
             }
             observation = Observation(file, found or Prediction(reason=NO_FACE), number, frame.time)
+            observation.is_repeat, before = _is_repeat(before, pixels), pixels
             yield _Seen(observation, follower.sightings(pixels, faces, seconds), list(answers.values()))
 
     def _settled(self, pixels: np.ndarray) -> Prediction | None:
@@ -148,6 +153,12 @@ def _without_faces(model: Model, pixels: np.ndarray) -> Prediction:
     if is_large and is_face_crop(pixels, model.bundle.locate):
         return model.predict_crop(pixels)
     return Prediction(reason=NO_FACE)
+
+
+def _is_repeat(before: np.ndarray, now: np.ndarray) -> bool:
+    if before.shape != now.shape or cv2.norm(before, now, cv2.NORM_INF) > _MOST_CHANGE:
+        return False
+    return cv2.norm(before, now, cv2.NORM_L1) < _MOST_MEAN_CHANGE * now.size
 
 
 def _enlarged(prediction: Prediction, scale: np.ndarray) -> Prediction:
