@@ -27,13 +27,13 @@ from bedside.export.predictor import Predictor
 from bedside.faces.locator import DECODE_SIDE, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.settings import Locate
+from bedside.models.conversion import write_onnx
 from bedside.models.experiment import Experiment
 from bedside.models.registry import MODELS
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.pipeline.params import planned_params
 from bedside.sources.originals import originals_of
 from bedside.sources.phantoms import faces as phantom_faces
-from bedside.training.conversion import write_onnx
 from bedside.training.prediction import load_network
 from bedside.training.quantization import fitting_samples, try_int8, write_int8
 from bedside.training.record import Record

@@ -16,10 +16,10 @@ from onnx import helper, numpy_helper
 
 from bedside.export.bundle import BUNDLE_FILE, read_bundle, write_bundle
 from bedside.models.builtin import EXPRESSIONS
+from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
 from bedside.models.small_resnet.inputs import SIDE
 from bedside.readers.vocabulary import SEVEN_TO_THREE
-from bedside.training.conversion import write_onnx
 from bedside.training.prediction import load_network
 
 CLASSES = ["negative", "neutral", "positive"]

@@ -30,6 +30,7 @@ from bedside.faces.locator import locate_crop, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.scene import face_size, roll_degrees
 from bedside.faces.settings import Locate
+from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.pipeline.params import validate
 from bedside.report.card import model_card
@@ -37,7 +38,6 @@ from bedside.sources.originals import originals_of
 from bedside.sources.phantoms import faces as phantom_faces
 from bedside.sources.phantoms import mats as phantom_mats
 from bedside.training import prediction, quantization
-from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.export import ExportFacts
 from bedside.training.record import Record
 from support.exports import FACE_MODELS, PARAMS, exported_workspace

@@ -12,9 +12,9 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import write_text
 from bedside.core.workspace import Workspace
 from bedside.evaluation.heat_maps import draw_heat_maps
+from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.own_model.code import own_fingerprint
 from bedside.models.runtime import network_input
-from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.fit import fit
 from bedside.training.prediction import load_network, predict
 from support.classifier import CLASSES, experiment, job, patches

@@ -16,6 +16,7 @@ from bedside.core.files import read_json
 from bedside.export.predictor import Predictor
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, mirrored
+from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.probe import fit
 from bedside.models.probe.head import fit_head
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, TRUSTED, prepare
@@ -27,7 +28,6 @@ from bedside.review.contents import Contents
 from bedside.review.session import Session
 from bedside.sources.originals import Original
 from bedside.training import quantization
-from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.folds import train
 from bedside.training.prediction import load_network, predict
 from support.classifier import phantom_face

@@ -7,10 +7,10 @@ from ultralytics.nn.tasks import DetectionModel
 
 from bedside.core.errors import BedsideError
 from bedside.faces.picture import Picture
+from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.registry import STOCK_YOLOS
 from bedside.models.runtime import network_input
 from bedside.models.scores import best_confidences
-from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.fit import fit
 from bedside.training.optimization import rate_share
 from bedside.training.prediction import load_network, predict

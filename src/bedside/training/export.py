@@ -13,9 +13,9 @@ from bedside.core import manifest
 from bedside.export.bundle import NETWORK_FILE, Bundle, Mat, write_bundle
 from bedside.export.lookup import basis_md5
 from bedside.media.mats.standard import headward
+from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.runtime import network_input
 from bedside.training.checkpoint import WEIGHTS_FILE
-from bedside.training.conversion import check_onnx, write_onnx
 from bedside.training.prediction import load_network
 from bedside.training.record import Record
 from bedside.training.stored import StoredExperiment
