@@ -20,7 +20,8 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     collected = [source for source in dataset.sources if workspace.links(source).exists()]
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
-    refuse_typos(joined["label"][table["reason"].isna()], dataset.labels)
+    is_own = ~table["source"].isin(dataset.split.train_only)
+    refuse_typos(joined["label"][table["reason"].isna() & is_own], dataset.labels)
     compared = {source: params.sources[source] for source in collected if dataset.split.match_faces}
     same = same_people(workspace, compared, set(manifest.kept(table)["subject"].dropna()))
     note_same_people(workspace, key, collected, same)

@@ -40,6 +40,7 @@ def columns(kind: str) -> list[str]:
     measures = ["quality"] if kind == "frames" else []
     return [
         *PARTITION_COLUMNS,
+        "source",
         "subject",
         "clip",
         "duplicate",
@@ -72,13 +73,10 @@ def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, 
 
 
 def frame_expectations() -> list[tuple[str, Any]]:
-    """The contract for kept frames, over the columns of `frame_measures` with `width` and `height`."""
-    from great_expectations import expectations as expect
-
-    between, distinct = expect.ExpectColumnValuesToBeBetween, expect.ExpectColumnUniqueValueCountToBeBetween
+    """The contract for kept frames, over the columns of `frame_measures`, and how many `grids` their source has."""
+    between = expect.ExpectColumnValuesToBeBetween
     return [
-        ("all frames have the same number of rows", distinct(column="height", max_value=1)),
-        ("all frames have the same number of columns", distinct(column="width", max_value=1)),
+        ("all frames of a source have the same grid", between(column="grids", max_value=1)),
         ("every frame carries a load", between(column="load", min_value=0, strict_min=True)),
         ("every frame has a body on it", between(column="contact", min_value=MIN_CONTACT)),
         ("every body stands out from the noise", between(column="contrast", min_value=MIN_CONTRAST)),
@@ -98,12 +96,13 @@ def _clauses(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
             binding=protocol != "leaky",
         ),
         _boxes_inside(rows),
-        _few_rejected(table, dataset.filter.max_rejected),
+        _few_rejected(table[~table["source"].isin(dataset.split.train_only)], dataset.filter.max_rejected),
         *_sides_filled(table, dataset),
     ]
     frames = rows[rows["kind"] == "frames"]
     if not frames.empty:
-        facts = pd.DataFrame(map(json.loads, frames["quality"]), index=frames.index).join(frames[["width", "height"]])
+        grids = frames.drop_duplicates(["source", "height", "width"])["source"].value_counts()
+        facts = pd.DataFrame(map(json.loads, frames["quality"])).assign(grids=frames["source"].map(grids).to_numpy())
         advice = "Check the recordings, and each source's `grid`."
         clauses += [Clause(promise, facts, expectation, advice) for promise, expectation in frame_expectations()]
     return clauses
@@ -141,7 +140,7 @@ def _sides_filled(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
     parts = list(partitions(table, dataset.split))
     trained = pd.concat([part.train["label"].value_counts().reindex(classes, fill_value=0) for part in parts])
     missing = sorted(set(trained.index[trained == 0]))
-    held_out = pd.DataFrame({"count": [len(side) for part in parts for side in (part.val, part.test)] or [0]})
+    held_out = pd.DataFrame({"count": [len(side) for part in parts for side in (part.scored_val, part.test)] or [0]})
     some = {"column": "count", "min_value": 1}
     return [
         Clause(

@@ -33,6 +33,8 @@ class Split(Section):
     folds: Annotated[int, Field(ge=2, le=100)] | Literal["per-subject"] | None = None
     """Cross-validate over this many folds, or leave one subject out at a time. `test` is then unused."""
     seed: Seed = 0
+    train_only: list[Name] = []  # noqa: RUF012
+    """Sources that every fit learns from and none is validated or tested on, such as public mats."""
 
     @model_validator(mode="after")
     def _leave_room_for_training(self) -> Self:
@@ -42,6 +44,8 @@ class Split(Section):
             raise ValueError("an official split has no folds. Remove `folds` or use `protocol: grouped`.")
         if self.folds == "per-subject" and self.protocol == "leaky":
             raise ValueError("the leaky protocol ignores subjects. Give `folds` a number.")
+        if self.train_only and self.protocol == "leaky":
+            raise ValueError("the leaky protocol holds no source back from the test. Remove `train_only`.")
         return self
 
 
@@ -89,3 +93,11 @@ class Dataset(Section):
     anonymize: Anonymize = Anonymize()
     augment: Augment = Augment()
     filter: Filter = Filter()
+
+    @model_validator(mode="after")
+    def _leaves_a_source_to_test_on(self) -> Self:
+        if not set(self.split.train_only) < set(self.sources):
+            raise ValueError(
+                "split.train_only may name only some of the dataset's `sources`. Correct one of the lists."
+            )
+        return self

@@ -9,7 +9,7 @@ from bedside.core.errors import BedsideError
 from bedside.export.model import Model, Prediction
 from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
-from bedside.readers.layouts import folders, mat, pmd
+from bedside.readers.layouts import folders, hlppdat, mat, pmd
 from bedside.readers.settings import Source
 
 
@@ -36,8 +36,8 @@ class InputFiles:
         if not path.exists():
             raise BedsideError(f"{path} does not exist. Name a file, a folder or a zip file.")
         tree, is_mat = Tree(path, source.encoding), source.kind == "frames"
-        if is_mat and pmd.recognises(tree):
-            entries = list(pmd.entries(tree, source))
+        if is_mat and (known := next((one for one in (pmd, hlppdat) if one.recognises(tree)), None)):
+            entries = list(known.entries(tree, source))
         elif is_mat:
             entries = [Entry(file, container="mat") for file in mat.recordings(tree)]
         else:

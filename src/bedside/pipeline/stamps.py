@@ -18,7 +18,7 @@ from bedside.models.probe import settings as probe
 from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
 from bedside.readers.layouts.web import Frozen
-from bedside.readers.registry import CONTAINERS
+from bedside.readers.registry import CONTAINERS, MAT_CONTAINERS
 from bedside.readers.settings import Source
 from bedside.sources.fingerprint import fingerprint, reader_modules
 from bedside.sources.labels.store import GivenLabels
@@ -119,7 +119,7 @@ def parents_of(workspace: Workspace, params: Params) -> dict[str, str | None]:
 
 def _openers(source: Source) -> list[str]:
     """What shapes a source's untouched pictures. All else that readers do is in the rows and hashes of `collect`."""
-    return [CONTAINERS[kind] for kind in (("mat", "pmd") if source.kind == "frames" else ("video",))]
+    return [CONTAINERS[kind] for kind in (MAT_CONTAINERS if source.kind == "frames" else ("video",))]
 
 
 def _plan_of(experiment: str, params: Params, stamps: Stamps) -> str:

@@ -16,10 +16,13 @@ class Published:
     where: str
     """Where a person gets it."""
     downloads: tuple[Download, ...] = ()
+    credit: str | None = None
+    """What its licence asks a model that learned from it to say."""
 
 
 _FIGSHARE = "https://ndownloader.figshare.com/files"
 _PHYSIONET = "https://physionet.org/static/published-projects/pmd"
+_HLPPDAT = "https://github.com/jakubarm/HLPPDat"
 
 # In BEDSIDE_DATA each is a folder or zip file of the same name.
 CATALOG = {
@@ -38,6 +41,14 @@ CATALOG = {
                 "pmd.zip", f"{_PHYSIONET}/a-pressure-map-dataset-for-in-bed-posture-classification-1.0.0.zip", None
             ),
         ),
+        "PhysioNet's pressure maps, by Pouyan et al. (2017), under ODC-By 1.0",
+    ),
+    "hlppdat": Published(
+        _HLPPDAT,
+        # The commit fixes its contents. GitHub does not promise to pack them into the same bytes every time.
+        (Download("hlppdat.zip", f"{_HLPPDAT}/archive/0a08f2b271e80ef886f25b15e17b20bb9f074c28.zip", None),),
+        "HLPPDat, by Husak, Mihalik, Arm et al. (Brno University of Technology, 2025), under CC BY-NC-SA 4.0, "
+        "for non-commercial use only",
     ),
     "fer2013": Published("Kaggle's 'Challenges in Representation Learning: Facial Expression Recognition Challenge'"),
     "ferplus": Published("https://github.com/microsoft/FERPlus, whose script makes the pictures from fer2013.csv"),

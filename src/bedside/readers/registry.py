@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 READERS = {
     "web": "bedside.readers.layouts.web",
     "pmd": "bedside.readers.layouts.pmd",
+    "hlppdat": "bedside.readers.layouts.hlppdat",
     "raf-db": "bedside.readers.layouts.raf_db",
     "affectnet": "bedside.readers.layouts.affectnet",
     "fer2013": "bedside.readers.layouts.fer2013",
@@ -25,7 +26,8 @@ READERS = {
     "folders": "bedside.readers.layouts.folders",
 }
 # The kinds of file that hold many samples, by the names that links store. Each module has `parts(tree, file, source)`.
-CONTAINERS = {"video": "bedside.readers.layouts.video"} | {name: READERS[name] for name in ("mat", "pmd", "fer2013")}
+MAT_CONTAINERS = ("mat", "pmd", "hlppdat")
+CONTAINERS = {"video": "bedside.readers.layouts.video"} | {name: READERS[name] for name in (*MAT_CONTAINERS, "fer2013")}
 
 
 def load_reader(name: str) -> "Reader":

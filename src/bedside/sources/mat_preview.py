@@ -14,6 +14,7 @@ from bedside.media.tree import Tree
 from bedside.readers.containers import open_parts
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
+from bedside.sources.originals import how_it_lies
 
 FRAMES = 6
 _HEIGHT, _MARGIN, _LINE = 320, 28, 20
@@ -27,8 +28,7 @@ def draw_frames(tree: Tree, source: Source, entries: Sequence[Entry], target: Pa
     count, frames = min(FRAMES, len(entries)), []
     for entry in (entries[(2 * index + 1) * len(entries) // (2 * count)] for index in range(count)):
         parts = open_parts(tree, entry.file, entry.container or "", source)
-        head = source.head or getattr(parts, "usual_head", None)
-        frame = standard_frame(np.asarray(parts[entry.part or 0]), head, source.mirrored)
+        frame = standard_frame(np.asarray(parts[entry.part or 0]), *how_it_lies(source, parts))
         frames.append((frame, entry.label or f"frame {entry.part}"))
     with whole(target, owner_only=True) as draft:
         _sheet(frames).save(draft, "PNG")

@@ -15,6 +15,7 @@ from bedside.faces.geometry import Letterbox, size_of
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.media.images import decode
+from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import standard_frame
 from bedside.media.tree import Tree
 from bedside.readers.containers import open_parts
@@ -82,8 +83,7 @@ class Original:
         """As it would be stored without anonymization."""
         if self.row["kind"] == "frames":
             recording = open_parts(self.tree, self.link["file"], self.link["container"] or "", self.source)
-            head = self.source.head or getattr(recording, "usual_head", None)
-            return Picture(standard_frame(self.load(), head, self.source.mirrored), self.scene)
+            return Picture(standard_frame(self.load(), *how_it_lies(self.source, recording)), self.scene)
         letterbox = Letterbox(self.size_wh, side)
         return Picture(letterbox.fit(self.load_for(side)), letterbox.place(self.scene))
 
@@ -91,6 +91,12 @@ class Original:
         if hashlib.sha256(data).hexdigest() != self.link["checksum"]:
             raise Rejected("file has changed")
         return data
+
+
+def how_it_lies(source: Source, recording: object) -> tuple[Head | None, bool | None]:
+    """A mat's head end and mirroring: as the source declares them, or else as its layout is known to have them."""
+    head = source.head or getattr(recording, "usual_head", None)
+    return head, getattr(recording, "usual_mirrored", None) if source.mirrored is None else source.mirrored
 
 
 def originals_of(workspace: Workspace, sources: Mapping[str, Source], rows: Iterable["Row"]) -> list[Original]:

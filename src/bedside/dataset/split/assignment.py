@@ -11,7 +11,9 @@ from bedside.dataset.filters import offered
 from bedside.dataset.settings import Split
 from bedside.dataset.split import groups
 from bedside.dataset.split.stratify import deal, deal_folds
+from bedside.readers.postures import matching_classes
 from bedside.readers.settings import Source
+from bedside.readers.vocabulary import LABEL_DROPPED
 
 LINKS_TWO_SPLITS = "links two splits"
 MAX_FOLDS = 100
@@ -25,10 +27,13 @@ def split_rows(
     `same_people` are groups of subjects that are each one person. A labelled sample that proved unusable gets a side
     too, since it counts against a model that is tested there.
     """
+    if (is_borrowed := table["source"].isin(settings.train_only)).any():
+        own, sides = split_rows(table[~is_borrowed], settings, known, same_people)
+        return pd.concat([own, _only_to_train(table[is_borrowed], own, same_people)]).sort_index(), sides
     rows = manifest.kept(table)
     if rows.empty:
         raise BedsideError(f"No usable sample is left to split. Rejected: {manifest.counts(table)['rejected']}.")
-    copies = groups.near_copies(rows) | {subject: list(group) for group in same_people for subject in group}
+    copies = _copies(rows, same_people)
     group, sides, known = _assigned(rows, copies, settings, known)
     rows = rows.loc[sides.index]
     if len(unusable := _unusable(table)):
@@ -88,6 +93,21 @@ def describe(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _copies(rows: pd.DataFrame, same_people: Sequence[Sequence[str]]) -> dict[str, list[str]]:
+    return groups.near_copies(rows) | {subject: list(group) for group in same_people for subject in group}
+
+
+def _only_to_train(borrowed: pd.DataFrame, own: pd.DataFrame, same_people: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """Under the names of the `own` rows' classes, and without whoever is among those rows too."""
+    labels = borrowed["label"].map(matching_classes(set(borrowed["label"].dropna()), set(manifest.kept(own)["label"])))
+    borrowed = manifest.reject(borrowed.assign(label=labels.astype("str")), labels.isna(), LABEL_DROPPED)
+    rows = manifest.kept(pd.concat([own, borrowed]))
+    group = groups.link(rows, copies := _copies(rows, same_people), {})["group"]
+    borrowed = borrowed.assign(group=group, duplicate=groups.duplicate_ids(rows, copies))
+    borrowed = manifest.reject(borrowed, borrowed["group"].isin(group[manifest.kept(own).index]), LINKS_TWO_SPLITS)
+    return borrowed.assign(split=borrowed["split"].mask(borrowed["reason"].isna(), "train"))
+
+
 def _unusable(table: pd.DataFrame) -> pd.DataFrame:
     """Their content links nobody: two patients' black frames are the same picture."""
     rows = offered(table).dropna(subset=["reason", "label"])
@@ -117,12 +137,13 @@ def _assigned(
 def _deal_groups(rows: pd.DataFrame, linked: pd.DataFrame, settings: Split) -> pd.Series:
     linked = linked.dropna(subset="group")
     count = linked["group"].nunique()
-    needed = max(settings.folds, 3) if isinstance(settings.folds, int) else 3
+    needed = max(settings.folds, 3) if isinstance(settings.folds, int) else 2 if settings.folds else 3
     if count < needed:
         raise BedsideError(
             f"The samples form only {count} separate group(s) of people, and this split needs {needed}. "
             "Samples of one subject, clip or duplicated picture stay together. Add people, or check the subject ids."
             + (f" Or set split.folds to {count}." if count >= 3 else "")
+            + (" Or set split.folds to per-subject." if count == 2 else "")
         )
     if settings.folds != "per-subject":
         dealing = deal_folds if settings.folds else deal

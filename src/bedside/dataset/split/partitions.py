@@ -22,10 +22,14 @@ class Partition:
     """The folder of its model: `model`, `fold-N` or `refit`."""
     train: pd.DataFrame
     val: pd.DataFrame
+    """What the fit may choose by. It is empty in a refit, and in a fold that has only one person to learn from."""
     test: pd.DataFrame
     """With the originals that the quality filter rejected: leaving the hard photos out would flatter a model."""
     scored_val: pd.DataFrame
-    """What validation figures are taken from: the validation people's originals, the rejected ones too."""
+    """What validation figures are taken from: the validation people's originals, the rejected ones too.
+
+    A fold with no `val` has chosen nothing, and is scored on the person whom it left out.
+    """
 
 
 def partitions(table: pd.DataFrame, settings: Split) -> Iterator[Partition]:
@@ -42,9 +46,10 @@ def partitions(table: pd.DataFrame, settings: Split) -> Iterator[Partition]:
         validating = _validating(others, settings, (settings.seed, int(fold)), turns)
         turns.update(validating)
         held = others[others[_unit(settings)].isin(validating)]
-        train = rows[(rows["fold"] != fold) & ~rows[_unit(settings)].isin(validating)]
+        train = rows[~rows["fold"].isin([fold]) & ~rows[_unit(settings)].isin(validating)]
         test = testable[testable["fold"] == fold]
-        yield Partition(f"fold-{fold}", train, kept(held), test, held[held["parent"].isna()])
+        scored = test if others["group"].nunique() == 1 and held.empty else held
+        yield Partition(f"fold-{fold}", train, kept(held), test, scored[scored["parent"].isna()])
 
 
 def exported_partition(table: pd.DataFrame, settings: Split, *, needs_threshold: bool) -> Partition:
@@ -70,7 +75,7 @@ def unanswerable(table: pd.DataFrame, settings: Split, validating: Partition | N
 
 
 def _testable(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
-    leaky = settings.protocol == "leaky"
+    leaky, table = settings.protocol == "leaky", table[table["split"] != "train"]
     return table[(table["parent"].isna() & table["shard"].notna()) | (table["reason"].isna() & leaky)]
 
 

@@ -66,8 +66,8 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 def parts(tree: Tree, file: str, source: Source) -> Recording:
     if re.search(f"{_SECOND}$", file, re.IGNORECASE):
-        return Recording(tree, file, _SECOND_GRID, usual_head="bottom")
-    return Recording(tree, file, _FIRST_GRID)
+        return Recording(tree, file, _SECOND_GRID, usual_head="bottom", usual_mirrored=False)
+    return Recording(tree, file, _FIRST_GRID, usual_head="top", usual_mirrored=False)
 
 
 def _of_the_second(match: re.Match[str]) -> Entry:
