@@ -10,6 +10,7 @@ from bedside.core.errors import BedsideError
 from bedside.media.table import TableRow
 from bedside.readers.entry import Entry
 from bedside.readers.layouts.ferplus import voted_on
+from bedside.readers.settings import Source
 from bedside.sources.labels.store import GivenLabels, Verdict
 from bedside.sources.survey import survey
 from support.sources import collected, params_with, pictures, workspace_at, write, zipped
@@ -87,8 +88,14 @@ def test_a_corrected_label_overrules_the_votes(tmp_path):
 @given(st.lists(st.sampled_from(HEADER.lower().strip().split(",")[2:][::2]), min_size=10, max_size=10))
 def test_a_label_has_more_of_the_shared_votes_than_all_others_together(ballots):
     cells = {name: str(ballots.count(name)) for name in HEADER.lower().strip().split(",")}
-    entry = voted_on(Entry("a.png"), TableRow(2, cells))
+    entry = voted_on(Entry("a.png"), TableRow(2, cells), Source())
     shared = [name for name in ballots if ballots.count(name) > 1]
     winners = {name for name in shared if shared.count(name) > len(shared) - shared.count(name)} - {"unknown"}
     assert {entry.label} - {None} == winners
     assert bool(entry.reason) != bool(entry.votes)
+
+
+@pytest.mark.parametrize(("usage", "labels"), [("Training", {"happiness": 1}), ("PublicTest", {})])
+def test_split_votes_keep_only_training_faces(tmp_path, usage, labels):
+    write(tmp_path, {"fer2013new.csv": f"{HEADER}{usage},a.png,3,4,3,0,0,0,0,0,0,0\n", "a.png": None})
+    assert (survey(tmp_path, {}).labels, survey(tmp_path, {"split_votes": True}).labels) == ({}, labels)

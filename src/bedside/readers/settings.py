@@ -110,6 +110,8 @@ class Source(Section):
     """Of text tables, and of names in a zip file that does not state its own."""
     views: list[CameraView] = Field(["front", "three-quarter", "profile"], min_length=1)
     """Of the London set."""
+    split_votes: bool = False
+    """Of FER+: keep the training faces whose votes have no majority. Models learn from the votes themselves."""
     frames_per_second: float = Field(1, gt=0, le=120)
     """Pictures taken from each second of a video."""
     grid: tuple[PositiveInt, PositiveInt] | None = None

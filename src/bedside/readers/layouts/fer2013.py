@@ -36,7 +36,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
             label, split = _LABELS.get(number), _SPLITS.get(usage.lower())
             reason = None if label else "unknown label number"
             entry = Entry(file, label, official_split=split, container="fer2013", part=part, reason=reason)
-            yield voted_on(entry, ballots[part]) if ballots else entry
+            yield voted_on(entry, ballots[part], source) if ballots else entry
 
 
 def parts(tree: Tree, file: str, source: Source) -> "list[np.ndarray | Rejected]":

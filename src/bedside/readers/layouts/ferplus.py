@@ -45,7 +45,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     for name, rows in listed.items():
         if name not in pictures:
             yield Entry(tables[0], part=rows[0].line, reason=NO_PICTURE)
-    found = [_picture(file, listed.get(name, [])) for name, files in pictures.items() for file in files]
+    found = [_picture(file, listed.get(name, []), source) for name, files in pictures.items() for file in files]
     has_both = len({entry.attributes["test_set"] for entry in found if entry.attributes}) > 1
     yield from found if has_both else (replace(entry, attributes={}) for entry in found)
 
@@ -54,7 +54,7 @@ def is_votes_header(names: set[str]) -> bool:
     return set(_BALLOT) <= names
 
 
-def voted_on(entry: Entry, row: table.TableRow) -> Entry:
+def voted_on(entry: Entry, row: table.TableRow, source: Source) -> Entry:
     """With its votes, and a label by the paper's rule: lone votes are outliers; the winner needs over half the rest."""
     written = {name: row.cells[name].removesuffix(".0") for name in _BALLOT}
     if not all(map(str.isdecimal, written.values())):
@@ -62,14 +62,16 @@ def voted_on(entry: Entry, row: table.TableRow) -> Entry:
     counts = {name: int(count) for name, count in written.items()}
     counted = {name: count for name, count in counts.items() if count > 1}
     winner = next((name for name, count in counted.items() if 2 * count > sum(counted.values())), None)
+    votes = {name: counts[name] for name in _EXPRESSIONS if counts[name]}
+    is_training = entry.official_split == "train"
+    if source.split_votes and is_training and not winner and 2 * sum(votes.values()) > sum(counts.values()):
+        winner = max(votes, key=votes.__getitem__)
     if winner not in _EXPRESSIONS:
         return replace(entry, label=None, reason=NOT_AN_EXPRESSION if winner else NO_MAJORITY)
-    return replace(
-        entry, label=winner, reason=None, votes={name: counts[name] for name in _EXPRESSIONS if counts[name]}
-    )
+    return replace(entry, label=winner, reason=None, votes=votes)
 
 
-def _picture(file: str, rows: list[table.TableRow]) -> Entry:
+def _picture(file: str, rows: list[table.TableRow], source: Source) -> Entry:
     if not rows:
         return Entry(file, reason=UNLISTED)
     places = [*file.split("/")[:-1], *(row.cells.get("usage", "") for row in rows)]
@@ -78,7 +80,7 @@ def _picture(file: str, rows: list[table.TableRow]) -> Entry:
     entry = Entry(file, official_split="test" if test_set else "train")
     if test_set:  # So that each of two test sets gets a figure of its own.
         entry = replace(entry, attributes={"test_set": test_set})
-    first, *repeats = (voted_on(entry, row) for row in rows)
+    first, *repeats = (voted_on(entry, row, source) for row in rows)
     return (
         first if all(first == other for other in repeats) else Entry(file, reason="listed twice with different votes")
     )
