@@ -34,6 +34,6 @@ def likely_pattern(files: list[str], labels: set[str]) -> tuple[str, int] | None
     numbered = _NUMBERED.match(files[0].rpartition("/")[2])
     for pattern in ([rf"({numbered[1]}\d+){numbered[2]}"] if numbered else []) + list(_USUAL_PATTERNS):
         people = {(subject_in(file, pattern) or "").lower() for file in files}
-        if 3 <= len(people) < len(files) and people.isdisjoint({"", "train", "test", *labels}):
+        if 2 <= len(people) < len(files) and people.isdisjoint({"", "train", "test", *labels}):
             return pattern, len(people)
     return None

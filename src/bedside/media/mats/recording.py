@@ -46,6 +46,7 @@ class Recording(Stream):
     """For a file that states none, if the user gave none."""
     usual_head: Head | None = None
     """Where the layout is known to have it."""
+    usual_mirrored: bool | None = None
     times: dict[int, str | float | None] = field(default_factory=dict, init=False)
     """Once it has been sampled: those of the sample and of the last frame, by frame number."""
     time_unit: str = field(default="", init=False)
