@@ -24,6 +24,7 @@ from bedside.core.settings import NAME_PATTERN, read_yaml
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
 from bedside.models.probe.settings import DINOV2, NO_ENCODER
+from bedside.pipeline.commissioning import PUBLIC_MATS, Commissioning
 from bedside.pipeline.params import load_params, validate
 from bedside.pipeline.params_file import append_entry, as_text, set_key, write_ablations_out
 from bedside.pipeline.starter import block, starter_dataset, starter_experiments
@@ -134,6 +135,15 @@ class Addition:
             locate, note = self._locate()
             source["locate"] = block(**locate)
             yield from filter(None, [note])
+        public_mats: list[str] = []
+        if found.kind == "frames":
+            mat = Commissioning(self._workspace, found)
+            if self._request.to:
+                self._refuse_public_people(mat, self._request.to)
+            else:
+                source |= mat.orientation()
+                public_mats = [self._public_source(document, keys) for keys in mat.public_mats()]
+            yield from mat.notes
         append_entry(document, "sources", name, block(**source))
         if self._request.to:
             entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
@@ -148,9 +158,28 @@ class Addition:
                 f"{DINOV2} is not in BEDSIDE_MODELS and could not be downloaded, so '{name}' has `encoder: none` and "
                 "reads the landmarks alone. `bedside weights DIR` fetches it on a connected computer."
             )
-        append_entry(document, "datasets", name, starter_dataset(name, found, probe_only))
+        append_entry(document, "datasets", name, starter_dataset(name, found, probe_only, public_mats))
         for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER, probe_only).items():
             append_entry(document, "experiments", key, entry)
+
+    def _public_source(self, document: CommentedMap, keys: dict[str, Any]) -> str:
+        """The name of the source that has that public mat. It is added if there is none."""
+        for name, source in self._params.sources.items():
+            if source.data == keys["data"] and source.public and source.pmd_experiment != 2:
+                return name
+        name = f"public-{keys['data']}"
+        if name in (*self._params.sources, self._request.name):
+            raise BedsideError(f"The name '{name}' is needed for a public mat. Give your source another.")
+        append_entry(document, "sources", name, CommentedMap(keys))
+        return name
+
+    def _refuse_public_people(self, mat: Commissioning, dataset: str) -> None:
+        for name in self._params.datasets[dataset].split.train_only:
+            if (source := self._params.sources[name]).data in PUBLIC_MATS and mat.is_from(name, source):
+                raise BedsideError(
+                    f"These people are in '{name}', which '{dataset}' learns from, so they cannot test it. "
+                    f"Remove '{name}' from that dataset in params.yaml, then add again."
+                )
 
     def _locate(self) -> tuple[dict[str, Any], str | None]:
         """A batch's faces are found as its dataset's are. Also a line for the user, if there is something to say."""
@@ -180,6 +209,8 @@ class Addition:
                 f"So that nobody is both learned from and tested on, first give sources.{name} a `subject_pattern`, "
                 "or `one_photo_per_person: true`."
             )
+        if found.subjects == 1 and not (self._request.to or self._known):
+            yield "Accuracy is measured on someone whom the model has not seen, so first record a second person."
         if not found.labels:
             yield f"To label the pictures: bedside labels export {name} private/{name}.csv"
         yield "Next: dvc repro"

@@ -2,6 +2,9 @@
 
 from ruamel.yaml import CommentedMap
 
+from bedside.readers.postures import POSITIONS
+from bedside.readers.settings import POSTURE_KINDS
+from bedside.readers.subjects import likely_pattern
 from bedside.sources.survey import Survey
 
 FOLDS = 5
@@ -11,13 +14,17 @@ _IMAGES_AN_EPOCH = 5_000
 _IMAGES_A_RUN = 200_000
 
 
-def starter_dataset(name: str, found: Survey, probe_only: bool) -> CommentedMap:
-    entry = block(sources=[name])
+def starter_dataset(name: str, found: Survey, probe_only: bool, train_only: list[str]) -> CommentedMap:
+    entry, split = block(sources=[name, *train_only]), block()
     if _has_own_split(found):
-        entry["split"] = {"protocol": "official"}
-    elif _is_small(found):
-        entry["split"] = block(folds=FOLDS)
-        entry["split"].yaml_add_eol_comment("everyone is tested once; the export then learns from all", "folds")
+        split["protocol"] = "official"
+    elif _is_small(found) or (found.kind == "frames" and _people(found) < FOLDS):
+        split["folds"] = FOLDS if _people(found) >= FOLDS else "per-subject"
+        split.yaml_add_eol_comment("everyone is tested once; the export then learns from all", "folds")
+    if train_only:
+        split["train_only"] = train_only
+    if split:
+        entry["split"] = split
     if found.kind != "frames":
         entry["anonymize"] = {"size": 96 if found.kind == "face-crops" else 320}
         entry["augment"] = block(factor=1 if probe_only else _factor(found))  # The probe uses no copies.
@@ -27,12 +34,11 @@ def starter_dataset(name: str, found: Survey, probe_only: bool) -> CommentedMap:
 
 def starter_experiments(name: str, found: Survey, encoder: str, probe_only: bool) -> dict[str, CommentedMap]:
     """Faces get the probe, and beside it the paper's route on blurred pictures, which shows what the blur costs."""
-    if found.kind == "posture-photos":
+    if found.kind == "frames" and len(found.labels) <= len(POSITIONS):
+        # So few postures are learned sooner, and stay apart under more jitter, which makes up for having few people.
+        return {name: block(dataset=name, model="posture-cnn", options={"jitter": 2}, train={"steps": 2000})}
+    if found.kind in POSTURE_KINDS:
         return {name: block(dataset=name, model="posture-cnn")}
-    if found.kind == "frames":
-        entry = block(dataset=name, model="posture-cnn", open_set={})
-        entry.yaml_add_eol_comment("lets `bedside predict` answer unknown", "open_set")
-        return {name: entry}
     probe = {name: block(dataset=name, model="probe", options={"encoder": encoder})}
     if probe_only:
         return probe
@@ -58,9 +64,16 @@ def _has_own_split(found: Survey) -> bool:
 
 
 def _is_small(found: Survey) -> bool:
-    people = found.subjects or len({entry.clip or entry.file for entry in found.kept})
-    is_few = people < _PLENTY_OF_PEOPLE or found.samples <= _PLENTY_OF_SAMPLES
-    return people >= FOLDS and is_few and not _has_own_split(found)
+    is_few = _people(found) < _PLENTY_OF_PEOPLE or found.samples <= _PLENTY_OF_SAMPLES
+    return _people(found) >= FOLDS and is_few and not _has_own_split(found)
+
+
+def _people(found: Survey) -> int:
+    """A mat without ids will have as many as the suggested pattern finds, once the user has given that."""
+    if found.kind == "frames" and not found.subjects:
+        if guess := likely_pattern([entry.file for entry in found.kept], set(found.labels)):
+            return guess[1]
+    return found.subjects or len({entry.clip or entry.file for entry in found.kept})
 
 
 def _factor(found: Survey) -> int:

@@ -1,6 +1,6 @@
 """Params of the posture CNN. The defaults are our recipe; the study `paper-posture` has the paper's plain network."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -9,6 +9,7 @@ from bedside.models import settings
 
 FRAME_SIZE, PHOTO_SIZE = (64, 32), (96, 96)
 REGIONS = (4, 2)
+STEPS = 4000
 Side = Annotated[int, Field(ge=16, le=512)]
 
 
@@ -37,6 +38,8 @@ class Options(Section):
     """Share of the training samples in which a rectangle is blanked."""
     members: int = Field(1, ge=1, le=16)
     """Networks in the ensemble."""
+    doubt: bool = True
+    """Answer `unknown` under a score that is chosen on validation people. With `open_set`, that decides instead."""
 
     @model_validator(mode="after")
     def _regions_are_whole(self) -> Self:
@@ -48,9 +51,14 @@ class Options(Section):
 
 
 class Training(settings.Training):
-    epochs: PositiveInt = 30
     batch_size: int = Field(48, ge=2)
     learning_rate: PositiveFloat = 6e-3
     weight_decay: NonNegativeFloat = 0.05
     samples_per_clip: PositiveInt | None = 16
     keep: Literal["best", "last"] = "last"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _long_enough(cls, given: Any) -> Any:
+        """Whoever gives `epochs` has said how long to train."""
+        return {"steps": STEPS} | given if isinstance(given, dict) and "epochs" not in given else given

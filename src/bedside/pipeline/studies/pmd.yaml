@@ -29,7 +29,6 @@ experiments:
   postures:
     dataset: one-left-out
     model: posture-cnn
-    train: &budget {epochs: 10}
     evaluate: &sides
       merge:
         supine-left-right:
@@ -43,7 +42,7 @@ experiments:
     model: posture-cnn
     options: &plain # The paper's network and loss, with none of our additions.
       {widths: [16, 32, 64, 128], scaling: peak, pooling: global, dropout: 0.5, label_smoothing: 0, mirror: false,
-       jitter: 0, mat_effects: 0, cutout: 0}
+       jitter: 0, mat_effects: 0, cutout: 0, doubt: false}
     train: {epochs: 5}
     evaluate: *sides
   postures-plain-leaky:
@@ -56,7 +55,7 @@ experiments:
   open-reference:
     dataset: one-left-out-open
     model: posture-cnn
-    train: *budget
+    train: &budget {epochs: 10}  # Longer training does not help it to notice an unknown posture.
     open_set: &reference
       unknown: [supine-star, supine-knees-up, right-fetal, left-fetal, supine-raised-60]
   open-reference-plain:
