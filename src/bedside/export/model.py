@@ -22,6 +22,7 @@ from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled, turned
 from bedside.models.builtin import read_face
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
@@ -32,7 +33,7 @@ UNKNOWN = "unknown"
 @dataclass(frozen=True, slots=True)
 class Prediction:
     label: str | None = None
-    """A class, `unknown` from an open-set model, or None with a `reason`."""
+    """A class, `unknown` from a posture or open-set model, or None with a `reason`."""
     score: float | None = None
     """Of the likeliest class."""
     scores: dict[str, float] = field(default_factory=dict)
@@ -52,6 +53,7 @@ class Model:
         self.bundle = bundle_to_run(folder)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
+        self._doubt = Doubt.load(folder, self.bundle.classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the export for itself, since ONNX Runtime's threads do not survive a fork."""
@@ -101,6 +103,7 @@ class Model:
         if not scores.any():
             return Prediction(reason="the model found nothing")
         is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]
+        is_unknown = is_unknown or (self._doubt is not None and self._doubt.is_unknown(scores[None])[0])
         by_class = {name: round(float(score), 4) for name, score in zip(classes, scores, strict=True)}
         return Prediction(UNKNOWN if is_unknown else classes[scores.argmax()], max(by_class.values()), by_class)
 

@@ -1,6 +1,6 @@
 """Training settings that every model has. A model's own `Training` subclass sets its paper's defaults."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -11,6 +11,8 @@ Optimizer = Literal["sgd", "adam", "adamw", "muon"]
 
 class Training(Section):
     epochs: PositiveInt = 30
+    steps: PositiveInt | None = None
+    """Short epochs draw their samples again, up to 20 times each, until all epochs together have this many steps."""
     batch_size: int = Field(32, ge=2)
     optimizer: Optimizer = "adamw"
     learning_rate: PositiveFloat = 1e-3
@@ -38,3 +40,7 @@ class Training(Section):
     precision: Literal["auto", "fp32"] = "auto"
     """`auto` takes bf16 where the hardware has it."""
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+
+    def ending_after(self, epochs: int) -> Self:
+        """With epochs of the same length."""
+        return self.model_copy(update={"epochs": epochs, "steps": self.steps and self.steps * epochs // self.epochs})

@@ -41,7 +41,7 @@ class Inputs(Dataset[Batch]):
         self._samples, self._experiment, self._cache = samples, experiment, cache
         self._classes, self._targets = classes, samples.targets(classes)
         self._layout = np.dtype([("", part.dtype, part.shape) for part in self._arrays(0)])
-        self.rows = samples.rows[["clip", "group", "parent"]].assign(target=self._targets)
+        self.rows = samples.rows[["clip", "group", "parent"]].assign(target=self._targets, mat=_mats(samples.rows))
         """Those in use, indexed by their position among the samples."""
         if not cache.exists():
             with whole(cache) as draft:
@@ -101,8 +101,12 @@ class Inputs(Dataset[Batch]):
         drawn = shuffled["clip"].isna() | (shuffled.groupby("clip").cumcount() < samples_per_clip)
         return self._of(shuffled[drawn].sort_index())
 
-    def shuffled(self, balance: float, rng: np.random.Generator) -> Self:
-        return self._of(self.rows.iloc[balanced_order(self.targets, balance, rng)])
+    def shuffled(self, balance: float, rng: np.random.Generator, repeats: float = 1) -> Self:
+        """So many times as many rows. Mats take turns, so that each has the same share of every batch."""
+        mats = [np.flatnonzero(self.rows["mat"] == mat) for mat in np.unique(self.rows["mat"])]
+        orders = [own[balanced_order(self.targets[own], balance, rng, repeats * len(self) / len(mats))] for own in mats]
+        length = min(map(len, orders))
+        return self._of(self.rows.iloc[np.column_stack([order[:length] for order in orders]).ravel()])
 
     def batches(self, count: int, device: torch.device) -> Iterator[Batch]:
         """So many, of nearly equal size. Workers read ahead whenever the device would otherwise wait."""
@@ -140,14 +144,22 @@ class Inputs(Dataset[Batch]):
                 file.write(np.array(list(chunk), self._layout).tobytes())
 
 
-def balanced_order(targets: np.ndarray, balance: float, rng: np.random.Generator) -> np.ndarray:
+def _mats(rows: pd.DataFrame) -> pd.Series:
+    """A number for each row's mat. A public source is one, and so are private frames of one grid. Photos get -1."""
+    keys = [rows["source"].where(rows["public"].fillna(False), ""), "height", "width"]
+    return rows.groupby(keys, dropna=False).ngroup().where(rows["kind"] == "frames", -1)
+
+
+def balanced_order(
+    targets: np.ndarray, balance: float, rng: np.random.Generator, length: float | None = None
+) -> np.ndarray:
     """One epoch's positions, with each class's share proportional to its count ** (1 - balance).
 
     A sample repeats only once every other sample of its class has been drawn.
     """
     classes, counts = np.unique(targets, return_counts=True)
     shares = counts ** (1.0 - balance)
-    quotas = np.round(shares / shares.sum() * len(targets)).astype(int)
+    quotas = np.round(shares / shares.sum() * (length or len(targets))).astype(int)
     drawn = [
         np.resize(rng.permutation(np.flatnonzero(targets == target)), quota)
         for target, quota in zip(classes, quotas, strict=True)

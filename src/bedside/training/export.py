@@ -55,6 +55,7 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:
     dataset, decision = experiment.dataset, record.fits[fit].details
+    rows = rows[~rows["source"].isin(dataset.settings.split.train_only)]  # It is for the mat that it was tested on.
     # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
     source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
     anonymize, basis = dataset.settings.anonymize, basis_md5(dataset.folder("anonymize") / BASIS_FILE)

@@ -94,7 +94,7 @@ def with_scorer_chosen(job: Job) -> Job:
 def _inner_job(job: Job, left_out: list[str]) -> Job:
     """The training people's samples of those classes go unused: a familiar body would hide an unfamiliar posture."""
     settings, scratch = job.experiment.train, job.checkpoints / "inner"
-    shorter = settings.model_copy(update={"epochs": max(1, int(settings.epochs * EPOCH_SHARE))})
+    shorter = settings.ending_after(max(1, int(settings.epochs * EPOCH_SHARE)))
     return Job(
         job.experiment.model_copy(update={"train": shorter}),
         [name for name in job.classes if name not in left_out],

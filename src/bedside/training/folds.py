@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from bedside.core import manifest
@@ -15,8 +16,10 @@ from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import read_json, whole_folder, write_json
 from bedside.dataset.split.partitions import REFIT, Partition, exported_partition, partitions
 from bedside.models.experiment import Experiment
+from bedside.models.posture_cnn.doubt import Doubt
 from bedside.training.fit import fit
 from bedside.training.job import Job
+from bedside.training.prediction import predict
 from bedside.training.record import Fit, Measures, Record
 from bedside.training.stored import StoredExperiment
 
@@ -32,14 +35,22 @@ def train(experiment: StoredExperiment, fingerprint: str, on_epoch: OnEpoch) -> 
     for other in scratch.parent.glob("*"):
         if other != scratch:
             shutil.rmtree(other)
-    parts = partitions(table, split := experiment.dataset.settings.split)
-    fits = {part.name: _fit(experiment, part, classes, scratch / part.name, on_epoch) for part in parts}
+    parts = list(partitions(table, split := experiment.dataset.settings.split))
+    fits = {
+        part.name: (_fit if len(part.val) else _unvalidated_fit)(
+            experiment, part, classes, scratch / part.name, on_epoch
+        )
+        for part in parts
+    }
     if split.folds:
         everyone = exported_partition(table, split, needs_threshold=bool(experiment.settings.open_set))
-        fits[REFIT] = _refit(experiment, everyone, classes, list(fits.values()), scratch / REFIT, on_epoch)
+        epochs = math.ceil(statistics.median(fold.best_epoch for fold in fits.values()))
+        fits[REFIT] = _unvalidated_fit(experiment, everyone, classes, scratch / REFIT, on_epoch, epochs)
+        parts.append(everyone)
     with whole_folder(experiment.folder("train")) as folder:
         for name in fits:
             shutil.copytree(scratch / name / "model", folder / name)
+        _choose_doubts(experiment, parts, classes, folder)
         settings = experiment.settings.for_training()
         Record(fingerprint=fingerprint, experiment=settings, classes=classes, fits=fits).write(folder)
     shutil.rmtree(scratch.parent)
@@ -67,21 +78,29 @@ def at_most(originals: int | None, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["parent"].fillna(rows["sample"]).isin(chosen["sample"])]
 
 
-def _refit(
-    experiment: StoredExperiment,
-    part: Partition,
-    classes: list[str],
-    folds: list[Fit],
-    scratch: Path,
-    on_epoch: OnEpoch,
+def _choose_doubts(experiment: StoredExperiment, parts: list[Partition], classes: list[str], folder: Path) -> None:
+    """From all the fits' answers on their validation people, less those on whom the fit in hand is tested."""
+    settings = experiment.settings
+    if settings.open_set or not (highest := getattr(settings.options, "max_doubt", 0)):
+        return
+    scored = {part.name: experiment.samples(part.scored_val) for part in parts if len(part.scored_val)}
+    scores = np.concatenate([predict(folder / name, settings, classes, of).scores for name, of in scored.items()])
+    validated = experiment.samples(pd.concat([samples.rows for samples in scored.values()]))
+    for part in parts:
+        untested = ~validated.rows["sample"].isin(part.test["sample"]).to_numpy()
+        Doubt.chosen(classes, scores[untested], validated.targets(classes)[untested], highest).save(folder / part.name)
+
+
+def _unvalidated_fit(
+    experiment: StoredExperiment, part: Partition, classes: list[str], scratch: Path, on_epoch: OnEpoch, epochs: int = 0
 ) -> Fit:
-    """For as many epochs as the middle fold kept, since nobody is left to choose one by."""
+    """With nobody to choose an epoch by, it keeps the last. A refit runs for as many as the middle fold kept."""
 
     def unvalidated(measures: Measures) -> Measures:
         return {name: value for name, value in measures.items() if not name.startswith("val_")}
 
-    settings, epochs = experiment.settings, math.ceil(statistics.median(fold.best_epoch for fold in folds))
-    fixed = settings.train.model_copy(update={"epochs": epochs, "patience": epochs, "keep": "last"})
+    settings, epochs = experiment.settings, epochs or experiment.settings.train.epochs
+    fixed = settings.train.ending_after(epochs).model_copy(update={"patience": epochs, "keep": "last"})
     experiment = replace(experiment, settings=settings.model_copy(update={"train": fixed}))
     if not settings.open_set:
         part = replace(part, val=part.train[part.train["parent"].isna()].groupby("label").head(_STAND_INS_PER_CLASS))

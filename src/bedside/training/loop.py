@@ -21,6 +21,7 @@ from bedside.training.transfer import start
 # Reading the loss makes the CPU wait for the device.
 _STEPS_BETWEEN_CHECKS = 50
 _SAMPLE = 64
+_MOST_REPEATS = 20
 # With no gradients to keep, so many batches at once need less memory than one does in training.
 _GPU_VALIDATION_BATCHES = 4
 
@@ -71,7 +72,10 @@ class Loop:
         return max(ranked, default=((), 0))[1]
 
     def _draw(self, rng: np.random.Generator) -> Inputs:
-        return self._train.thinned(self._settings.samples_per_clip, rng).shuffled(self._settings.balance, rng)
+        settings = self._settings
+        drawn = self._train.thinned(settings.samples_per_clip, rng)
+        repeats = (settings.steps or 0) * settings.batch_size / (settings.epochs * len(drawn))
+        return drawn.shuffled(settings.balance, rng, min(max(1, repeats), _MOST_REPEATS))
 
     def _train_epoch(self, epoch: int) -> float:
         learner, epochs = self._learner, self._settings.epochs

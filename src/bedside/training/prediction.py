@@ -16,6 +16,7 @@ from bedside.models.experiment import Experiment
 from bedside.models.family import DetectorFamily, ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.precision import without_tf32
 from bedside.training.checkpoint import with_weights
 from bedside.training.hardware import choose_device, on_device
@@ -30,7 +31,7 @@ class Predictions:
     novelty: dict[str, np.ndarray] = field(default_factory=dict)
     """Per open-set scorer; higher is stranger."""
     unknown: np.ndarray | None = None
-    """Where the chosen scorer passes its threshold."""
+    """Where the chosen scorer passes its threshold, or a posture model is in doubt."""
     embeddings: np.ndarray | None = None
 
 
@@ -53,7 +54,8 @@ def predict(folder: Path, experiment: Experiment, classes: list[str], samples: I
     outputs = [infer(network, np.stack([family.input_of(each, experiment) for each in batch])) for batch in batches]
     logits, features, *_ = map(np.concatenate, zip(*outputs, strict=True))
     if not experiment.open_set:
-        return Predictions(family.scores(logits), embeddings=features)
+        scores, doubt = family.scores(logits), Doubt.load(folder, classes)
+        return Predictions(scores, unknown=doubt.is_unknown(scores) if doubt else None, embeddings=features)
     detector = NoveltyDetector.load(folder)
     novelty, unknown = detector.scores(features, logits), detector.is_unknown(features, logits)
     return Predictions(family.scores(logits), None, novelty, unknown, features)

@@ -13,11 +13,13 @@ from onnxruntime import quantization
 from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder, write_text
 from bedside.core.intervals import Resampling, estimate_share
+from bedside.core.manifest import kept
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import REFIT, partitions
 from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
+from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.runtime import INPUT, network_input
 from bedside.training.stored import StoredExperiment
 
@@ -78,6 +80,8 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
     else:
         calibration = (network_input(picture, bundle.experiment) for picture in train)
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
+    if doubt := Doubt.load(export, bundle.classes):
+        doubt.save(folder)
     write_bundle(folder, bundle)
     trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
@@ -94,7 +98,7 @@ def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[S
         known = experiment.samples(rows[rows["label"].isin(classes)]).rows
         return experiment.samples(known.sample(min(most, len(known)), random_state=0))
 
-    return some(part.train, CALIBRATION_SAMPLES), some(part.val, VALIDATION_SAMPLES)
+    return some(part.train, CALIBRATION_SAMPLES), some(kept(part.scored_val), VALIDATION_SAMPLES)
 
 
 def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> None:

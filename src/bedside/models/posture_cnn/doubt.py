@@ -16,8 +16,6 @@ FORMAT_VERSION = 1
 DOUBT_FILE = "doubt.json"
 REFUSED_SHARE = 0.01
 """Of the right answers on validation people, this many may fall under the limit."""
-# People on a familiar mat may all score over 0.9, and a limit up there would refuse right answers for nothing.
-HIGHEST_LIMIT = 0.8
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,12 @@ class Doubt:
     limit: float
 
     @classmethod
-    def chosen(cls, classes: Sequence[str], scores: np.ndarray, targets: np.ndarray) -> Self:
+    def chosen(cls, classes: Sequence[str], scores: np.ndarray, targets: np.ndarray, highest: float) -> Self:
         """By the scores, samples × classes, of people whom the model has not learned from."""
         names = tuple(classes)
         right = _sureness(names, scores)[_same_position(names)[scores.argmax(axis=1), targets]]
         lowest = np.quantile(right, REFUSED_SHARE, method="lower") if len(right) else 1
-        return cls(names, min(HIGHEST_LIMIT, int(100 * lowest) / 100))
+        return cls(names, min(highest, int(100 * lowest) / 100))
 
     @classmethod
     def load(cls, folder: Path, classes: Sequence[str]) -> Self | None:

@@ -38,8 +38,11 @@ class Options(Section):
     """Share of the training samples in which a rectangle is blanked."""
     members: int = Field(1, ge=1, le=16)
     """Networks in the ensemble."""
-    doubt: bool = True
-    """Answer `unknown` under a score that is chosen on validation people. With `open_set`, that decides instead."""
+    max_doubt: Share = 0.8
+    """The score under which it answers `unknown` is chosen on validation people, and is at most this.
+
+    People on a familiar mat may all score over 0.9, and a limit up there would refuse right answers for nothing.
+    """
 
     @model_validator(mode="after")
     def _regions_are_whole(self) -> Self:

@@ -42,7 +42,7 @@ experiments:
     model: posture-cnn
     options: &plain # The paper's network and loss, with none of our additions.
       {widths: [16, 32, 64, 128], scaling: peak, pooling: global, dropout: 0.5, label_smoothing: 0, mirror: false,
-       jitter: 0, mat_effects: 0, cutout: 0, doubt: false}
+       jitter: 0, mat_effects: 0, cutout: 0, max_doubt: 0}
     train: {epochs: 5}
     evaluate: *sides
   postures-plain-leaky:
