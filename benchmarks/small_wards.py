@@ -1,4 +1,4 @@
-"""The probe on two small wards, from `bedside add` to the export, scored on people whom the workspace never held.
+"""The default model of two small wards, and `builtin`, scored on people whom the workspace never held.
 
 BEDSIDE_DATA=DATA python benchmarks/small_wards.py [london] [ferplus]
 """
@@ -9,13 +9,23 @@ import shutil
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import bedside
-from bedside.core.intervals import Resampling, estimate_share
+from bedside.core.parallel import map_in_order
+from bedside.evaluation.conditions import CONDITIONS
+from bedside.evaluation.outcomes import outcomes_of_predict
+from bedside.evaluation.untouched import predict_in_ward, scenes_in_ward
+from bedside.evaluation.views import accuracy
+from bedside.export.model import Model, Prediction
+from bedside.export.pictures import predict_unknown_photo
+from bedside.faces.locator import DECODE_SIDE, locate_photo
+from bedside.faces.picture import Picture
+from bedside.media.images import decode
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.readers.vocabulary import SEVEN_TO_THREE
 from measuring import london, print_table, run
@@ -53,24 +63,45 @@ def ferplus_ward(folder: Path) -> list[str]:
 WARDS = {"london": london_ward, "ferplus": ferplus_ward}
 
 
-def accuracy(export: Path, unseen: Path) -> tuple[int, str]:
-    """A photo that is rejected counts as wrong."""
-    rows = bedside.Predictor(export).predict(unseen)
-    files = [Path(str(row["source"])) for row in rows]
-    right = np.array([row["label"] == file.parent.name for row, file in zip(rows, files, strict=True)])
-    draws = Resampling(pd.Series([file.stem.partition("_")[0] for file in files]))
-    return len(rows), estimate_share(draws.mean(right), draws.groups).text()
+def answers(model: Model, unseen: Path, in_ward: bool) -> pd.DataFrame:
+    """A row for each photo, and a column of predictions for each view."""
+    files = sorted(unseen.glob("*/*"))
+    said = pd.DataFrame(map_in_order(partial(predictions, model, in_ward), files, "predicting"))
+    return said.assign(label=[file.parent.name for file in files], group=[file.stem.split("_")[0] for file in files])
 
 
-def measure(name: str, folder: Path) -> list[object]:
+def predictions(model: Model, in_ward: bool, file: Path) -> dict[str, Prediction]:
+    pixels = decode(file.read_bytes(), DECODE_SIDE)
+    clean = {"as taken": predict_unknown_photo(model, pixels)}
+    if not in_ward:
+        return clean
+    photo = Picture(pixels, locate_photo(pixels, model.bundle.locate))
+    if photo.scene.reason:
+        return clean | dict.fromkeys(CONDITIONS, Prediction())
+    return clean | predict_in_ward(model, photo, file.name, scenes_in_ward(photo, file.name, model.bundle.locate))
+
+
+def measure(name: str, folder: Path) -> Iterator[list[object]]:
+    """A photo that gets no answer counts as wrong."""
     options, workspace = WARDS[name](folder), create_workspace(folder / "workspace", "empty")
-    costs = [run("bedside", "add", name, folder / "ward", *options, folder=workspace.root)]
-    costs.append(run("dvc", "repro", f"export@{name}", folder=workspace.root))
-    seconds = (round(sum(cost.seconds for cost in costs)), round(sum(cost.cpu_seconds for cost in costs)))
-    return [name, *accuracy(workspace.experiment(name, "export"), folder / "unseen"), *seconds]
+    run("bedside", "add", name, folder / "ward", *options, folder=workspace.root)
+    cost = run("dvc", "repro", f"export@{name}", folder=workspace.root)
+    yield [name, "probe", "CPU seconds to the export", round(cost.cpu_seconds), ""]
+    for title, export in {"probe": workspace.experiment(name, "export"), "builtin": "builtin"}.items():
+        model = Model(export)
+        said = answers(model, folder / "unseen", in_ward=name == "london")
+        rows = said[["label", "group"]].replace({"smiling": "positive"} if export == "builtin" else {})
+        tables = {
+            view: outcomes_of_predict(rows, said[view].tolist(), model.bundle.classes) for view in said.columns[:-2]
+        }
+        if name == "london":
+            tables["mean of the six"] = pd.concat([tables[view] for view in CONDITIONS])
+        for view, table in tables.items():
+            figures = accuracy(table).estimates()
+            yield [name, title, view, figures["accuracy"].text(), figures["answered"].text()]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        results = [measure(name, Path(scratch, name)) for name in sys.argv[1:] or WARDS]
-    print_table(["Ward", "Unseen pictures", "Accuracy", "Seconds to export", "CPU seconds"], results)
+        results = [row for name in sys.argv[1:] or WARDS for row in measure(name, Path(scratch, name))]
+    print_table(["Ward", "Model", "Unseen pictures", "Accuracy", "Answered"], results)

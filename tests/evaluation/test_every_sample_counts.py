@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from importlib import import_module
 
 import pandas as pd
@@ -9,8 +10,14 @@ import pytest
 from PIL import Image
 
 from bedside.access.identity import links
+from bedside.core import memo
+from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
+from bedside.evaluation import untouched
 from bedside.evaluation.comparison import compare
+from bedside.evaluation.conditions import CONDITIONS, simulate
 from bedside.evaluation.results import Details, Result, Summary, result_rows
+from bedside.export.legibility import TOO_SMALL
 from bedside.export.predictor import Predictor
 from bedside.media.tree import Tree
 from bedside.media.video import Video
@@ -19,25 +26,41 @@ from bedside.report import formats
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.ranking import best_model
+from bedside.stages import evaluate
 from bedside.timelines.timeline import timeline
 from bedside.training.folds import train
-from support.privacy import LABELS, Ward, real_data
+from support.privacy import LABELS, Ward, face, real_data
 from support.sources import write
 
 PEOPLE = 6
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """Each person has two faces and a dark photo. One more has only a dark photo and a damaged file."""
+def _strict():
+    """A face that is really too small is seldom found, and takes long to miss."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bedside.export.legibility.LEAST_SIZE", 90)
+        yield
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, _strict):
+    """Each person has two faces and a dark photo. One more has only a dark photo and a damaged file.
+
+    Every third one's smile is too small to read.
+    """
     ward = Ward(tmp_path_factory.mktemp("ward"), PEOPLE, {"locate": {"profiles": "never"}})
     for person in range(PEOPLE + 1):
         Image.new("RGB", (64, 64)).save(ward.photos / LABELS[person % 2] / f"person{person}_01.jpg")
+    for person in range(0, PEOPLE, 3):
+        Image.fromarray(face(person, "positive")).resize((160, 160)).save(
+            ward.photos / f"positive/person{person}_00.jpg"
+        )
     write(ward.photos, {f"positive/person{PEOPLE}_02.jpg": b"cut short", "sad/person0_02.jpg": b"of a dropped class"})
     usual = {"sources": ["ward"], "labels": {"map": {"sad": None}}, "augment": {"factor": 1}}
     usual |= {"filter": {"enabled": False, "max_rejected": 0.5}, "anonymize": {"size": 128}}
     splits = {"plain": {"val": 0.2, "test": 0.3}, "folds": {"folds": 3}}
-    probe = {"model": "probe", "options": {"encoder": "none"}}
+    probe = {"model": "probe", "options": {"encoder": "none"}, "evaluate": {"ward_photos": 3}}
     params = validate(
         ward.given
         | {"datasets": {name: usual | {"split": split} for name, split in splits.items()}}
@@ -55,7 +78,7 @@ def study(tmp_path_factory):
         run(name, "evaluate")
     run("plain", "export")
     ward.results = {name: Result.read(params.experiment(ward.workspace, name)) for name in splits}
-    ward.export = ward.workspace.experiment("plain", "export")
+    ward.all_params, ward.export = params, ward.workspace.experiment("plain", "export")
     return ward
 
 
@@ -78,9 +101,12 @@ def test_the_headline_is_what_predict_scores_on_the_test_peoples_files(study, tm
 def test_under_cross_validation_everyone_counts_even_someone_whose_face_was_never_found(study):
     result = study.results["folds"]
     assert result.details.sizes["main"].model_dump() == {"samples": 20, "groups": PEOPLE + 1}
-    assert result.main["answered"].value == 12 / 20
-    assert sum(row["(miss)"] for row in result.details.confusion.values()) == 8
-    assert result.summary.views["validation"]["answered"].value == pytest.approx(2 / 3, abs=1e-4)
+    assert result.main["answered"].value == 10 / 20
+    assert sum(row["(miss)"] for row in result.details.confusion.values()) == 10
+    assert (
+        pd.read_parquet(result.experiment.folder("evaluate") / "predictions.parquet")["reason"].eq(TOO_SMALL).sum() == 2
+    )
+    assert result.summary.views["validation"]["answered"].value < 2 / 3 + 1e-4
     data = DatasetFacts.read(result.experiment.dataset, {"split@folds", "anonymize@folds", "filter@folds"})
     assert ExperimentFacts.read(result, {"folds": data}, 1).scored_on[-1] == "Test: 20 samples of 7 people."
     assert data.filtered.rejected_by == {
@@ -92,13 +118,54 @@ def test_under_cross_validation_everyone_counts_even_someone_whose_face_was_neve
 def test_compare_the_report_and_the_card_give_the_share_answered(study):
     result = study.results["folds"]
     table = compare([result])
-    assert table.cells()[0]["answered"].startswith("0.600 (")
+    assert table.cells()[0]["answered"].startswith("0.500 (")
     row = next(csv.DictReader(io.StringIO(formats.csv([table]))))
-    assert float(row["accuracy_when_answered_value"]) == pytest.approx(result.main["accuracy"].value / 0.6, abs=1e-3)
-    assert "It gave a class to 60% (" in best_model(table, []).details[0]
+    assert float(row["accuracy_when_answered_value"]) == pytest.approx(result.main["accuracy"].value / 0.5, abs=1e-3)
+    assert "It gave a class to 50% (" in best_model(table, []).details[0]
     card = next(study.export.glob("*.md")).read_text().replace("\\", "")
     assert "| main | answered |" in card and "| main | accuracy_when_answered |" in card
     assert "exactly who was in training" in card
+
+
+def test_a_ward_condition_is_what_predict_says_of_the_altered_photos_and_is_searched_once(study, monkeypatch):
+    result, model = study.results["plain"], Predictor(study.export)
+    tested = pd.read_parquet(result.experiment.folder("evaluate") / "predictions.parquet").dropna(subset="confidence")
+    sample = tested["sample"].iloc[0]
+    photos = untouched.UntouchedPhotos(result.experiment.dataset)
+    ((_, said),) = photos.in_ward(model, pd.Series([sample]))
+    (original,) = photos.originals(pd.Series([sample]))
+    for name in ("simulated-infrared", "simulated-nasal-tube"):
+        pixels = simulate(name, original.load(), original.scene.landmarks_xy, original.row["content_hash"])
+        assert said[name] == model.predict_pixels(pixels) and said[name].label
+    monkeypatch.delattr(untouched, "locate_photo")
+    assert dict(photos.in_ward(model, pd.Series([sample]))) == {sample: said}
+
+
+def test_every_condition_is_in_the_results_and_the_card_under_cross_validation_too(study):
+    for result in study.results.values():
+        rows = pd.DataFrame(result_rows([result])).query("metric in ('accuracy', 'answered')").dropna()
+        assert rows["view"].value_counts()[list(CONDITIONS)].eq(2).all()
+        assert {result.details.sizes[name].samples for name in CONDITIONS} == {result.summary.ward_photos} == {3}
+    assert study.results["folds"].details.sizes["simulated-pillow"].groups == 3
+    assert "| simulated-pillow | answered |" in next(study.export.glob("*.md")).read_text().replace("\\", "")
+
+
+def test_without_its_source_an_evaluation_stops_and_leaves_the_last_one_whole(study, tmp_path):
+    before = study.output_bytes()
+    away = study.photos.rename(tmp_path / "away")
+    try:
+        with pytest.raises(BedsideError, match="Connect their drive"):
+            evaluate.main(study.workspace, study.all_params, "plain")
+    finally:
+        away.rename(study.photos)
+    assert study.output_bytes() == before
+
+
+def test_forgetting_clears_the_faces_that_evaluation_keeps(study, tmp_path):
+    (path,) = shutil.copytree(study.workspace.private, tmp_path / "private").glob("memos/evaluate/*.sqlite")
+    assert b"landmarks" in path.read_bytes()
+    memo.keep_only(Workspace(tmp_path), set())
+    assert b"landmarks" not in path.read_bytes()
 
 
 def test_results_of_an_earlier_release_open_and_compare(study):

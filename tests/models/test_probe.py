@@ -49,7 +49,7 @@ class ProbedWard(Ward):
     @property
     def given(self):
         probe = {"dataset": "ward", "model": "probe", "options": {"encoder": ENCODER, "image_size": 64}}
-        return super().given | {"experiments": {"ward": probe}}
+        return super().given | {"experiments": {"ward": probe | {"evaluate": {"ward_photos": 0}}}}
 
     @property
     def experiment(self):

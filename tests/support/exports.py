@@ -38,14 +38,22 @@ PARAMS = {
             "model": "safe-yolo",
             "options": {"mqa": True, "face_window": 1.3, "high_pass": 2.5},
             "train": _QUICK | {"image_size": 64},
+            "evaluate": {"ward_photos": 1},
         },
         "sge-efficientnet": {
             "dataset": "faces",
             "model": "sge-efficientnet",
             "options": {"backbone": "tiny", "image_size": 50, "mirror_average": True},
             "train": _QUICK,
+            "evaluate": {"ward_photos": 0},
         },
-        "eau-cnn": {"dataset": "faces", "model": "eau-cnn", "options": {"crop_scale": 0.1}, "train": _QUICK},
+        "eau-cnn": {
+            "dataset": "faces",
+            "model": "eau-cnn",
+            "options": {"crop_scale": 0.1},
+            "train": _QUICK,
+            "evaluate": {"ward_photos": 0},
+        },
         "sides": {"dataset": "mats", "model": "posture-cnn", "train": {"epochs": 6, "batch_size": 16}},
         "posture-cnn": {
             "dataset": "mats",

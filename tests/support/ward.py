@@ -44,7 +44,7 @@ datasets:
     sources: [mats]
     split: {val: 0.42, test: 0.17}
 experiments:
-  yolo: {dataset: faces, model: yolo11n, train: {image_size: 64, epochs: 2}}
+  yolo: {dataset: faces, model: yolo11n, train: {image_size: 64, epochs: 2}, evaluate: {ward_photos: 0}}
   posture: {dataset: postures, model: posture-cnn, train: {epochs: 15}}
 """
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core import manifest
-from bedside.core.files import digest
+from bedside.core.files import digest, file_digest
 from bedside.core.memo import memo_file, remembered_among
 from bedside.core.parallel import map_in_order, progress
 from bedside.dataset.stored import StoredDataset
@@ -21,6 +21,7 @@ from bedside.faces.picture import Picture
 from bedside.faces.recognizer import describe
 from bedside.faces.scene import Scene
 from bedside.faces.settings import Locate
+from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
 from bedside.sources.originals import Original, in_reading_order, memo_keys, originals_of
 
 Scenes = dict[str, Scene]
@@ -53,10 +54,10 @@ class UntouchedPhotos:
 
     def refusals(self, samples: pd.Series, needs_mouth: bool) -> dict[str, str | None]:
         """Why `predict` would give each face no class, if there is a reason."""
-        return self._remembered(partial(_refusal, self._side, needs_mouth), self._originals(samples), "reading faces")
+        return self._remembered(partial(_refusal, self._side, needs_mouth), self.originals(samples), "reading faces")
 
     def in_ward(self, model: Model, samples: pd.Series) -> Iterator[tuple[str, dict[str, Prediction]]]:
-        originals = self._originals(samples)
+        originals = self.originals(samples)
         photos = [one for one in originals if one.row["kind"] == "photos"]
         found = self._remembered(partial(_search, self._side, model.bundle.locate), photos, "finding simulated faces")
         for one in progress(originals, "simulating a ward"):
@@ -64,7 +65,7 @@ class UntouchedPhotos:
             scenes = stored and {name: _scene(columns) for name, columns in stored.items()}
             yield one.row["sample"], predict_in_ward(model, one.located(self._side), one.row["content_hash"], scenes)
 
-    def _originals(self, samples: pd.Series) -> list[Original]:
+    def originals(self, samples: pd.Series) -> list[Original]:
         rows = manifest.to_rows(self._located[self._located["sample"].isin(samples)])
         return in_reading_order(originals_of(self._dataset.workspace, self._dataset.sources, rows))
 
@@ -75,7 +76,7 @@ class UntouchedPhotos:
             return map(str.encode, map_in_order(work, [originals[at] for at in positions], label, batch=4))
 
         memo = memo_file(self._dataset.workspace, "evaluate", digest(sorted(self._dataset.sources))[:16])
-        keys = memo_keys(originals, __name__, [label, repr(work.args)])
+        keys = memo_keys(originals, __name__, [label, repr(work.args), file_digest(BUILTIN_FOLDER / NETWORK_FILE)])
         results = remembered_among(memo, new, keys, set(self._located["content_hash"]))
         return {one.row["sample"]: json.loads(result) for one, result in zip(originals, results, strict=True)}
 

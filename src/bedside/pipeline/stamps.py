@@ -13,7 +13,7 @@ from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.own_model.code import own_fingerprint
-from bedside.models.pretrained import local_weights, parent_experiment
+from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE, local_weights, parent_experiment
 from bedside.models.probe import settings as probe
 from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
@@ -78,7 +78,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
             [_only(s, "kind", "locate", *_MAT) for s in sources],
         ]
         add("train", name, [learning, _only(dataset, "split")], model)
-        scoring = [learning, experiment["evaluate"], preparation]
+        # The built-in model says which mouths are covered.
+        scoring = [learning, experiment["evaluate"], preparation, file_digest(BUILTIN_FOLDER / NETWORK_FILE)]
         add("evaluate", name, scoring, model + openers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
