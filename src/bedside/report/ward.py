@@ -2,7 +2,7 @@
 
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.results import Summary
-from bedside.evaluation.views import BEFORE_SIMULATION
+from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT
 from bedside.report.answers import counted, listed, percent
 
 TOLERATED_LOSS = 0.1
@@ -11,6 +11,8 @@ TOLERATED_LOSS = 0.1
 def ward_sentence(summary: Summary) -> str | None:
     if BEFORE_SIMULATION not in summary.views:
         return None
+    if summary.views["main"]["accuracy"].value <= summary.views[CONSTANT["main"]]["accuracy"].value:
+        return "Do not trust it in any ward: even with nothing simulated, a constant answer does as well."
     usual = summary.views[BEFORE_SIMULATION]["accuracy"].value
     accuracy = {each.phrase: summary.views[name]["accuracy"].value for name, each in CONDITIONS.items()}
     worst_first = sorted(accuracy, key=accuracy.__getitem__)
