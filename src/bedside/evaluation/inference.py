@@ -101,7 +101,11 @@ class Tester:
         for part in self._parts:
             if len(own := rows["sample"][rows["sample"].isin(part.test["sample"])]):
                 with TemporaryDirectory(dir=scratch) as folder:
-                    self._export(Path(folder), part.name)
+                    try:
+                        self._export(Path(folder), part.name)
+                    except BedsideError as error:  # Its other figures stand, and `export` will fail by itself.
+                        print(f"No ward condition was simulated. {error}")
+                        return {}
                     said.update(
                         self._photos.in_ward(Model(folder, self._dataset.folder("anonymize") / BASIS_FILE), own)
                     )
