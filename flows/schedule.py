@@ -1,6 +1,8 @@
-"""Serving the pipeline on a schedule."""
+"""Serving the pipeline, or a ward's rounds, on a schedule."""
 
+import json
 import sys
+from typing import Any
 from zoneinfo import available_timezones
 
 from prefect.schedules import Cron, Schedule
@@ -12,6 +14,7 @@ from bedside.core.failures import explained
 from bedside.core.files import digest
 from bedside.core.workspace import Workspace
 from bedside.flows.pipeline import pipeline
+from bedside.flows.rounds import ward_rounds
 
 
 def checked_schedule(cron: str, timezone: str | None) -> Schedule:
@@ -24,15 +27,17 @@ def checked_schedule(cron: str, timezone: str | None) -> Schedule:
         raise BedsideError(f"'{cron}' is not a cron expression. Give five fields, such as '0 2 * * *'.") from None
 
 
-def serve(workspace: Workspace, schedule: Schedule) -> None:
-    """Until interrupted. A run that comes due during another finds the workspace locked, and is cancelled."""
-    pipeline.serve(
-        name=f"workspace-{digest(str(workspace.root))[:8]}",  # Several workspaces may share one server.
+def serve(workspace: Workspace, schedule: Schedule, rounds: dict[str, Any] | None = None) -> None:
+    """Until interrupted. Given the parameters of `rounds`, it serves those in place of the pipeline."""
+    (ward_rounds if rounds else pipeline).serve(
+        # Several workspaces, and wards, may share one server.
+        name=f"ward-{digest(rounds['out'])[:8]}" if rounds else f"workspace-{digest(str(workspace.root))[:8]}",
         description=f"The workspace {workspace.root.name}",
         schedule=schedule,
-        parameters={"root": str(workspace.root)},
-        # One at work and one being cancelled. A limit kept by the server would stay taken after a kill.
-        limit=2,
+        parameters=rounds or {"root": str(workspace.root)},
+        # A pipeline that comes due during another finds the workspace locked, so one is at work and one is being
+        # cancelled. A limit kept by the server would stay taken after a kill.
+        limit=1 if rounds else 2,
         entrypoint_type=EntrypointType.MODULE_PATH,
         print_starting_message=False,
     )
@@ -40,4 +45,4 @@ def serve(workspace: Workspace, schedule: Schedule) -> None:
 
 if __name__ == "__main__":
     with explained():
-        serve(Workspace.find(), checked_schedule(*sys.argv[1:]))
+        serve(Workspace.find(), checked_schedule(*sys.argv[1:3]), json.loads(sys.argv[3]))

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from bedside.export.predictor import Predictor
     from bedside.pipeline.study import Study
     from bedside.sources.survey import inspect
+    from bedside.timelines.rounds import rounds
     from bedside.timelines.timeline import timeline
 
-__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect", "timeline"]
+__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect", "rounds", "timeline"]
 
 # Each is imported at its first use, which keeps `import bedside` quick.
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "Study": "bedside.pipeline.study",
     "blur": "bedside.anonymize.folder",
     "inspect": "bedside.sources.survey",
+    "rounds": "bedside.timelines.rounds",
     "timeline": "bedside.timelines.timeline",
 }
 

@@ -10,10 +10,18 @@ from bedside.cli.model_options import ModelArgument, running
 from bedside.cli.source_options import also_takes, mat, people
 
 
-def _night(
+def _one_night(
     start: Annotated[
         str | None, typer.Option(metavar="TIME", help="Of a recording that does not say, as 2026-03-14T22:00.")
     ] = None,
+    consecutive: Annotated[
+        bool, typer.Option("--consecutive", help="Files without times follow each other, in the order of their names.")
+    ] = False,
+) -> dict[str, Any]:
+    return locals()
+
+
+def night(
     rate: Annotated[float | None, typer.Option(help="Frames a second, of a recording with no times.")] = None,
     ignore_times: Annotated[
         bool, typer.Option("--ignore-times", help="Go by --start and --rate, though the recording has times.")
@@ -22,9 +30,9 @@ def _night(
         str | None, typer.Option(metavar="UNIT", help="Of times that are bare numbers, such as seconds or hours.")
     ] = None,
     date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="Of dates such as 03/04/2026.")] = None,
-    consecutive: Annotated[
-        bool, typer.Option("--consecutive", help="Files without times follow each other, in the order of their names.")
-    ] = False,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The local time zone, such as Europe/Oslo.")
+    ] = None,
     turn_every: Annotated[
         float, typer.Option(metavar="MINUTES", help="In one position, after which a turn is overdue.")
     ] = 120,
@@ -42,21 +50,20 @@ def _night(
     return locals()
 
 
-@also_takes(_night, running, mat, people)
+@also_takes(_one_night, night, running, mat, people)
 def command(
     model: ModelArgument,
     path: Annotated[Path, typer.Argument(help="A mat recording, a video, or a folder or zip file of one night's.")],
-    out: Annotated[Path, typer.Argument(help="A new folder for episodes.csv, overdue.csv and index.html.")],
+    out: Annotated[Path, typer.Argument(help="A new folder for index.html, summary.json and two tables.")],
     **options: Any,
 ) -> None:
     """Review a night: how long each posture or expression lasted, and when a turn was overdue. It is not an alarm."""
     from bedside.timelines.night import duration
+    from bedside.timelines.page import handover
 
-    night = bedside.timeline(model, path, out, **options)
-    for state, seconds in night.seconds_by_state().items():
+    found = bedside.timeline(model, path, out, **options)
+    for state, seconds in found.seconds_in_state.items():
         print(f"{duration(seconds):>12}  {state}")
-    if night.of_postures:
-        print(f"{night.turns} turn(s), and {len(night.overdue)} overdue stretch(es).")
-    else:
-        print(f"The patient's face was seen for {night.share_seen:.0%} of the time.")
-    print(*filter(None, [night.note, f"Open {out / 'index.html'}. It is personal data."]), sep="\n")
+    if found.turning:
+        print(f"Verdict: {found.verdict}, with {len(found.turning.turns)} turn(s).")
+    print(*filter(None, [handover(found), found.note, f"Open {out / 'index.html'}. It is personal data."]), sep="\n")

@@ -18,6 +18,11 @@ from bedside.readers.layouts import mat, pmd
 # pmd's recordings lie at 0.18, and none under -0.05.
 CLEARLY_HEADWARD = 0.06
 ENOUGH_FRAMES = 10
+OTHER_MAT = (
+    "The likely cause is a mat or mattress other than the one it was trained on: use the model of the study `turning`, "
+    "which is made for any mat, or train on this one. Also check --head and --mirrored with `bedside inspect PATH "
+    "--draw FILE.png`."
+)
 _AS_IS = "If the recording is as it should be, add --as-is."
 
 
@@ -34,10 +39,8 @@ class MatReader:
         self._head = source.head or self.recording.usual_head or (trained.head if trained else None)
         self._mirrored = trained.mirrored if trained and source.mirrored is None else source.mirrored
         self.body_load = self.recording.body_load or (trained.load if trained else None)
-        bodies = [
-            frame for frame in map(levelled, self.recording.sample[::4]) if not frame_reason(frame, self.body_load)
-        ]
-        upright = [turned(frame, self._head, self._mirrored) for frame in bodies]
+        sample = map(levelled, self.recording.sample[::4])
+        upright = [self.upright(frame) for frame in sample if not frame_reason(frame, self.body_load)]
         self._shape, self._headwards = upright[0].shape if upright else None, list(map(headward, upright))
         self.recording.drop_sample()
 
@@ -51,6 +54,12 @@ class MatReader:
     def predict(self, number: int, frame: Frame) -> Prediction:
         if isinstance(pixels := self.recording.judged(number, frame, self.body_load), Rejected):
             return Prediction(reason=str(pixels))
+        return self.predict_body(pixels)
+
+    def upright(self, frame: np.ndarray) -> np.ndarray:
+        return turned(frame, self._head, self._mirrored)
+
+    def predict_body(self, pixels: np.ndarray) -> Prediction:
         return self._model.predict_frame(pixels, self._head, self._mirrored)
 
     def leanings(self) -> list[float]:
@@ -104,15 +113,7 @@ def observe_recordings(model: Model, inputs: InputFiles, as_is: bool) -> list[Ob
     orientation.finish()
     if not as_is:
         labels = [each.prediction.label for each in observations if each.prediction.label]
-        refuse_mostly_unknown(labels.count(UNKNOWN), len(labels))
+        if 2 * labels.count(UNKNOWN) > len(labels):
+            share = labels.count(UNKNOWN) / len(labels)
+            raise BedsideError(f"The model calls {share:.0%} of the frames unknown. {OTHER_MAT} {_AS_IS}")
     return observations
-
-
-def refuse_mostly_unknown(unknown: float, occupied: float) -> None:
-    if 2 * unknown > occupied:
-        raise BedsideError(
-            f"The model calls {unknown / occupied:.0%} of the frames unknown. The likely cause is a mat or mattress "
-            "other than the one it was trained on: use the model of the study `turning`, which is made for any mat, or "
-            "train on this one. Also check --head and --mirrored with `bedside inspect PATH --draw FILE.png`. "
-            f"{_AS_IS}"
-        )

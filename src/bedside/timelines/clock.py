@@ -4,19 +4,21 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from itertools import accumulate, groupby, pairwise
+from zoneinfo import ZoneInfo
 
 from bedside.core.errors import BedsideError
 from bedside.media.times import DAY, EPOCH, Moment, TimeKind
 from bedside.timelines.settings import TimelineOptions
-from bedside.timelines.track import OTHER_TIMES, Track
+from bedside.timelines.track import OTHER_TIMES, Track, zoned
 from bedside.timelines.unstated import beginning, date_order, given_start
 
 _MOST_OVERLAP_SECONDS = 60
 _MOST_DAYS = 100
 _STOPWATCH_START_SECONDS = 60
+_QUARTER_HOUR = 900
 _MIXED = "The files write their times in different ways. Write them all as 2026-03-14 22:00:00."
 
 
@@ -31,6 +33,12 @@ class Clock:
         runs = groupby(sorted(moments), lambda each: each.offset)
         return cls(moments[0].kind, [(next(run).seconds, offset) for offset, run in runs])
 
+    @classmethod
+    def in_zone(cls, zone: ZoneInfo, start: float, end: float) -> "Clock":
+        times = range(int(start // _QUARTER_HOUR) * _QUARTER_HOUR, int(end) + DAY, _QUARTER_HOUR)
+        offsets = (datetime.fromtimestamp(time, zone).utcoffset() or timedelta() for time in times)
+        return cls.of([Moment(at, "instant", each.total_seconds()) for at, each in zip(times, offsets, strict=True)])
+
     def text(self, seconds: float) -> str:
         """ISO 8601 where the date is known, and otherwise hours, minutes and seconds."""
         if self.kind == "elapsed":
@@ -39,7 +47,11 @@ class Clock:
 
     def local(self, seconds: float) -> datetime:
         zone = timezone(timedelta(seconds=self.offset(seconds))) if self.kind == "instant" else None
-        return (EPOCH + timedelta(seconds=round(seconds + self.offset(seconds)))).replace(tzinfo=zone)
+        return (EPOCH + timedelta(seconds=round(self.wall(seconds)))).replace(tzinfo=zone)
+
+    def wall(self, seconds: float) -> float:
+        """What the ward's clock shows, as seconds since its midnight of 1970."""
+        return seconds + self.offset(seconds)
 
     def offset(self, seconds: float) -> float:
         return self.offsets[max(0, bisect_right(self.offsets, (seconds, math.inf)) - 1)][1]
@@ -61,7 +73,9 @@ def place(tracks: Sequence[Track], options: TimelineOptions) -> Placing:
         placing = Placing(Clock.of([each for track in tracks for each in track.zones()]), [0.0] * len(tracks), note)
     else:
         placing = _undated(tracks, options)
-    _check_placed(tracks, placing.shifts)
+    start, end = _checked_span(tracks, placing.shifts)
+    if options.timezone and placing.clock.kind == "instant":
+        return replace(placing, clock=Clock.in_zone(options.timezone, start, end))
     return placing
 
 
@@ -81,6 +95,7 @@ def _undated(tracks: Sequence[Track], options: TimelineOptions) -> Placing:
         raise BedsideError(_MIXED)
     if not has_starts and len(set(starts)) == 1:  # One date for them all is the night's, which may pass midnight.
         return _by_time_of_day(tracks, starts[0])
+    starts = starts if of_day else [zoned(each, options.timezone) for each in starts]
     shifts = [each.seconds - track.start for each, track in zip(starts, tracks, strict=True)]
     if of_day:
         return Placing(
@@ -117,18 +132,19 @@ def _in_a_row(tracks: Sequence[Track], options: TimelineOptions) -> Placing:
     if options.start and ":" not in options.start:
         raise BedsideError("--start needs the time of day too. Write it as 2026-03-14T22:00.")
     given, start_of = (
-        given_start(options.start) if options.start else Moment(0, "elapsed"),
+        zoned(given_start(options.start), options.timezone) if options.start else Moment(0, "elapsed"),
         dict(zip(ordered, starts, strict=True)),
     )
     note = "The files were declared to follow each other with no gap." if options.consecutive else None
     return Placing(Clock.of([given]), [given.seconds + start_of[track] - track.start for track in tracks], note)
 
 
-def _check_placed(tracks: Sequence[Track], shifts: Sequence[float]) -> None:
+def _checked_span(tracks: Sequence[Track], shifts: Sequence[float]) -> tuple[float, float]:
     placed = sorted(
         (each.start + shift, each.end + shift, each.file) for each, shift in zip(tracks, shifts, strict=True)
     )
-    if (days := (max(end for _, end, _ in placed) - placed[0][0]) / DAY) > _MOST_DAYS:
+    first, last = placed[0][0], max(end for _, end, _ in placed)
+    if (days := (last - first) / DAY) > _MOST_DAYS:
         raise BedsideError(
             f"The times span {days:,.0f} days, and a timeline at most {_MOST_DAYS}. Look for frames from before the "
             f"logger's clock was set, or a wrong --rate. {OTHER_TIMES}"
@@ -138,3 +154,4 @@ def _check_placed(tracks: Sequence[Track], shifts: Sequence[float]) -> None:
             raise BedsideError(
                 f"{earlier} and {later} cover the same time. A timeline is of one bed: give it that bed's files alone."
             )
+    return first, last

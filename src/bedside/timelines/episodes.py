@@ -1,62 +1,81 @@
-"""Scores over time, smoothed into episodes."""
+"""States over time, smoothed into episodes."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bedside.timelines.states import NO_DATA, NOT_KNOWN, UNSEEN
-from bedside.timelines.track import Track
-from bedside.timelines.unstated import SLOWEST_STEP_SECONDS
+from bedside.timelines.states import NO_DATA, NOT_KNOWN
+from bedside.timelines.track import SLOWEST_STEP_SECONDS, Track
 
 # A pause this long or as long as an episode, and this many times the usual step, is a gap in the recording.
 LEAST_GAP_SECONDS, LEAST_GAP_STEPS = 30, 3
 # Passing an unknown moment off as a class is worse than mistaking one class for another.
-_WEIGHT_OF_THE_UNKNOWN, _WEIGHT_OF_A_HOLE = 2, 1e9
+_WEIGHT_OF_THE_UNKNOWN = 2
 _STEADY_PAUSES = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Episode:
     start: float
     end: float
     state: str
+    is_gap: bool = False
+    """Nothing was recorded."""
 
     @property
     def seconds(self) -> float:
         return self.end - self.start
 
 
-def episodes_of(tracks: Sequence[Track], shifts: Sequence[float], states: list[str], shortest: float) -> list[Episode]:
-    """They follow each other with no break, from the first frame to the end of the last."""
-    parts = [track.spans() for track in tracks]
-    starts, ends = (
-        np.concatenate([p[side] + shift for p, shift in zip(parts, shifts, strict=True)]) for side in (0, 1)
-    )
+def unsmoothed(
+    tracks: Sequence[Track], shifts: Sequence[float], states: Sequence[str], shortest: float
+) -> Iterator[Episode]:
+    """With no break from the first frame to the end of the last. `states` has one for each span of each track."""
+    starts, ends = np.hstack([np.add(track.spans(), shift) for track, shift in zip(tracks, shifts, strict=True)])
     order = np.argsort(starts, kind="stable")
-    starts, ends, shares = starts[order], ends[order], np.concatenate([part[2] for part in parts])[order]
+    starts, ends = starts[order], ends[order]
     steps = np.repeat([track.step for track in tracks], list(map(len, tracks)))[order]
     if len(starts) > 2:
         slower = _steady(starts[1:] - ends[:-1])
         steps, ends = steps + slower, ends + slower
-    is_gap = starts[1:] - ends[:-1] > np.maximum(min(LEAST_GAP_SECONDS, shortest), LEAST_GAP_STEPS * steps[:-1])
-    ends[:-1] = np.where(is_gap, ends[:-1], starts[1:])
-    weights = (ends - starts) * np.where(shares[:, np.isin(states, NOT_KNOWN)].any(axis=1), _WEIGHT_OF_THE_UNKNOWN, 1)
-    if UNSEEN in states:  # In a video, no damaged stretch is short enough to smooth over.
-        weights[shares[:, states.index(NO_DATA)] > 0] = _WEIGHT_OF_A_HOLE
-    costs = (1 - shares / shares.max(axis=1, keepdims=True)) * weights[:, None].astype(np.float32)
-    episodes: list[Episode] = []
-    for stretch in np.split(np.arange(len(starts)), np.flatnonzero(is_gap) + 1):
-        if episodes:
-            _append(episodes, Episode(episodes[-1].end, float(starts[stretch[0]]), NO_DATA))
+    longest = np.clip(LEAST_GAP_STEPS * steps[:-1], min(LEAST_GAP_SECONDS, shortest), SLOWEST_STEP_SECONDS)
+    is_gap = np.append(starts[1:] - ends[:-1] > longest, False)
+    ends[:-1] = np.where(is_gap[:-1], ends[:-1], starts[1:])
+    for at, span in enumerate(order):
+        yield Episode(float(starts[at]), float(ends[at]), states[span])
+        if is_gap[at]:
+            yield Episode(float(ends[at]), float(starts[at + 1]), NO_DATA, is_gap=True)
+
+
+def smoothed(episodes: Iterable[Episode], shortest: float, kept: Sequence[str] = ()) -> list[Episode]:
+    """Gaps and the states that are `kept` stay, however short."""
+    found: list[Episode] = []
+    for stays, run in groupby(episodes, lambda each: each.is_gap or each.state in kept):
         # An episode costs two changes, so one that is shorter than `shortest` never pays.
-        path = _cheapest_path(costs[stretch], shortest / 2)
-        for run in np.split(np.arange(len(path)), np.flatnonzero(np.diff(path)) + 1):
-            _append(
-                episodes, Episode(float(starts[stretch[run[0]]]), float(ends[stretch[run[-1]]]), states[path[run[0]]])
-            )
-    return episodes
+        found += run if stays else _cheapest(joined(run), shortest / 2)
+    return joined(found, but_gaps=True)
+
+
+def joined(episodes: Iterable[Episode], but_gaps: bool = False) -> list[Episode]:
+    """Neighbours in one state become one."""
+    found: list[Episode] = []
+    for _, run in groupby((e for e in episodes if e.seconds > 0), lambda each: (each.state, but_gaps and each.is_gap)):
+        first, *rest = run
+        found.append(replace(first, end=rest[-1].end) if rest else first)
+    return found
+
+
+def between(episodes: Iterable[Episode], start: float, end: float = math.inf) -> list[Episode]:
+    inside = (each for each in episodes if each.end > start and each.start < end)
+    return [replace(each, start=max(start, each.start), end=min(end, each.end)) for each in inside]
+
+
+def seconds_in(episodes: Iterable[Episode]) -> float:
+    return sum(each.seconds for each in episodes)
 
 
 def _steady(pauses: np.ndarray) -> np.ndarray:
@@ -67,22 +86,17 @@ def _steady(pauses: np.ndarray) -> np.ndarray:
     return np.where(steady > SLOWEST_STEP_SECONDS, 0, steady.clip(0))
 
 
-def _cheapest_path(costs: np.ndarray, change: float) -> np.ndarray:
-    """Viterbi's algorithm, with one cost for any change of state."""
-    totals, stays, best = np.zeros(costs.shape[1]), np.empty(costs.shape, bool), np.empty(len(costs), int)
-    for moment, cost in enumerate(costs):
-        best[moment] = totals.argmin()
-        stays[moment] = totals < (changed := totals[best[moment]] + change)
-        totals = np.minimum(totals, changed) + cost
-    path, state = np.empty(len(costs), int), int(totals.argmin())
-    for moment in reversed(range(len(costs))):
-        path[moment] = state
-        state = state if stays[moment, state] else best[moment]
-    return path
-
-
-def _append(episodes: list[Episode], episode: Episode) -> None:
-    if episodes and episodes[-1].state == episode.state:
-        episodes[-1] = replace(episodes[-1], end=episode.end)
-    elif episode.seconds > 0:
-        episodes.append(episode)
+def _cheapest(episodes: list[Episode], change: float) -> list[Episode]:
+    """Viterbi's algorithm. Each second in a state other than the one seen costs one, and any change costs `change`."""
+    totals, steps = dict.fromkeys((each.state for each in episodes), 0.0), []
+    for episode in episodes:
+        best = min(totals, key=totals.__getitem__)
+        changed = totals[best] + change
+        steps.append((best, {state for state, total in totals.items() if total < changed}))
+        cost = episode.seconds * (_WEIGHT_OF_THE_UNKNOWN if episode.state in NOT_KNOWN else 1)
+        totals = {state: min(total, changed) + cost * (state != episode.state) for state, total in totals.items()}
+    path, state = [], min(totals, key=totals.__getitem__, default="")
+    for episode, (best, staying) in zip(reversed(episodes), reversed(steps), strict=True):
+        path.append(replace(episode, state=state))
+        state = state if state in staying else best
+    return path[::-1]

@@ -1,53 +1,179 @@
 """What a timeline found."""
 
-from collections import Counter
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from statistics import mean
+from typing import Any
 
-from bedside.timelines.clock import Clock
-from bedside.timelines.episodes import Episode
+import numpy as np
+
+from bedside.export.model import UNKNOWN
+from bedside.export.recordings import OTHER_MAT
+from bedside.media.times import DAY
+from bedside.timelines.clock import Clock, place
+from bedside.timelines.episodes import Episode, between, joined, seconds_in, smoothed, unsmoothed
+from bedside.timelines.evidence import states_of
+from bedside.timelines.looks import DEAD
 from bedside.timelines.settings import TimelineOptions
-from bedside.timelines.turns import turns
+from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN, States
+from bedside.timelines.track import Track
+from bedside.timelines.verdict import Turning, judge
 
-TimelineRow = dict[str, str | float]
+SUMMARY_VERSION = 1
+SHORTEST_POSTURE, SHORTEST_EXPRESSION = 60, 5
+NOON = DAY / 2
+_SHORTEST_DAY, _LONGEST_DAY = 6 * 3600, 23 * 3600
+_ADVICE = {
+    UNKNOWN: f"The model is unsure of most frames. {OTHER_MAT}",
+    NO_DATA: "Most of the recording is no-data. Check the mat or camera, and its logger.",
+    UNSEEN: "The patient was mostly not seen; `bedside predict` says why. Among several people, give --patient PHOTO.",
+}
 
 
 @dataclass(frozen=True)
 class Night:
     clock: Clock
     episodes: list[Episode]
-    overdue: list[Episode]
-    states: list[str]
-    """All that the model could have given."""
-    of_postures: bool
-    share_seen: float
-    """Of the time from the first frame to the last: that in which the model gave a class."""
+    seconds_in_state: dict[str, float]
+    """For expressions, before smoothing. The day between two nights is left out."""
+    turning: Turning | None
+    """None for expressions."""
     options: TimelineOptions
-    note: str | None
+    note: str | None = None
 
     @property
     def seconds(self) -> float:
-        return self.episodes[-1].end - self.episodes[0].start
+        return sum(self.seconds_in_state.values())
 
     @property
-    def turns(self) -> int:
-        return turns(self.episodes)
+    def seconds_not_known(self) -> float:
+        return sum(self.seconds_in_state.get(state, 0) for state in NOT_KNOWN)
 
-    def seconds_by_state(self) -> dict[str, float]:
-        totals: Counter[str] = Counter()
-        for episode in self.episodes:
-            totals[episode.state] += episode.seconds  # type: ignore[assignment]
-        return {state: totals[state] for state in self.states if totals[state]}
+    @property
+    def overdue(self) -> list[Episode]:
+        return self.turning.overdue if self.turning else []
 
-    def rows(self, episodes: list[Episode]) -> list[TimelineRow]:
+    @property
+    def verdict(self) -> str | None:
+        return self.turning.verdict if self.turning else None
+
+    @property
+    def seconds_between_turns(self) -> float | None:
+        """Their mean, within a night."""
+        days = [each.start for each in self.episodes if is_day(each, self.clock)]
+        pairs = pairwise(self.turning.turns if self.turning else ())
+        steps = [after - before for before, after in pairs if not any(before < day < after for day in days)]
+        return mean(steps) if steps else None
+
+    def rows(self, episodes: list[Episode]) -> list[dict[str, str | float]]:
+        text = self.clock.text
         return [
-            {"start": self.clock.text(each.start), "end": self.clock.text(each.end), "state": each.state}
-            | {"minutes": round(each.seconds / 60, 2)}
+            {"start": text(each.start), "end": text(each.end), "state": each.state, "minutes": _minutes(each.seconds)}
             for each in episodes
         ]
 
+    def summary(self) -> dict[str, Any]:
+        text, last = self.clock.text, self.episodes[-1]
+        summary = {
+            "version": SUMMARY_VERSION,
+            "start": text(self.episodes[0].start),
+            "end": text(last.end),
+            "minutes": {state: _minutes(seconds) for state, seconds in self.seconds_in_state.items()},
+            "last_state": last.state,
+            "last_since": text(last.start),
+        }
+        if turning := self.turning:
+            summary |= {
+                "verdict": turning.verdict,
+                "overdue_minutes": _minutes(seconds_in(turning.overdue)),
+                "possibly_overdue_minutes": _minutes(seconds_in(turning.possibly_overdue)),
+                "turns": len(turning.turns),
+                "turn_every": self.options.turn_every,
+                "next_turn_due": None if turning.due is None else text(turning.due),
+            }
+        return summary
+
+
+@dataclass(frozen=True)
+class Review:
+    """One bed's files on one clock. They may hold several nights."""
+
+    clock: Clock
+    episodes: list[Episode]
+    counted: list[Episode]
+    """Those that make up the totals."""
+    states: States
+    options: TimelineOptions
+    notes: list[str | None]
+
+    @classmethod
+    def of(cls, tracks: Sequence[Track], states: States, options: TimelineOptions) -> "Review":
+        placing, usual = place(tracks, options), SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
+        shortest, is_mat = usual if options.shortest is None else options.shortest, EMPTY in states.names
+        seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
+        raw = joined(unsmoothed(tracks, placing.shifts, seen, shortest), but_gaps=True)
+        episodes = smoothed(raw, shortest, kept=() if is_mat else [NO_DATA])
+        notes = [placing.note, *(track.note for track in tracks)]
+        return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes)
+
+    def night(self, since: float = -math.inf) -> Night:
+        """What came before `since` counts only towards the time in a position."""
+        counted = between((each for each in self.counted if not is_day(each, self.clock)), since)
+        totals = {state: seconds_in(each for each in counted if each.state == state) for state in self.states.names}
+        recorded = seconds_in(each for each in counted if not each.is_gap)
+        gaps = {NO_DATA: sum(totals.values()) - recorded}
+        advice = [text for state, text in _ADVICE.items() if totals.get(state, 0) - gaps.get(state, 0) > recorded / 2]
+        return Night(
+            self.clock,
+            joined(between(self.episodes, since)),
+            {state: seconds for state, seconds in totals.items() if seconds},
+            self._turning(since) if self.states.of_postures else None,
+            self.options,
+            " ".join(dict.fromkeys(filter(None, [*advice, *self.notes]))) or None,
+        )
+
+    def _turning(self, since: float) -> Turning:
+        runs = groupby(self.episodes, lambda each: is_day(each, self.clock))
+        limit, relief = 60 * self.options.turn_every, 60 * self.options.relief
+        nights = [judge(list(run), limit, relief) for skipped, run in runs if not skipped]
+        return replace(
+            nights[-1],
+            overdue=between((each for night in nights for each in night.overdue), since),
+            possibly_overdue=between((each for night in nights for each in night.possibly_overdue), since),
+            turns=[turn for night in nights for turn in night.turns if turn >= since],
+        )
+
+
+def is_day(episode: Episode, clock: Clock) -> bool:
+    """A long gap that takes in a noon and no midnight parts two nights. Any other is time that is not known."""
+    if not (episode.is_gap and _SHORTEST_DAY <= episode.seconds <= _LONGEST_DAY):
+        return False
+    start = clock.wall(episode.start) % DAY
+    return episode.seconds >= NOON if clock.kind == "elapsed" else start < NOON < start + episode.seconds <= DAY
+
+
+def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:
+    """Each span's state. The looks of all the files are weighed together."""
+
+    def timed() -> Iterator[tuple[float, int, int]]:
+        for file, (track, shift) in enumerate(zip(tracks, shifts, strict=True)):
+            numbers, firsts = np.unique(track.seen, return_index=True)
+            starts = track.spans()[0][firsts] + shift
+            yield from ((start, file, look) for start, look in zip(starts, numbers, strict=True) if look != DEAD)
+
+    places = [(file, look) for _, file, look in sorted(timed())]
+    found = dict(zip(places, states_of([tracks[file].looks[look] for file, look in places]), strict=True))
+    return [found.get((file, look), NO_DATA) for file, track in enumerate(tracks) for look in track.seen]
+
+
+def _minutes(seconds: float) -> float:
+    return round(seconds / 60, 2)
+
 
 def duration(seconds: float) -> str:
-    if seconds < 59.5:
+    if 0 < seconds < 59.5:
         return f"{seconds:.0f} s"
     if seconds < 600 and round(seconds) % 60:
         return "{} min {:02} s".format(*divmod(round(seconds), 60))

@@ -2,21 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import cache
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bedside.timelines.episodes import Episode
+from bedside.timelines.episodes import Episode, seconds_in
 from bedside.timelines.night import Night, duration
 from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN
+from bedside.timelines.verdict import CANNOT_TELL, ON_TIME, OVERDUE
 
-OVERDUE = "overdue"
+VERDICTS = {OVERDUE: "Overdue", CANNOT_TELL: "Cannot tell", ON_TIME: "On time"}
 _WORDS = {EMPTY: "out of bed", NO_DATA: "no data", UNSEEN: "not seen"}
+_LYING = {"left": "on the left", "right": "on the right", "supine": "on the back", "unknown": "position unknown"}
 # Okabe and Ito's, less the vermilion that marks an overdue turn. Each state also has a lane of its own.
 _COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b5b95")
-_LONGEST_ROW_SECONDS, _ROW_SECONDS = 16 * 3600, 12 * 3600
-_TICK_SECONDS, _MOST_TICKS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 14400), 5
-MAX_LISTED = 200
+_LONGEST_ROW_SECONDS = 25 * 3600
+_TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 14400, 21600)
+_MOST_TICKS = 5
 
 
 @dataclass(frozen=True)
@@ -25,45 +27,79 @@ class _Row:
 
     title: str
     ticks: list[tuple[float, str]]
-    bars: dict[str, list[tuple[float, float, str]]]
-    """By lane: the left edge, the width, and what a pointer shows."""
+    bars: list[list[tuple[float, float, str]]]
+    """For each lane: the left edge, the width, and what a pointer shows."""
+
+
+@cache
+def templates() -> Environment:
+    loader = PackageLoader(__package__, "")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals |= {"duration": duration, "seconds_in": seconds_in, "verdicts": VERDICTS}
+    return environment
 
 
 def page(night: Night, model: str) -> str:
-    totals = night.seconds_by_state()
-    classes = [state for state in night.states if state not in (*NOT_KNOWN, EMPTY)]
-    colours = {state: _COLOURS[number % len(_COLOURS)] for number, state in enumerate(classes)} | {EMPTY: "#6b7280"}
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(
-        night=night,
-        title=night.options.title or f"{'Position' if night.of_postures else 'Expression'} over time",
-        model=model,
-        totals=totals,
-        colours=colours,
-        rows=_rows(night, list(totals)),
-        span=f"{_when(night, night.episodes[0].start, True)} to {_when(night, night.episodes[-1].end, True)}",
-        zones=_zones(night),
-        not_known=sum(totals.get(state, 0) for state in NOT_KNOWN),
-        overdue_seconds=sum(each.seconds for each in night.overdue),
-        words=lambda state: _WORDS.get(state, state),
-        when=lambda seconds: _when(night, seconds, night.seconds > _LONGEST_ROW_SECONDS),
-        duration=duration,
-        max_listed=MAX_LISTED,
+    first, last, lanes = night.episodes[0].start, night.episodes[-1].end, _lanes(night)
+    shown = {
+        "title": night.options.title or f"{'Position' if night.turning else 'Expression'} over time",
+        "span": f"{_when(night, first, True)} to {_when(night, last, True)}",
+        "zones": _zones(night),
+        "handover": handover(night),
+        "lanes": lanes,
+        "rows": _rows(night, [episodes for _, _, episodes in lanes]),
+        "words": lambda state: _WORDS.get(state, state),
+        "when": lambda seconds: _when(night, seconds, last - first > _LONGEST_ROW_SECONDS),
+    }
+    return templates().get_template("page.html").render(shown, night=night, model=model)
+
+
+def handover(night: Night) -> str:
+    """How the recording ends, such as "At 06:00: on the right since 05:05; next turn due 07:05"."""
+    last, turning = night.episodes[-1], night.turning
+    line = (
+        f"At {_when(night, last.end)}: {(_WORDS | _LYING).get(last.state, last.state)} since {_when(night, last.start)}"
     )
+    if not turning:
+        return f"{line}."
+    for late, words in ((turning.overdue, "still overdue"), (turning.possibly_overdue, "may be overdue")):
+        if late and late[-1].end == last.end:
+            return f"{line}; {words} since {_when(night, late[-1].start)}."
+    return f"{line}." if turning.due is None else f"{line}; next turn due {_when(night, turning.due)}."
 
 
 def _zones(night: Night) -> str:
-    (first, _), *changes = night.clock.offsets
-    later = (f", and from {_when(night, at)} in {night.clock.local(at):%Z}" for at, _ in changes)
-    return f"Times are in {night.clock.local(first):%Z}{''.join(later)}." if night.clock.kind == "instant" else ""
+    clock, first, last = night.clock, night.episodes[0].start, night.episodes[-1].end
+    if clock.kind == "elapsed":
+        return "Times are counted from the start of the recording."
+    if clock.kind != "instant":
+        return f"Times are {f'in {zone}' if (zone := night.options.timezone) else 'by the recording’s own clock'}."
+    changes = [at for at, _ in clock.offsets[1:] if first < at < last]
+    offsets = f"{clock.local(first):%Z}" + "".join(
+        f", and from {_when(night, at)} {clock.local(at):%Z}" for at in changes
+    )
+    return f"Times are in {zone} ({offsets})." if (zone := night.options.timezone) else f"Times are in {offsets}."
 
 
-def _rows(night: Night, states: list[str]) -> list[_Row]:
-    first, width = night.episodes[0].start, night.seconds if night.seconds <= _LONGEST_ROW_SECONDS else _ROW_SECONDS
+def _lanes(night: Night) -> list[tuple[str, str, list[Episode]]]:
+    """Each one's name, its colour unless it is hatched, and its stretches."""
+    lanes = []
+    for number, state in enumerate(night.seconds_in_state):
+        colour = "" if state in NOT_KNOWN else "#6b7280" if state == EMPTY else _COLOURS[number % len(_COLOURS)]
+        lanes.append((_WORDS.get(state, state), colour, [each for each in night.episodes if each.state == state]))
+    if turning := night.turning:
+        lanes.append(("overdue", "#b43c00", turning.overdue))
+        if seconds_in(turning.possibly_overdue) > seconds_in(turning.overdue):
+            lanes.append(("may be overdue", "", turning.possibly_overdue))
+    return [lane for lane in lanes if lane[2]]
+
+
+def _rows(night: Night, lanes: list[list[Episode]]) -> list[_Row]:
+    first, length = night.episodes[0].start, night.episodes[-1].end - night.episodes[0].start
+    width = length if length <= _LONGEST_ROW_SECONDS else 24 * 3600
     tick = next(seconds for seconds in _TICK_SECONDS if width / seconds <= _MOST_TICKS - 2 * (seconds < 60))
-    lanes = {state: [each for each in night.episodes if each.state == state] for state in states}
-    lanes |= {OVERDUE: night.overdue} if night.overdue else {}
 
     def label(seconds: float) -> str:
         """Short enough for a phone."""
@@ -79,18 +115,15 @@ def _rows(night: Night, states: list[str]) -> list[_Row]:
         local = left + (offset := night.clock.offset(left))
         marks = range(math.ceil(local / tick) * tick, math.floor(local + width) + 1, tick)
         ticks = [(round(100 * (mark - local) / width, 3), label(mark - offset)) for mark in marks]
-        bars = {
-            lane: [bar(each) for each in episodes if each.end > left and each.start < left + width]
-            for lane, episodes in lanes.items()
-        }
-        return _Row(f"From {_when(night, left, True)}" if width < night.seconds else "", ticks, bars)
+        bars = [[bar(each) for each in lane if each.end > left and each.start < left + width] for lane in lanes]
+        return _Row(f"From {_when(night, left, True)}" if width < length else "", ticks, bars)
 
-    return [row(first + number * width) for number in range(math.ceil(round(night.seconds / width, 6)))]
+    return [row(first + number * width) for number in range(math.ceil(round(length / width, 6)))]
 
 
 def _when(night: Night, seconds: float, with_day: bool = False) -> str:
     """To the second where minutes would be too coarse."""
-    is_fine = not night.of_postures or night.seconds < 600
+    is_fine = not night.turning or night.seconds < 600
     if night.clock.kind == "elapsed":
         return night.clock.text(seconds)[: None if is_fine else -3]
     local = night.clock.local(seconds if is_fine else seconds + 30)

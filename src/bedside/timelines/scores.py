@@ -1,4 +1,4 @@
-"""A night's files as tracks of scores."""
+"""A night's files as tracks of what the model saw."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,16 +6,13 @@ from functools import partial
 from itertools import groupby, starmap
 from typing import NoReturn
 
-import numpy as np
-
 from bedside.core.errors import BedsideError, Rejected
-from bedside.export.inputs import InputFiles
+from bedside.export.inputs import InputFiles, Observation
 from bedside.export.model import Model
 from bedside.export.pictures import observe_pictures
 from bedside.export.recordings import MatReader, Orientation
 from bedside.media.mats.columns import NoNumbers
 from bedside.media.mats.recording import Recording
-from bedside.media.streams import Frame
 from bedside.media.times import Moment, Order, moment, stamp_in_path
 from bedside.media.tree import Tree
 from bedside.media.video import FAULTS, Video
@@ -23,8 +20,9 @@ from bedside.readers.entry import Entry
 from bedside.readers.layouts.video import identified
 from bedside.readers.vocabulary import tidy
 from bedside.timelines.clock import place
+from bedside.timelines.looks import Watcher
 from bedside.timelines.settings import TimelineOptions
-from bedside.timelines.states import States
+from bedside.timelines.states import NO_DATA, States
 from bedside.timelines.track import OTHER_TIMES, Track
 from bedside.timelines.unstated import date_order, unit_of
 
@@ -32,6 +30,7 @@ from bedside.timelines.unstated import date_order, unit_of
 SECONDS_A_FRAME = 5
 # Frames whose time is unreadable, for each whose time is not. A log may also be cut at both ends.
 _MOST_UNTIMED = 0.05
+_FEWEST_FROZEN = 3
 
 
 class _Timing:
@@ -39,6 +38,7 @@ class _Timing:
 
     def __init__(self, recording: Recording, order: Order, options: TimelineOptions) -> None:
         self._file, self._times, self._order = recording.file, recording.times, order
+        self._zone = options.timezone
         self._began = (None if options.ignore_times else recording.began) or _named_start(recording.tree, self._file)
         has_times = 2 * sum(time is not None for time in self._times.values()) > len(self._times)
         if has_times and not options.ignore_times:
@@ -52,22 +52,24 @@ class _Timing:
         return None if time is None else moment(time, self._unit, self._order)
 
     def track(self, every: float) -> Track:
-        return Track(self._file, every, self.step, self._began)
+        return Track(self._file, every, self.step, self._began, self._zone)
 
     def outline(self) -> Track:
-        outline = Track(self._file, 0, 0, self._began)
+        outline = Track(self._file, 0, 0, self._began, self._zone)
         for found in filter(None, starmap(self.moment, self._times.items())):
             outline.add(found)
         return outline
 
 
 def tracks_of(model: Model, inputs: InputFiles, states: States, options: TimelineOptions) -> list[Track]:
-    if len({tidy(entry.subject) for entry in inputs.entries} - {None}) > 1:
-        raise BedsideError("These files are of several subjects. A timeline is of one: give it one patient's files.")
+    require_one_subject(inputs.entries)
     score = _of_recordings if model.bundle.kind == "frames" else _of_videos
-    if not (tracks := [track for track in score(model, inputs, states, options) if len(track)]):
-        raise BedsideError("There is no recording here that this model takes. Check the path and the model.")
-    return tracks
+    return [track for track in score(model, inputs, states, options) if len(track)]
+
+
+def require_one_subject(entries: Sequence[Entry]) -> None:
+    if len({tidy(entry.subject) for entry in entries} - {None}) > 1:
+        raise BedsideError("These files are of several subjects. A timeline is of one: give it one patient's files.")
 
 
 def _of_videos(model: Model, inputs: InputFiles, states: States, options: TimelineOptions) -> Iterator[Track]:
@@ -75,16 +77,25 @@ def _of_videos(model: Model, inputs: InputFiles, states: States, options: Timeli
     videos = replace(inputs, entries=[entry for entry in entries if entry.container or entry.reason])
     outlines = {entry.file: _outline_of_video(inputs.tree, entry, options) for entry in videos.entries}
     _check_early(list(outlines.values()), options)
-    for file, observed in groupby(observe_pictures(model, videos, options.patient, True), lambda each: each.file):
-        track = Track(file, every=0, began=outlines[file].began)
-        for observation in observed:
+    for file, group in groupby(observe_pictures(model, videos, options.patient, True), lambda each: each.file):
+        track, observed = Track(file, every=0, began=outlines[file].began), list(group)
+        for observation, is_frozen in zip(observed, frozen(observed), strict=True):
             if observation.frame is None:
                 _refuse(file, observation.prediction.reason)
             if observation.prediction.reason in FAULTS:
                 track.note = f"{file} is damaged or cut short. What could not be read of it is no-data."
             time = observation.frame * _declared_step(file, options) if observation.time is None else observation.time
-            track.add(Moment(float(time), "elapsed"), partial(states.shares, observation.prediction))
+            state = NO_DATA if is_frozen else states.of(observation.prediction)
+            track.add(Moment(float(time), "elapsed"), partial(states.names.index, state))
         yield track
+
+
+def frozen(observed: Sequence[Observation]) -> list[bool]:
+    """Several repeats in a row. A lone change among them is a key frame, which compresses the same picture anew."""
+    repeats = [False, *(each.is_repeat for each in observed), False]
+    same = [now or (before and after) for before, now, after in zip(repeats, repeats[1:], repeats[2:], strict=False)]
+    runs = (list(run) for _, run in groupby(same))
+    return [each and len(run) >= _FEWEST_FROZEN for run in runs for each in run]
 
 
 def _outline_of_video(tree: Tree, entry: Entry, options: TimelineOptions) -> Track:
@@ -134,11 +145,7 @@ def _of_recordings(model: Model, inputs: InputFiles, states: States, options: Ti
         for reader in readers:
             orientation.check(reader)
         orientation.finish()
-    # A file in which the bed is empty throughout takes the weight of a body from the others.
-    loads = sorted(filter(None, (reader.recording.body_load for reader in readers)), reverse=True)
     for reader, timing in zip(readers, timings, strict=True):
-        if loads:  # Not always the heaviest, which may be noise.
-            reader.body_load = max(loads[min(2, (len(loads) - 1) // 2)], reader.recording.body_load or 0)
         try:
             yield _scored(reader, timing, states, options)
         except Rejected as rejection:
@@ -150,21 +157,20 @@ def _opened(model: Model, inputs: InputFiles, entry: Entry) -> MatReader | None:
     try:
         return MatReader(model, inputs, entry)
     except Rejected as rejection:
-        if not isinstance(rejection, NoNumbers) or len(inputs.entries) == 1:
+        if not isinstance(rejection, NoNumbers):
             _refuse(entry.file, str(rejection))
         return None
 
 
 def _scored(reader: MatReader, timing: _Timing, states: States, options: TimelineOptions) -> Track:
-    def shares(number: int, frame: Frame) -> np.ndarray:
-        return states.shares(reader.predict(number, frame))
-
     every = min(SECONDS_A_FRAME, options.shortest if options.shortest is not None else SECONDS_A_FRAME)
     track, timed, untimed = timing.track(every), 0, 0
+    watcher = Watcher(reader.upright, lambda pixels: states.of(reader.predict_body(pixels)))
     for number, frame in reader.frames():
         if found := timing.moment(number, frame.time):
-            track.add(found, partial(shares, number, frame))
+            track.add(found, partial(watcher.see, number, found.seconds, frame))
         timed, untimed = timed + bool(found), untimed + (not found)
+    track.looks = watcher.finish()
     if untimed > (2 + _MOST_UNTIMED * timed if timed else 0):
         raise BedsideError(
             f"Many of the times in {track.file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"

@@ -1,6 +1,7 @@
 """Options of a timeline."""
 
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
@@ -19,6 +20,8 @@ class TimelineOptions(Section):
     """Of times that are plain numbers, where their heading does not say."""
     date_order: Order | None = None
     """Of dates such as 03/04/2026."""
+    timezone: ZoneInfo | None = None
+    """The ward's. Times that state no offset are read in it, and all are shown in it."""
     consecutive: bool = False
     """Files that do not say when they began follow each other with no gap, in the order of their names."""
     turn_every: float = Field(120, gt=0)

@@ -7,9 +7,9 @@ from statistics import median
 from bedside.core.errors import BedsideError
 from bedside.media.times import DAY, SECONDS_IN, USUAL_ORDERS, Moment, Order, moment
 from bedside.timelines.settings import TimelineOptions
+from bedside.timelines.track import SLOWEST_STEP_SECONDS
 
 _LATEST_SECONDS = 200 * 365 * DAY
-SLOWEST_STEP_SECONDS = 300
 
 
 def beginning(text: str, order: Order) -> Moment | None:

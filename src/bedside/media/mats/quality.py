@@ -3,10 +3,11 @@
 Frames are levelled first, and every measure is a ratio, so none depends on the mat's units or resting level.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bedside.media.mats.standard import levelled, percentile
 
@@ -20,6 +21,9 @@ MIN_CONTRAST = 4  # noise alone: 2 to 3
 MAX_PITS = 0.01  # a body: none, or 0.006 if 3% of the sensors are dead; start-up noise: 0.015 or more
 LOAD_TOLERANCE = 3  # times above or below a body's load; start-up noise is about 30 times above
 _DEAD_SENSORS_ALLOWED = 3
+_MAX_SATURATED = 0.05  # a body: under 0.015
+# A row or column's load beyond an edge, for each part before it. A body: over 0.06 and 0.2. Coarse mats have no limit.
+_CUT_ROWS, _CUT_COLUMNS, _FINE_LINES = 0.04, 0.18, 20
 
 
 def frame_measures(frame: np.ndarray) -> dict[str, float]:
@@ -40,17 +44,43 @@ def frame_reason(frame: np.ndarray, body_load: float | None = None) -> str | Non
     """Why a levelled frame is unusable. A pillow's imprint looks like a body until it is compared with one's load."""
     if body_load and frame.sum() < body_load / LOAD_TOLERANCE:
         return EMPTY
-    measures = frame_measures(frame)
+    return reason_from(frame_measures(frame), body_load)
+
+
+def reason_from(measures: dict[str, float], body_load: float | None = None) -> str | None:
     if measures["contact"] < MIN_CONTACT or measures["contrast"] < MIN_CONTRAST:
         return NOISE if body_load and measures["load"] > LOAD_TOLERANCE * body_load else EMPTY
     return NOISE if measures["pits"] > MAX_PITS else None
 
 
+def is_lying(measures: dict[str, float]) -> bool:
+    return not reason_from(measures) and measures["contact"] >= LYING_CONTACT
+
+
 def load_of_a_body(frames: Iterable[np.ndarray]) -> float | None:
-    """Nearly the heaviest that looks like someone lying, however long the bed was empty. Two may be noise."""
-    usable = (frame_measures(frame) for frame in map(levelled, frames) if not frame_reason(frame))
-    loads = sorted((each["load"] for each in usable if each["contact"] >= LYING_CONTACT), reverse=True)
-    return loads[min(2, len(loads) // 2)] if loads else None
+    measured = (frame_measures(levelled(frame)) for frame in frames)
+    return usual_load([each["load"] for each in measured if is_lying(each)])
+
+
+def usual_load(loads: Sequence[float]) -> float | None:
+    """The upper quartile of what looks like someone lying: above a pillow's load, and below a moment with a visitor."""
+    return sorted(loads)[3 * (len(loads) - 1) // 4] if loads else None
+
+
+def is_damaged(frame: np.ndarray) -> bool:
+    """Whether a levelled, upright frame is saturated, or its body is cut off along a row or column of sensors."""
+    if np.count_nonzero(frame == frame.max()) > _MAX_SATURATED * frame.size:
+        return True
+    return _is_cut(frame.sum(axis=1), _CUT_ROWS) or _is_cut(frame.sum(axis=0), _CUT_COLUMNS)
+
+
+def _is_cut(lines: np.ndarray, ratio: float) -> bool:
+    """A body's load tapers. Where wires have failed, a heavy line lies beside a band with next to none."""
+    if len(lines) < _FINE_LINES:
+        return False
+    width = len(lines) // 6
+    bands, heavy = sliding_window_view(lines, width).max(axis=1), lines * (lines > 0.4 * lines.max())
+    return bool((bands[1:] < ratio * heavy[:-width]).any() or (bands[:-1] < ratio * heavy[width:]).any())
 
 
 def _count_pits(frame: np.ndarray) -> int:

@@ -1,0 +1,225 @@
+"""One bed of a ward, night by night. A night runs from noon to noon, and is done again only if its files change."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import digest, remove, write_text
+from bedside.export.inputs import InputFiles
+from bedside.export.model import Model
+from bedside.media.times import DAY, EPOCH, stamp_in_path
+from bedside.readers.entry import Entry
+from bedside.readers.settings import Source
+from bedside.timelines.clock import place
+from bedside.timelines.episodes import Episode, between
+from bedside.timelines.night import NOON, Night, Review
+from bedside.timelines.page import handover
+from bedside.timelines.scores import require_one_subject, tracks_of
+from bedside.timelines.settings import TimelineOptions
+from bedside.timelines.states import NO_DATA, States
+from bedside.timelines.timeline import PAGE_FILE, write_timeline
+from bedside.timelines.track import Track
+from bedside.timelines.unstated import beginning
+from bedside.timelines.verdict import CANNOT_TELL, ON_TIME
+
+MEMO_FILE = "done.json"
+USUAL_HOURS = (22 * 3600, 6 * 3600)
+NO_RECORDING = "No recording."
+_MOST_SPANS_KEPT = 200_000
+
+
+class BedNight(BaseModel):
+    """A row of rounds.csv."""
+
+    bed: str
+    night: date | None
+    """The day on which it begins."""
+    verdict: str = CANNOT_TELL
+    overdue_minutes: float | None = None
+    possibly_overdue_minutes: float | None = None
+    recorded_minutes: float | None = None
+    turn_every: float | None = None
+    note: str = NO_RECORDING
+    timeline: str | None = None
+    """Its page, within OUT."""
+
+    def in_doubt(self, problem: str) -> "BedNight":
+        verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
+        return self.model_copy(update={"verdict": verdict, "note": problem})
+
+
+class _File(BaseModel):
+    stamp: str
+    span: tuple[float, float] | None = None
+    """By the ward's clock. A file with neither this nor a problem holds no numbers."""
+    problem: str | None = None
+
+
+class _Memo(BaseModel):
+    setup: str
+    """A digest of Bedside's version, the model and the options. Nothing that was done under another is kept."""
+    files: dict[str, _File] = {}
+    nights: dict[str, BedNight] = {}
+    """By a digest of the night and its files."""
+
+
+@dataclass(frozen=True)
+class Bed:
+    folder: Path
+    out: Path
+    model: Path
+    source: Source
+    options: TimelineOptions
+    hours: tuple[int, int] | None
+    """The times of day between which every night must be recorded."""
+    setup: str
+
+
+@dataclass(frozen=True)
+class BedResult:
+    nights: list[BedNight]
+    problems: list[tuple[date | None, str]]
+    """Each with its night, or None if it may concern any."""
+    done: int = 0
+
+
+def round_of(bed: Bed) -> BedResult:
+    try:
+        return _Round(bed).run()
+    except Exception as error:  # Whatever is wrong with one bed, the others must be reported.
+        return BedResult([], [(None, _explained(error))])
+
+
+def night_of(wall_seconds: float) -> date:
+    return (EPOCH + timedelta(seconds=wall_seconds - NOON)).date()
+
+
+class _Round:
+    def __init__(self, bed: Bed) -> None:
+        self._bed, self._model = bed, Model(bed.model)
+        self._states = States(self._model.bundle.classes, self._model.bundle.kind, merge=not bed.options.all_classes)
+        self._inputs = InputFiles.at(bed.folder, bed.source, self._model)
+        self._entries = {entry.file: entry for entry in self._inputs.entries}
+        self._tracks: dict[str, Track] = {}
+        self._reviewed: tuple[list[str], Review] | None = None
+        # Enough of the morning to know how long the position at noon has been held.
+        self._lead = 2 * 60 * bed.options.turn_every
+
+    def run(self) -> BedResult:
+        earlier, memo, done = self._earlier(), _Memo(setup=self._bed.setup), 0
+        for name, entry in self._entries.items():
+            status = (self._bed.folder / name).stat() if self._inputs.tree.size(name) is not None else None
+            stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
+            known = earlier.files.get(name)
+            memo.files[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
+        spans = {name: file.span for name, file in memo.files.items() if file.span}
+        for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
+            files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
+            row = earlier.nights.get(key := digest([noon, [(name, memo.files[name].stamp) for name in files]]))
+            if not (row and row.timeline and (self._bed.out / str(row.night) / PAGE_FILE).exists()):
+                row = self._row(noon, files)
+                done += bool(row.timeline)
+            memo.nights[key] = row
+        current = {self._bed.out / str(row.night) for row in memo.nights.values() if row.timeline}
+        for stale in set(self._bed.out.glob("*/")) - current:
+            remove(stale)
+        write_text(self._bed.out / MEMO_FILE, memo.model_dump_json(), owner_only=True)
+        return BedResult(list(memo.nights.values()), self._problems(memo.files), done)
+
+    def _earlier(self) -> _Memo:
+        with suppress(OSError, ValueError):
+            if (memo := _Memo.model_validate_json((self._bed.out / MEMO_FILE).read_bytes())).setup == self._bed.setup:
+                return memo
+        return _Memo(setup=self._bed.setup)
+
+    def _scored(self, entry: Entry) -> list[Track]:
+        return tracks_of(self._model, replace(self._inputs, entries=[entry]), self._states, self._bed.options)
+
+    def _surveyed(self, entry: Entry, stamp: str) -> _File:
+        try:
+            if not (tracks := self._scored(entry)):
+                return _File(stamp=stamp)
+            (track,), placing = tracks, place(tracks, self._bed.options)
+            track.spans()  # It checks the clock.
+            if placing.clock.kind not in ("instant", "local"):
+                raise BedsideError(f"{entry.file} states no date. Name it after its start, as in 20260314_220000.")
+        except Exception as error:  # Nor may a file stop the bed's other nights.
+            return _File(stamp=stamp, problem=_explained(error))
+        if sum(map(len, self._tracks.values())) < _MOST_SPANS_KEPT:
+            self._tracks[entry.file] = track
+        start, end = (placing.clock.wall(each + placing.shifts[0]) for each in (track.start, track.end))
+        return _File(stamp=stamp, span=(start, end))
+
+    def _problems(self, files: dict[str, _File]) -> list[tuple[date | None, str]]:
+        """A file with no numbers is a note, unless it is of the same type as the recordings."""
+        types = {PurePosixPath(name).suffix.lower() for name, file in files.items() if file.span}
+        problems = []
+        for name, file in files.items():
+            if file.problem or (not file.span and (not types or PurePosixPath(name).suffix.lower() in types)):
+                stamp = stamp_in_path(name) or ""
+                start = beginning(stamp if ":" in stamp else f"{stamp} 12:00", self._bed.options.date_order or "dmy")
+                night = night_of(start.seconds + start.offset) if start and stamp else None
+                problems.append((night, file.problem or f"{name} holds no frames. Put that right, or take it out."))
+        return problems
+
+    def _row(self, noon: float, files: list[str]) -> BedNight:
+        bed, row = self._bed, BedNight(bed=self._bed.folder.name, night=night_of(noon))
+        try:
+            night = self._night(self._review(files), noon)
+        except BedsideError as error:
+            return row.in_doubt(str(error))
+        if not night:
+            return row
+        write_timeline(night, self._model.bundle.name, folder := bed.out / str(row.night))
+        page = (folder / PAGE_FILE).relative_to(bed.out.parents[1]).as_posix()
+        recorded = round((night.seconds - night.seconds_in_state.get(NO_DATA, 0)) / 60, 2)
+        found = {"recorded_minutes": recorded, "note": handover(night), "timeline": page}
+        return BedNight.model_validate(row.model_dump() | night.summary() | found)
+
+    def _review(self, files: list[str]) -> Review:
+        if not self._reviewed or self._reviewed[0] != files:
+            require_one_subject([self._entries[name] for name in files])
+            for name in set(self._reviewed[0] if self._reviewed else ()).difference(files):
+                self._tracks.pop(name, None)
+            self._tracks |= {name: self._scored(self._entries[name])[0] for name in files if name not in self._tracks}
+            self._reviewed = files, Review.of([self._tracks[name] for name in files], self._states, self._bed.options)
+        return self._reviewed[1]
+
+    def _night(self, review: Review, noon: float) -> Night | None:
+        def after_noon(seconds: float) -> float:
+            return noon + seconds - review.clock.offset(noon + seconds - review.clock.offset(noon))
+
+        start, end = after_noon(0), after_noon(DAY)
+        episodes = _without_end_gaps(between(review.episodes, start - self._lead, end))
+        if not (own := _without_end_gaps(between(episodes, start))):
+            return None
+        first, last = since, until = own[0].start, own[-1].end
+        # What is recorded round the clock has no reason to leave out part of a night.
+        if hours := self._bed.hours or (USUAL_HOURS if first == start or last == end else None):
+            since = min(first, after_noon((hours[0] - NOON) % DAY))
+            until = max(last, after_noon((hours[1] - NOON) % DAY or DAY))
+        before = [Episode(since, first, NO_DATA), *own] if since < first else episodes
+        padded = between([*before, Episode(last, until, NO_DATA)], -math.inf, until)
+        return replace(review, episodes=padded, counted=padded).night(since)
+
+
+def _noons(start: float, end: float) -> range:
+    """Those that begin the nights of a span."""
+    return range(int((start - NOON) // DAY * DAY + NOON), math.ceil(end), DAY)
+
+
+def _without_end_gaps(episodes: Sequence[Episode]) -> list[Episode]:
+    recorded = [at for at, each in enumerate(episodes) if not each.is_gap]
+    return list(episodes[recorded[0] : recorded[-1] + 1]) if recorded else []
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, BedsideError):
+        return str(error)
+    return f"Unexpected {type(error).__name__}: {error}. Run `bedside timeline` on this bed's files to find out more."

@@ -1,0 +1,68 @@
+"""What a night's looks at a mat are evidence of. A position needs a working mat, and a new one a body that has moved."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from bedside.export.model import UNKNOWN
+from bedside.media.mats.quality import LOAD_TOLERANCE, usual_load
+from bedside.timelines.looks import REGIONS, Look
+from bedside.timelines.movement import correlations, has_moved
+from bedside.timelines.states import EMPTY, NO_DATA, side_of
+
+# An empty bed's load, change of resting level and jitter, for each part of a body's load. pmd's: 0.03, 0 and 0.005.
+_BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
+_MOST_LIKENESS, _LEAST_ALIVE = 0.3, 0.75
+_LASTING_LOOKS, _STILLS_REMEMBERED = 5, 4
+
+
+def states_of(looks: Sequence[Look]) -> list[str]:
+    """The looks are in the order of their times."""
+    load = usual_load([look.load for look in looks if look.is_lying]) or math.inf
+    bodies = [at for at, look in enumerate(looks) if look.state != NO_DATA and look.load > load / LOAD_TOLERANCE]
+    states = [NO_DATA] * len(looks)
+    for still in _stills(looks, bodies):
+        for at, state in zip(still, _agreed([looks[at].state for at in still]), strict=True):
+            states[at] = state
+    for at in set(range(len(looks))).difference(bodies) if bodies else ():
+        after = int(np.searchsorted(bodies, at))
+        if all(_is_vacated(looks[at], looks[near], load) for near in bodies[max(0, after - 1) : after + 1]):
+            states[at] = EMPTY
+    return states
+
+
+def _stills(looks: Sequence[Look], bodies: list[int]) -> list[list[int]]:
+    """Those in which the body lies as it did in the first of them. It may stir in between, and settle as it was."""
+    stills: dict[int, list[int]] = defaultdict(list)
+    recent: list[int] = []
+    for at in bodies:
+        shape = looks[at].shape
+        first = next((each for each in recent if not has_moved(looks[each].shape, shape)), at)
+        stills[first].append(at)
+        lasting = [each for each in recent if each != first and len(stills[each]) >= _LASTING_LOOKS]
+        recent = [first, *lasting[:_STILLS_REMEMBERED]]
+    return list(stills.values())
+
+
+def _agreed(said: list[str]) -> list[str]:
+    """A body that lies still has one position: the one that the model is sure of for most of that time."""
+    sides = list(map(side_of, said))
+    side = max(dict.fromkeys(sides), key=sides.count)
+    if 2 * sides.count(side) <= len(sides):
+        return [UNKNOWN] * len(said)
+    usual = said[sides.index(side)]
+    return [state if own == side else usual for state, own in zip(said, sides, strict=True)]
+
+
+def _is_vacated(look: Look, body: Look, load: float) -> bool:
+    """The mat rests where it did, is about as quiet, is still alive where the body lay, and shows no trace of it."""
+    return (
+        look.load < _BEDDING * load
+        and abs(look.rest - body.rest) < _REST_DRIFT * load
+        and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
+        and np.average(look.alive, weights=cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)) > _LEAST_ALIVE
+        and correlations(body.shape, look.shape)[0, 0] < _MOST_LIKENESS
+    )

@@ -1,0 +1,109 @@
+"""A mat's frames as looks: runs of live frames that are alike. The model sees one frame of each."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bedside.core.errors import Rejected
+from bedside.media.mats.quality import frame_measures, is_damaged, is_lying, reason_from
+from bedside.media.mats.standard import UNLOADED_PERCENT, levelled, percentile
+from bedside.media.streams import Frame
+from bedside.timelines.states import NO_DATA
+
+DEAD = -1
+"""In place of a look's number: the frame is unreadable, flat, or a copy of a recent one."""
+_LONGEST_SECONDS = 60
+# A live mat never gives the same frame twice. A stuck logger gives one, or goes round its buffer.
+_RECENT_FRAMES, _RECENT_SEEN = 32, 10
+# The share of the load that may differ between frames that are alike, block by block. A bare mat's load is all noise.
+_BODYS_CHANGE, _BARE_CHANGE, _BLOCKS = 0.1, 2, (8, 8)
+_LONGEST_SIDE = 32
+REGIONS = (4, 4)
+
+
+@dataclass(slots=True)
+class Look:
+    state: str
+    """What the model says, or `no-data` if the frame shows no whole body."""
+    is_lying: bool
+    rest: float
+    """What unloaded sensors read."""
+    load: float
+    """Above that, for each sensor."""
+    jitter: float
+    """How much a sensor changes from one frame to the next."""
+    alive: np.ndarray
+    """Whether any reading changed, in each region of the mat."""
+    roots: np.ndarray
+    """Of `shape`, in bytes, so that a week takes a few megabytes."""
+
+    @property
+    def shape(self) -> np.ndarray:
+        """Each place's share of the load, upright and at most 32 places long."""
+        loads = np.square(self.roots, dtype=np.float32) + 0.01
+        return loads / loads.sum()
+
+
+class Watcher:
+    """It is shown one file's frames in order."""
+
+    def __init__(self, turned: Callable[[np.ndarray], np.ndarray], state_of: Callable[[np.ndarray], str]) -> None:
+        self._turned, self._state_of = turned, state_of
+        self._looks: list[Look] = []
+        self._recent: deque[tuple[int, int]] = deque(maxlen=_RECENT_FRAMES)
+        self._frames: list[np.ndarray] = []
+        self._before: list[np.ndarray] = []
+
+    def see(self, number: int, seconds: float, frame: Frame) -> int:
+        """The number of the look that it belongs to."""
+        if isinstance(pixels := frame.part(), Rejected) or self._is_dead(number, pixels):
+            return DEAD
+        blocks = cv2.resize(pixels, _BLOCKS, interpolation=cv2.INTER_AREA)
+        if self._frames and not self._is_alike(seconds, blocks):
+            self._end_look([pixels])
+        if not self._frames:
+            self._begin_look(seconds, pixels, blocks)
+        self._frames.append(pixels)
+        return len(self._looks)
+
+    def finish(self) -> list[Look]:
+        if self._frames:
+            self._end_look([])
+        return self._looks
+
+    def _is_dead(self, number: int, pixels: np.ndarray) -> bool:
+        content = hash(pixels.tobytes())
+        is_copy = any(
+            content == other and (number - at <= _RECENT_FRAMES or back < _RECENT_SEEN)
+            for back, (at, other) in enumerate(self._recent)
+        )
+        self._recent.appendleft((number, content))
+        return is_copy or bool(pixels.min() == pixels.max())
+
+    def _is_alike(self, seconds: float, blocks: np.ndarray) -> bool:
+        return abs(seconds - self._began) < _LONGEST_SECONDS and np.abs(blocks - self._blocks).sum() <= self._leeway
+
+    def _begin_look(self, seconds: float, pixels: np.ndarray, blocks: np.ndarray) -> None:
+        measures = frame_measures(level := self._turned(levelled(pixels)))
+        is_body = not reason_from(measures)
+        self._state = self._state_of(pixels) if is_body and not is_damaged(level) else NO_DATA
+        self._began, self._blocks, self._is_lying = seconds, blocks, is_lying(measures)
+        self._leeway = (_BODYS_CHANGE if is_body else _BARE_CHANGE) * level.mean() * blocks.size
+
+    def _end_look(self, after: list[np.ndarray]) -> None:
+        """Its neighbours give a lone frame something to be compared with."""
+        mean, run = np.mean(self._frames, axis=0), [*self._before, *self._frames, *after]
+        changes = np.abs(np.diff(run if len(run) > 1 else 2 * run, axis=0))
+        jitter = percentile(sizes := changes.mean(axis=(1, 2)), 50)
+        alive = cv2.resize(self._turned(changes[sizes <= jitter].max(axis=0)), REGIONS, interpolation=cv2.INTER_AREA)
+        level = self._turned(levelled(mean))
+        shrink = 1 / math.ceil(max(level.shape) / _LONGEST_SIDE)
+        small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
+        rest = percentile(mean, UNLOADED_PERCENT)
+        self._looks.append(Look(self._state, self._is_lying, rest, float(level.mean()), jitter, alive > 0, roots))
+        self._before, self._frames = self._frames[-1:], []

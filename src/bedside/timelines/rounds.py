@@ -1,0 +1,156 @@
+"""A ward's beds by nights, worst first."""
+
+import math
+import re
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, timedelta
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bedside.core.errors import BedsideError, Rejected, named
+from bedside.core.files import digest, file_digest, remove, write_text
+from bedside.core.git_exclude import hide_if_in_workspace
+from bedside.core.parallel import map_in_order
+from bedside.core.tables import write_csv
+from bedside.export.bundle import BUNDLE_FILE, read_bundle
+from bedside.export.lookup import find_export
+from bedside.media import table
+from bedside.media.times import DAY
+from bedside.media.tree import Tree, is_litter
+from bedside.readers.settings import FACE_KINDS, Source
+from bedside.timelines.bed import Bed, BedNight, BedResult, round_of
+from bedside.timelines.night import NOON
+from bedside.timelines.page import templates
+from bedside.timelines.timeline import PAGE_FILE, destination, split_options, typed
+from bedside.timelines.verdict import WORST_FIRST
+
+TABLE_FILE, BEDS_FOLDER = "rounds.csv", "beds"
+NIGHTS_SHOWN = 7
+
+
+@dataclass(frozen=True)
+class Rounds:
+    beds: dict[str, list[BedNight]]
+    """The worst bed first, and each one's latest night first."""
+    done: int
+    """How many nights of beds were new or changed."""
+
+    def counts(self) -> dict[str, int]:
+        """Of beds, by their verdict on the latest night."""
+        return {verdict: sum(nights[0].verdict == verdict for nights in self.beds.values()) for verdict in WORST_FIRST}
+
+
+def rounds(
+    model: str | Path, path: str | Path, out: str | Path, *, through: date | None = None, **options: Any
+) -> Rounds:
+    """Bring `index.html`, `rounds.csv` and each night's timeline in `out` up to date. Each folder in `path` is a bed.
+
+    `through` is a night that must be reported even if no bed recorded it. The other keywords are the options of
+    `bedside rounds`, such as `intervals="beds.csv"`, `hours="22:00-06:00"` and `grid=[64, 32]`.
+    """
+    beds = beds_of(model, Path(path), Path(out), **options)
+    out = beds[0].out.parents[1]
+    out.mkdir(parents=True, exist_ok=True, mode=0o700)
+    (out / TABLE_FILE).touch(0o600)  # So that the folder is known for ours if this run is stopped.
+    (out / BEDS_FOLDER).mkdir(exist_ok=True, mode=0o700)
+    hide_if_in_workspace(out)
+    for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
+        remove(gone)
+    results = dict(zip((bed.folder.name for bed in beds), map_in_order(round_of, beds, "beds", 1), strict=True))
+    nights = _nights(list(results.values()), through)
+    rows = sorted(([_cell(bed, result, night) for night in nights] for bed, result in results.items()), key=_urgency)
+    found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results.values()))
+    cells = (cell.model_dump() for each in rows for cell in each)
+    write_csv(out / TABLE_FILE, list(BedNight.model_fields), cells, owner_only=True)
+    shown = {"title": options.get("title") or "Rounds", "model": read_bundle(beds[0].model).name}
+    page = templates().get_template("rounds.html").render(shown, rounds=found, nights=nights, width=NIGHTS_SHOWN)
+    write_text(out / PAGE_FILE, page, owner_only=True)
+    return found
+
+
+def beds_of(
+    model: str | Path,
+    path: Path,
+    out: Path,
+    intervals: str | Path | None = None,
+    hours: str | None = None,
+    **options: Any,
+) -> list[Bed]:
+    """It checks all that was asked for, and writes nothing."""
+    own, reading = split_options(options)
+    out = destination(out, "rounds", {TABLE_FILE}, {BEDS_FOLDER, PAGE_FILE})
+    bundle = read_bundle(export := find_export(model))
+    if bundle.kind in FACE_KINDS:
+        raise BedsideError("Rounds are about turning, and this model reads faces. Give a model of postures.")
+    folders = sorted(each for each in path.glob("*/") if not is_litter(f"{each.name}/") and each.resolve() != out)
+    if not folders:
+        raise BedsideError(f"{path} has no folders. Put each bed's recordings in a folder named after the bed.")
+    if any(out.is_relative_to(each.resolve()) or each.resolve().is_relative_to(out) for each in folders):
+        raise BedsideError("OUT and a bed's folder lie one inside the other. Name a new folder.")
+    source, span = typed(Source, kind=bundle.kind, **reading), _hours(hours) if hours else None
+    minutes = _intervals(Path(intervals), folders) if intervals else {}
+    setup = [version("bedside"), file_digest(export / BUNDLE_FILE), source.model_dump(mode="json"), span]
+
+    def bed(folder: Path) -> Bed:
+        its = own.model_copy(update={"title": folder.name, "turn_every": minutes.get(folder, own.turn_every)})
+        key = digest([setup, its.model_dump(mode="json")])
+        return Bed(folder, out / BEDS_FOLDER / folder.name, export, source, its, span, key)
+
+    return list(map(bed, folders))
+
+
+def _hours(text: str) -> tuple[int, int]:
+    time = r"\s*([01]?\d|2[0-3]):([0-5]\d)\s*"
+    if match := re.fullmatch(f"{time}[-–]{time}", text):
+        start, end = (3600 * int(match[at]) + 60 * int(match[at + 1]) for at in (1, 3))
+        if (start - NOON) % DAY < ((end - NOON) % DAY or DAY):
+            return start, end
+    raise BedsideError(f"--hours is '{text}'. Give a span between one noon and the next, such as 22:00-06:00.")
+
+
+def _intervals(file: Path, folders: list[Path]) -> dict[Path, float]:
+    """Of a bed that is listed twice, the shorter."""
+    found: dict[Path, float] = {}
+    beds = {folder.name: folder for folder in folders}
+    folded = {name.casefold(): folder for name, folder in beds.items()}
+    try:
+        with closing(table.rows(Tree(file), file.name, {"bed", "minutes"}.issubset)) as rows:
+            listed = [(row.cells["bed"], row.cells["minutes"]) for row in rows]
+    except Rejected as rejection:
+        raise BedsideError(f"--intervals cannot be used: {rejection}. Check the path.") from None
+    if not listed:
+        raise BedsideError(f"{file.name} needs the columns bed and minutes, and a row such as: Bed 4,180")
+    for name, cell in listed:
+        if not re.fullmatch(r"[1-9]\d{0,3}([.,]0+)?", cell):
+            raise BedsideError(
+                f"In {file.name}, the interval of '{name}' is '{cell}'. Write whole minutes, such as 180."
+            )
+        folder = beds.get(name) or folded.get(name.casefold()) or named(beds, name, "bed")
+        found[folder] = min(float(cell.replace(",", ".")), found.get(folder, math.inf))
+    return found
+
+
+def _nights(results: list[BedResult], through: date | None) -> list[date | None]:
+    """The latest first: those that any bed has, and any missing among the last week's."""
+    dated = [row.night for each in results for row in each.nights] + [n for each in results for n, _ in each.problems]
+    if not (nights := set(filter(None, [*dated, through]))):
+        return [None]
+    week = (max(nights) - timedelta(days) for days in range(NIGHTS_SHOWN))
+    return [*sorted(nights.union(night for night in week if night > min(nights)), reverse=True)]
+
+
+def _cell(bed: str, result: BedResult, night: date | None) -> BedNight:
+    row = next((each for each in result.nights if each.night == night), None) or BedNight(bed=bed, night=night)
+    problems = [problem for when, problem in result.problems if when in (None, night)]
+    return row.in_doubt(" ".join(problems[:3])) if problems else row
+
+
+def _urgency(nights: list[BedNight]) -> tuple[object, ...]:
+    """By the latest night, then by the week, then by name with `Bed 9` before `Bed 10`."""
+
+    def worst(rows: list[BedNight]) -> tuple[int, float]:
+        return min(WORST_FIRST.index(row.verdict) for row in rows), -sum(row.overdue_minutes or 0 for row in rows)
+
+    return worst(nights[:1]), worst(nights[:NIGHTS_SHOWN]), re.sub(r"\d+", lambda n: n[0].zfill(12), nights[0].bed)
