@@ -7,7 +7,7 @@ move the frame, and so goes by the eyes alone.
 import cv2
 import numpy as np
 
-from bedside.faces.geometry import similarity, warp
+from bedside.faces.geometry import similarity, size_of, warp
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, box_side, eye_centres, face_size, roll_degrees
 
@@ -20,6 +20,8 @@ _ANCHORS = (
     (slice(48, 49), 0.365 + 0.7j),
     (slice(54, 55), 0.635 + 0.7j),
 )
+# As a share of the face's size, in FER2013's mean face.
+_EYES_ABOVE_MIDDLE = 0.14
 
 
 def aligned_face(picture: Picture, side: int) -> Picture:
@@ -59,24 +61,26 @@ def box_matrix(scene: Scene, face_side: float, side: int) -> np.ndarray:
 
 
 def cut_out_face(pixels: np.ndarray, scene: Scene, face_side: float, side: int) -> np.ndarray:
-    """The patient's face as data sets of face crops have it: upright, with its box in the middle."""
-    assert scene.box_xyxy is not None and scene.landmarks_xy is not None
-    centre_xy, scale = scene.box_xyxy.reshape(2, 2).mean(axis=0), face_side / scene.patient_size
-    return warp(
-        pixels, similarity(centre_xy, roll_degrees(scene.landmarks_xy), scale, np.full(2, side / 2)), (side, side)
-    )
+    """The patient's face as data sets of face crops have it: upright, and with some of its forehead."""
+    assert scene.landmarks_xy is not None
+    between_eyes_xy = np.array([side / 2, side / 2 - _EYES_ABOVE_MIDDLE * face_side])
+    return warp(pixels, eye_matrix(scene.landmarks_xy, face_side, between_eyes_xy), (side, side))
 
 
 def _moved(picture: Picture, factor: complex, offset: complex, side: int) -> Picture:
     """Each point p goes to factor × p + offset."""
     pixels, scale = picture.pixels, float(abs(factor))
-    remaining = factor
+    remaining, shift = factor, offset
     if scale < 1:
-        # A warp samples without averaging, which would alias.
-        pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        remaining = factor / scale
+        # A warp samples without averaging, which would alias. So the part that it will show is shrunk first.
+        middle, span = (complex(side, side) / 2 - offset) / factor, round(1.5 * (side + 4) / scale)
+        last_xy = np.subtract(size_of(pixels), span).clip(0)
+        left, top = np.clip(np.array([middle.real, middle.imag]) - span / 2, 0, last_xy).astype(int)
+        part = pixels[top : top + span, left : left + span]
+        pixels = cv2.resize(part, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        remaining, shift = factor / scale, offset + factor * complex(left, top)
     # OpenCV counts from the centre of the first pixel, and our geometry from its corner.
-    shift = offset + (remaining - 1) * (0.5 + 0.5j)
+    shift += (remaining - 1) * (0.5 + 0.5j)
     matrix = np.array([[remaining.real, -remaining.imag, shift.real], [remaining.imag, remaining.real, shift.imag]])
     crop = cv2.warpAffine(pixels, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     if picture.landmarks_xy is None:
