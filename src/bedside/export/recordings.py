@@ -1,6 +1,7 @@
 """A model's predictions on mat recordings, and the checks that a recording lies as its training frames did."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from bedside.export.inputs import InputFiles, Observation
 from bedside.export.model import UNKNOWN, Model, Prediction
 from bedside.media.mats.quality import frame_reason
 from bedside.media.mats.recording import Recording
+from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import headward, levelled, turned
 from bedside.media.streams import Frame
 from bedside.readers.entry import Entry
-from bedside.readers.layouts import mat, pmd
+from bedside.readers.registry import CONTAINERS
+from bedside.sources.originals import how_it_lies
 
 # pmd's recordings lie at 0.18, and none under -0.05.
 CLEARLY_HEADWARD = 0.06
@@ -34,10 +37,13 @@ class MatReader:
         if entry.reason:
             raise Rejected(entry.reason)
         self._model, self._check, source, trained = model, inputs.check, inputs.source, model.bundle.mat
-        self.recording: Recording = (pmd if entry.container == "pmd" else mat).parts(inputs.tree, entry.file, source)
+        self.recording: Recording = import_module(CONTAINERS[entry.container or "mat"]).parts(
+            inputs.tree, entry.file, source
+        )
         self.recording.usual_grid = trained.grid if trained else model.bundle.grid
-        self._head = source.head or self.recording.usual_head or (trained.head if trained else None)
-        self._mirrored = trained.mirrored if trained and source.mirrored is None else source.mirrored
+        head, mirrored = how_it_lies(source, self.recording)
+        self._head: Head | None = head or (trained.head if trained else None)
+        self._mirrored = trained.mirrored if trained and mirrored is None else mirrored
         self.body_load = self.recording.body_load or (trained.load if trained else None)
         sample = map(levelled, self.recording.sample[::4])
         upright = [self.upright(frame) for frame in sample if not frame_reason(frame, self.body_load)]

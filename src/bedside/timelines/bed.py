@@ -93,6 +93,7 @@ def round_of(bed: Bed) -> BedResult:
     try:
         return _Round(bed).run()
     except Exception as error:  # Whatever is wrong with one bed, the others must be reported.
+        remove(bed.out)
         return BedResult([], [(None, _explained(error))])
 
 

@@ -54,7 +54,8 @@ def unsmoothed(
 def smoothed(episodes: Iterable[Episode], shortest: float, kept: Sequence[str] = ()) -> list[Episode]:
     """Gaps and the states that are `kept` stay, however short."""
     found: list[Episode] = []
-    for stays, run in groupby(episodes, lambda each: each.is_gap or each.state in kept):
+    for stays, group in groupby(episodes, lambda each: each.is_gap or each.state in kept):
+        run = list(group)
         # An episode costs two changes, so one that is shorter than `shortest` never pays.
         found += run if stays else _cheapest(joined(run), shortest / 2)
     return joined(found, but_gaps=True)

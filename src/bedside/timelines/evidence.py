@@ -1,4 +1,4 @@
-"""What a night's looks at a mat are evidence of. A position needs a working mat, and a new one a body that has moved."""
+"""What the looks at a mat are evidence of. A position needs a working mat, and a new one a body that has moved."""
 
 import math
 from collections import defaultdict

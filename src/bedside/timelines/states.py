@@ -6,15 +6,13 @@ from functools import cache
 
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.media.video import FAULTS
+from bedside.readers.postures import position_of
 from bedside.readers.settings import FACE_KINDS
-from bedside.readers.vocabulary import words_of
 
 EMPTY, UNSEEN, NO_DATA = "empty", "unseen", "no-data"
 NOT_KNOWN = (UNKNOWN, UNSEEN, NO_DATA)
 SURE = 0.7
 """The score that a position needs, with those of its finer postures added up."""
-# `supine-left-knee-up` is supine, so the order counts.
-_SIDES = {"supine": {"supine", "back", "仰卧"}, "left": {"left", "左侧卧"}, "right": {"right", "右侧卧"}}
 
 
 class States:
@@ -40,5 +38,4 @@ class States:
 @cache
 def side_of(posture: str) -> str:
     """One that names no side, such as `sitting`, is a position of its own."""
-    words = words_of(posture)
-    return "prone" if "prone" in words else next((side for side, names in _SIDES.items() if words & names), posture)
+    return position_of(posture) or posture
