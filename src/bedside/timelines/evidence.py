@@ -1,6 +1,7 @@
 """What the looks at a mat are evidence of. A position needs a working mat, and a new one a body that has moved."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -16,14 +17,15 @@ from bedside.timelines.states import EMPTY, NO_DATA, side_of
 # An empty bed's load, change of resting level and jitter, for each part of a body's load. pmd's: 0.03, 0 and 0.005.
 _BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
 _MOST_LIKENESS, _LEAST_ALIVE = 0.3, 0.75
+# A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
+_BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
 _LASTING_LOOKS, _STILLS_REMEMBERED = 5, 4
 
 
 def states_of(looks: Sequence[Look]) -> list[str]:
     """The looks are in the order of their times."""
     load = usual_load([look.load for look in looks if look.is_lying]) or math.inf
-    bodies = [at for at, look in enumerate(looks) if look.state != NO_DATA and look.load > load / LOAD_TOLERANCE]
-    states = [NO_DATA] * len(looks)
+    bodies, states = _of_a_working_mat(looks, load), [NO_DATA] * len(looks)
     for still in _stills(looks, bodies):
         for at, state in zip(still, _agreed([looks[at].state for at in still]), strict=True):
             states[at] = state
@@ -32,6 +34,21 @@ def states_of(looks: Sequence[Look]) -> list[str]:
         if all(_is_vacated(looks[at], looks[near], load) for near in bodies[max(0, after - 1) : after + 1]):
             states[at] = EMPTY
     return states
+
+
+def _of_a_working_mat(looks: Sequence[Look], load: float) -> list[int]:
+    """Those that show a whole body, at about the night's usual load, resting level and noise."""
+    whole = {at: look for at, look in enumerate(looks) if look.state != NO_DATA and look.load > load / LOAD_TOLERANCE}
+    if not whole:
+        return []
+    rest = statistics.median_high(look.rest for look in whole.values())
+    calmest = np.percentile([look.jitter / look.load for look in whole.values()], 10)
+    jitter = max(_BODYS_JITTER, _TIMES_THE_CALMEST * float(calmest))
+    return [
+        at
+        for at, look in whole.items()
+        if abs(look.rest - rest) < _BODYS_REST_DRIFT * load and look.jitter < jitter * look.load
+    ]
 
 
 def _stills(looks: Sequence[Look], bodies: list[int]) -> list[list[int]]:

@@ -18,7 +18,7 @@ DEAD = -1
 """In place of a look's number: the frame is unreadable, flat, or a copy of a recent one."""
 _LONGEST_SECONDS = 60
 # A live mat never gives the same frame twice. A stuck logger gives one, or goes round its buffer.
-_RECENT_FRAMES, _RECENT_SEEN = 32, 10
+_RECENT_FRAMES, _RECENT_SEEN = 16, 10
 # The share of the load that may differ between frames that are alike, block by block. A bare mat's load is all noise.
 _BODYS_CHANGE, _BARE_CHANGE, _BLOCKS = 0.1, 2, (8, 8)
 _LONGEST_SIDE = 32

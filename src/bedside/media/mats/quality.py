@@ -24,6 +24,7 @@ _DEAD_SENSORS_ALLOWED = 3
 _MAX_SATURATED = 0.05  # a body: under 0.015
 # A row or column's load beyond an edge, for each part before it. A body: over 0.06 and 0.2. Coarse mats have no limit.
 _CUT_ROWS, _CUT_COLUMNS, _FINE_LINES = 0.04, 0.18, 20
+_HEAVY_LINE, _DEAD_LINE = 0.4, 0.02  # of the heaviest
 
 
 def frame_measures(frame: np.ndarray) -> dict[str, float]:
@@ -68,10 +69,14 @@ def usual_load(loads: Sequence[float]) -> float | None:
 
 
 def is_damaged(frame: np.ndarray) -> bool:
-    """Whether a levelled, upright frame is saturated, or its body is cut off along a row or column of sensors."""
+    """Whether a levelled, upright frame is saturated, or its body is cut along rows or columns of sensors."""
     if np.count_nonzero(frame == frame.max()) > _MAX_SATURATED * frame.size:
         return True
-    return _is_cut(frame.sum(axis=1), _CUT_ROWS) or _is_cut(frame.sum(axis=0), _CUT_COLUMNS)
+    rows, columns = frame.sum(axis=1), frame.sum(axis=0)
+    # A body is in one piece from side to side. From end to end it need not be, with the knees up.
+    under = np.flatnonzero(columns >= _HEAVY_LINE * columns.max())
+    holes = np.count_nonzero(columns[under[0] : under[-1]] < _DEAD_LINE * columns.max())
+    return holes > 1 or _is_cut(rows, _CUT_ROWS) or _is_cut(columns, _CUT_COLUMNS)
 
 
 def _is_cut(lines: np.ndarray, ratio: float) -> bool:
@@ -79,7 +84,7 @@ def _is_cut(lines: np.ndarray, ratio: float) -> bool:
     if len(lines) < _FINE_LINES:
         return False
     width = len(lines) // 6
-    bands, heavy = sliding_window_view(lines, width).max(axis=1), lines * (lines > 0.4 * lines.max())
+    bands, heavy = sliding_window_view(lines, width).max(axis=1), lines * (lines > _HEAVY_LINE * lines.max())
     return bool((bands[1:] < ratio * heavy[:-width]).any() or (bands[:-1] < ratio * heavy[width:]).any())
 
 
