@@ -106,6 +106,8 @@ def recording(subject, posture="supine"):
         "Group: control\nRows: 2\nColumns: 20\n" + text(LINES),
         "Mat: bed 3\nSensor: A\n" + text(TWO.reshape(-1, 4)),
         text(LINES, end=",1773525600\n"),
+        ",".join(sorted(NAMES.split(","))) + "\n" + text(LINES[:, sorted(range(20), key=str)]),
+        "c3,c1,c4,c2\n" + text(TWO.reshape(-1, 4)[:, [2, 0, 3, 1]]),
         xsensor(TWO),
         xsensor(np.ones((2, 6, 7)), TWO),
         tekscan(TWO),
@@ -138,7 +140,6 @@ def test_any_text_gives_frames_or_a_reason(saved):
         (b"1.204;37;0;950\n" * 5, "thousands separator"),
         (text(LINES).encode("utf-16"), "`encoding`"),
         (NAMES.encode(), "no rows of numbers"),
-        (",".join(sorted(NAMES.split(","))) + "\n" + text(LINES), "out of order"),
         (f"millis,{NAMES[3:]}\n" + text(LINES[:, 1:], before=lambda n: f"{n},"), "hold 19 values"),
         (text(LINES, before=lambda n: "12,"), "hold 21 values"),
         (text(LINES[:, 1:], before=lambda n: f"22:00:0{n},"), "hold 19 values"),
@@ -179,6 +180,23 @@ def test_what_cannot_be_read_says_why(saved, words):
 def test_each_frame_keeps_its_own_time(saved, times):
     assert [frame.time for frame in frames_of(saved)] == times
     np.testing.assert_array_equal(read(saved), TWO)
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "times"),
+    [
+        ("start_time", ["2026-03-14 22:00:00"] * 3, [None] * 3),
+        ("start_time", ["1773525600"] * 3, [None] * 3),
+        ("start_time,millis", [f"2026-03-14 22:00:00,{n}" for n in (0, 5, 9)], ["0", "5", "9"]),
+        ("start_time,time", [f"22:00,22:0{n}" for n in (0, 5, 9)], ["22:00", "22:05", "22:09"]),
+        ("time", ["22:00", "22:01", "22:01"], ["22:00", "22:01", "22:01"]),
+    ],
+)
+def test_a_time_that_never_changes_is_no_clock_but_one_that_stops_is(tmp_path, names, cells, times):
+    saved = f"{names},{NAMES}\n" + text(LINES[[0, 1, 0]], before=lambda n: f"{cells[n]},")
+    opened = mat.parts(Tree(write(tmp_path, {"a.csv": saved})), "a.csv", Source(kind="frames", grid=GRID))
+    np.testing.assert_array_equal(opened.sample, TWO[[0, 1, 0]])
+    assert list(opened.times.values()) == times
 
 
 def test_a_header_states_when_the_recording_began():
@@ -271,7 +289,7 @@ def test_an_empty_bed_is_known_by_its_load_however_long_it_is_empty(tmp_path, re
 
 
 def test_a_recording_may_be_larger_than_any_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("bedside.media.limits.MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("bedside.media.tree.MAX_FILE_BYTES", 1000)
     night = write(tmp_path, {"night.csv": text(recording(0).reshape(4, -1))}) / "night.csv"
     assert inspect(night, grid=(64, 32)).samples == inspect(tmp_path, grid=(64, 32)).samples == 4
 

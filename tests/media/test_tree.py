@@ -3,8 +3,7 @@ import zipfile
 import pytest
 
 from bedside.core.errors import BedsideError
-from bedside.media import limits
-from bedside.media.tree import Tree
+from bedside.media.tree import MAX_FILE_BYTES, Tree
 from bedside.sources.survey import survey
 from support.sources import picture, pictures, workspace_at, write
 
@@ -25,7 +24,7 @@ def test_an_archive_writes_nothing_wherever_its_names_point(tmp_path):
 
 
 def test_an_archive_that_expands_too_far_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 10**5)
+    monkeypatch.setattr("bedside.media.tree.FREE_EXPANSION_BYTES", 10**5)
     with pytest.raises(BedsideError, match="200 times its size"):
         survey(archive(tmp_path / "a.zip", {"happy/a.png": bytes(10**6)}), {})
 
@@ -40,7 +39,7 @@ def test_a_cut_archive_says_so(tmp_path):
 def test_a_huge_file_and_a_dead_link_are_rejected_rows(tmp_path):
     write(tmp_path, pictures("happy/a.png"))
     with (tmp_path / "happy/huge.tif").open("wb") as sparse:
-        sparse.truncate(limits.MAX_FILE_BYTES + 1)
+        sparse.truncate(MAX_FILE_BYTES + 1)
     (tmp_path / "happy/dead.png").symlink_to("nowhere")
     assert survey(tmp_path, {}).counts()["rejected"] == {"file is larger than 500 MB": 1, "file is missing": 1}
 

@@ -4,8 +4,6 @@ import io
 import re
 import struct
 import warnings
-import zipfile
-import zlib
 from itertools import islice
 from typing import IO
 
@@ -14,7 +12,7 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from bedside.core.errors import Rejected
-from bedside.media import limits
+from bedside.media.tree import READ_ERRORS
 
 register_heif_opener()
 
@@ -22,9 +20,8 @@ register_heif_opener()
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "PPM", "BMP", "GIF", "HEIF", "AVIF")
 _QUARTER_TURNS = (5, 6, 7, 8)
 
-CAMERA_RAW = "camera RAW file; export it as JPEG"
-DICOM = "DICOM file; export it as JPEG or PNG"
-SEVERAL_PICTURES = "image has several pages or frames; save each as a file"
+MAX_PIXELS = 150_000_000
+TOO_MANY_PIXELS = f"image has over {MAX_PIXELS // 10**6} megapixels"
 # Canon's CR2 and CR3, Fujifilm, Olympus and Panasonic. Other makers' files pass for TIFF.
 _RAW_SIGNATURE = re.compile(rb"II\*\0....CR\x02|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0", re.DOTALL)
 _SENSOR_DATA = (32803, 34892)
@@ -36,7 +33,7 @@ _JPEG_PADDING = b"\xff\x00" * 8
 # A stream may have padding or a web server's headers between its frames.
 _BETWEEN_FRAMES = re.compile(rb"[\0\xff\s -~]*?(?=\xff\xd8\xff)")
 _LARGEST_FRAME_BYTES = 16_000_000
-_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
+_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, RuntimeError, TypeError, LookupError, struct.error)
 
 
 def decode(data: bytes, min_side: int | None = None) -> np.ndarray:
@@ -52,7 +49,7 @@ def decode_with_size(data: bytes, min_side: int | None = None) -> tuple[np.ndarr
         with warnings.catch_warnings(action="ignore"):
             return _decoded(data + _JPEG_PADDING if data.startswith(JPEG_START) else data, min_side)
     except Image.DecompressionBombError:
-        raise Rejected(limits.TOO_MANY_PIXELS) from None
+        raise Rejected(TOO_MANY_PIXELS) from None
     except UnidentifiedImageError:
         raise Rejected("not an image") from None
     except _ERRORS:
@@ -66,7 +63,7 @@ def is_still(file: IO[bytes]) -> bool:
         if head.startswith(JPEG_START):
             with warnings.catch_warnings(action="ignore"):
                 return not _has_next_frame(head + file.read(_LARGEST_FRAME_BYTES))
-    except (*_ERRORS, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error):  # Reading it names the fault.
+    except (*_ERRORS, Image.DecompressionBombError):  # Reading it names the fault.
         return True
     Image.init()
     accepts = (Image.OPEN[name][1] for name in _FORMATS if name in Image.OPEN)
@@ -84,18 +81,21 @@ def _has_next_frame(data: bytes) -> bool:
 
 def _decoded(data: bytes, min_side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
     if _DICOM_SIGNATURE.match(data):
-        raise Rejected(DICOM)
+        raise Rejected("DICOM file; export it as JPEG or PNG")
     if _is_camera_raw(data):
-        raise Rejected(CAMERA_RAW)
+        raise Rejected("camera RAW file; export it as JPEG")
     with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-        if image.format == "TIFF":
-            image.seek(_only_page(image))
-        # The further pictures of a phone's JPEG or HEIC are depth maps and the like, beside one that is the photo.
-        elif image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
-            raise Rejected(SEVERAL_PICTURES)
-        if image.width * image.height > limits.MAX_PIXELS:
-            raise Rejected(limits.TOO_MANY_PIXELS)
-        return _upright(image, min_side)
+        _seek_only_page(image)
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise Rejected(TOO_MANY_PIXELS)
+        is_reduced = min_side and image.draft("RGB", (min_side, min_side))
+        image.load()
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        pixels = _rgb(ImageOps.exif_transpose(image) if orientation else image)
+    if not is_reduced:
+        return pixels, (pixels.shape[1], pixels.shape[0])
+    return pixels, (height, width) if orientation in _QUARTER_TURNS else (width, height)
 
 
 def _is_camera_raw(data: bytes) -> bool:
@@ -112,38 +112,25 @@ def _is_camera_raw(data: bytes) -> bool:
     )
 
 
-def _only_page(tiff: Image.Image) -> int:
-    whole = (page.tell() for page in ImageSequence.Iterator(tiff) if not _is_preview(page.getexif()))
-    pages = list(islice(whole, 2))
-    if len(pages) > 1:
-        raise Rejected(SEVERAL_PICTURES)
-    return pages[0] if pages else 0
+def _seek_only_page(image: Image.Image) -> None:
+    # The further pictures of a phone's JPEG or HEIC are depth maps and the like, beside one that is the photo.
+    if image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
+        pages = (page for page in ImageSequence.Iterator(image) if not _is_preview(page.getexif()))
+        if image.format != "TIFF" or len(whole := [page.tell() for page in islice(pages, 2)]) > 1:
+            raise Rejected("image has several pages or frames; save each as a file")
+        image.seek(min(whole, default=0))
 
 
 def _is_preview(tags: Image.Exif) -> bool:
     return bool(tags.get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK)
 
 
-def _upright(image: Image.Image, min_side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
-    width, height = image.size
-    reduced = bool(min_side and image.draft("RGB", (min_side, min_side)))
-    image.load()
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    pixels = _rgb(ImageOps.exif_transpose(image) if orientation else image)
-    if not reduced:
-        return pixels, (pixels.shape[1], pixels.shape[0])
-    return pixels, (height, width) if orientation in _QUARTER_TURNS else (width, height)
-
-
 def _rgb(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_to_bytes(np.nan_to_num(np.asarray(image, np.float32))))
+        # Pillow would clip deep grey at 255. Cameras put 10, 12 or 14 bits in a 16-bit file, so take the depth in use.
+        levels = np.nan_to_num(np.asarray(image, np.float32))
+        full_scale = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if levels.max() <= top), levels.max())
+        image = Image.fromarray(np.rint(levels.clip(0) * (255 / full_scale)).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _to_bytes(levels: np.ndarray) -> np.ndarray:
-    # Pillow would clip deep grey at 255. Cameras put 10, 12 or 14 bits in a 16-bit file, so take the depth in use.
-    full_scale = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if levels.max() <= top), levels.max())
-    return np.rint(levels.clip(0) * (255 / full_scale)).astype(np.uint8)

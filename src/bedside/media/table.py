@@ -4,26 +4,22 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, partial
 from itertools import chain, islice, product, repeat
-from typing import IO
+from typing import IO, NamedTuple
 
 from bedside.core.errors import BedsideError, Rejected
 from bedside.core.invisible import trimmed, visible
-from bedside.media import limits
-from bedside.media.tree import Tree
-from bedside.media.workbook import read_sheets
+from bedside.media.tree import MAX_FILE_BYTES, READ_ERRORS, Tree
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TEXTS = (".csv", ".tsv")
+MAX_TITLE_LINES, MAX_CELLS = 30, 20_000_000
 _SEPARATORS = ",;\t|"
 _WORD = re.compile(r"[^\W\d_]{2}")
-MAX_TITLE_LINES = 30
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 _MAX_FIRST_LINE = 10_000
-_MAX_INDEX_DEPTH = 2
 # Labels and consent are read from the same table, so one up to this size is kept once it is parsed.
 _KEPT_BYTES = 32 * 2**20
 
@@ -32,8 +28,7 @@ IsHeader = Callable[[set[str]], bool]
 _Record = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
-class TableRow:
+class TableRow(NamedTuple):
     line: int
     cells: dict[str, str]
     """By normalized column name, without surrounding spaces or invisible characters."""
@@ -41,8 +36,7 @@ class TableRow:
     """The cells of columns that have no heading."""
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """A text file, or one sheet of a workbook."""
 
     name: str
@@ -54,33 +48,26 @@ class Sheet:
 
 
 def is_table(file: str) -> bool:
-    return file.lower().endswith(_TEXTS + WORKBOOKS)
+    return file.lower().endswith((".csv", ".tsv", *WORKBOOKS))
 
 
 def index_tables(tree: Tree) -> list[str]:
-    """The tables that lie near the top of a source, where a list of its files would."""
-    tables = [file for file in tree.files if is_table(file)]
-    top = min((file.count("/") for file in tree.files), default=0) if tables else 0
-    return [file for file in tables if file.count("/") - top < _MAX_INDEX_DEPTH]
+    """The tables in the top two levels of a source, where a list of its files would lie."""
+    top = min((file.count("/") for file in tree.files), default=0)
+    return [file for file in tree.files if file.count("/") < top + 2 and is_table(file)]
 
 
-def columns(tree: Tree, file: str, is_header: IsHeader) -> set[str]:
-    """Empty unless the table has such a header and a row under it."""
-    with closing(rows(tree, file, is_header)) as found:
-        return next((set(row.cells) for row in found), set())
-
-
-def rows(tree: Tree, file: str, is_header: IsHeader, numbered: bool = False) -> Generator[TableRow, None, None]:
+def rows(tree: Tree, file: str, is_header: IsHeader, numbered: bool = False) -> Iterator[TableRow]:
     """Every row under the header, from each sheet that has one."""
     with _explained(tree):
         if file.lower().endswith(WORKBOOKS):
-            for grid in read_sheets(tree.read(file)).values():
+            for grid in _grids(tree.read(file)).values():
                 yield from _grid_rows(grid, is_header)
         elif shape := _separator_and_width(_top(tree, file), is_header):
             yield from _under_header(_records(tree, file, *shape), is_header, numbered)
 
 
-def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Generator[TableRow, None, None]:
+def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Iterator[TableRow]:
     """The rows of a text file whose columns are known, from the first one that fills exactly those columns."""
     with _explained(tree):
         for (start, line), separator in product(enumerate(_top(tree, file)), _SEPARATORS):
@@ -97,7 +84,7 @@ def sheets(tree: Tree, file: str) -> list[Sheet]:
         if not file.lower().endswith(WORKBOOKS):
             lines = tree.read(file).decode(tree.encoding).removeprefix("\ufeff").splitlines()
             return [Sheet("", lines, partial(rows, tree, file, numbered=True))]
-        grids = read_sheets(tree.read(file))
+        grids = _grids(tree.read(file))
     filled = {name: grid for name, grid in grids.items() if any(map(any, grid))}
     return [
         Sheet(name, list(map("\t".join, grid)), partial(_grid_rows, grid, numbered=True), len(grids) == 1)
@@ -105,25 +92,10 @@ def sheets(tree: Tree, file: str) -> list[Sheet]:
     ]
 
 
-def loose_text(tree: Tree, file: str, most_bytes: int = limits.MAX_FILE_BYTES) -> str:
-    """Enough of a text file to search for words, even in the wrong encoding."""
-    with _explained(tree), tree.open(file) as opened:
-        data = opened.read(min(most_bytes, tree.size(file) or 0))
-    return data.decode(tree.encoding, "replace").replace("\0", "").removeprefix("\ufeff")
-
-
-@contextmanager
-def _explained(tree: Tree) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise BedsideError(
-            f"A table is not {tree.encoding} text. Save it as 'CSV UTF-8' or .xlsx, or give the source's `encoding`, "
-            "such as utf-16, cp1252 or gbk."
-        ) from None
-    except (Rejected, OSError, zipfile.BadZipFile) as error:
-        cause = error if isinstance(error, Rejected) else "file cannot be read"
-        raise BedsideError(f"A table cannot be used: {cause}. Check it, or move it out of the source.") from None
+def loose_text(tree: Tree, file: str, most_bytes: int = MAX_FILE_BYTES) -> str:
+    """`Tree.head` of a file that must not go unread."""
+    with _explained(tree):
+        return tree.head(file, most_bytes)
 
 
 @lru_cache(maxsize=8192)  # Each of a mat's logs has the same thousands of headings and readings.
@@ -152,13 +124,26 @@ def roles_in(aliases: Mapping[str, Sequence[str]]) -> Callable[[TableRow], dict[
     return lambda row: pick(tuple(row.cells))
 
 
+@contextmanager
+def _explained(tree: Tree) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise BedsideError(
+            f"A table is not {tree.encoding} text. Save it as 'CSV UTF-8' or .xlsx, or give the source's `encoding`, "
+            "such as utf-16, cp1252 or gbk."
+        ) from None
+    except Rejected as error:
+        raise BedsideError(f"A table cannot be used: {error}. Check it, or move it out of the source.") from None
+
+
 def _grid_rows(grid: list[list[str]], is_header: IsHeader, numbered: bool = False) -> Iterator[TableRow]:
     return _under_header(enumerate(grid, 1), is_header, numbered)
 
 
 def _top(tree: Tree, file: str) -> list[str]:
     """All that is read of a file that is no table of the wanted kind, which may be a week on a mat."""
-    with io.TextIOWrapper(tree.open(file), tree.encoding, newline="") as text:
+    with tree.open(file) as data, io.TextIOWrapper(data, tree.encoding, newline="") as text:
         return [visible(text.readline(_MAX_FIRST_LINE)) for _ in range(MAX_TITLE_LINES)]
 
 
@@ -175,11 +160,11 @@ def _separator_and_width(top: list[str], is_header: IsHeader) -> tuple[str, int]
 
 
 def _records(tree: Tree, file: str, separator: str, width: int) -> Iterator[_Record]:
-    if (size := tree.size(file) or 0) > limits.MAX_FILE_BYTES:
-        raise Rejected(limits.TOO_LARGE)
-    if size > _KEPT_BYTES:
-        return _parse(tree.open(file), tree.encoding, separator, width)
-    return iter(_parse_once(tree.read(file), tree.encoding, separator, width))
+    if _KEPT_BYTES < (tree.size(file) or 0) <= MAX_FILE_BYTES:
+        with tree.open(file) as data:
+            yield from _parse(data, tree.encoding, separator, width)
+    else:
+        yield from _parse_once(tree.read(file), tree.encoding, separator, width)
 
 
 @lru_cache(maxsize=4)
@@ -228,3 +213,41 @@ def _under_header(records: Iterator[_Record], is_header: IsHeader, numbered: boo
             pairs = list(zip(names, chain(cells, repeat("")), strict=False))
             unnamed = tuple(cell for name, cell in pairs if not name)
             yield TableRow(line, {name: cell for name, cell in pairs if name}, unnamed)
+
+
+@lru_cache(maxsize=4)
+def _grids(workbook: bytes) -> dict[str, list[list[str]]]:
+    """Each sheet's cells as text, hidden sheets included. Several readers ask for one workbook, so it is kept."""
+    from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
+
+    grids = {}
+    try:
+        if zipfile.is_zipfile(io.BytesIO(workbook)):
+            _refuse_huge(zipfile.ZipFile(io.BytesIO(workbook)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            grid = grids[name] = [
+                [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]
+                for row in sheet.to_python(skip_empty_area=False)
+            ]
+            # A patient's id or consent is often one merged cell beside all the rows of their photos.
+            with suppress(MergedCellsNotSupported):
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+                    for row in grid[top + 1 : bottom + 1]:
+                        row[left : left + 1] = grid[top][left : left + 1]
+    except (CalamineError, *READ_ERRORS):
+        raise Rejected("the workbook is damaged or has a password") from None
+    return grids
+
+
+def _refuse_huge(workbook: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full grid, out to its last used cell."""
+    if sum(member.file_size for member in workbook.infolist()) > MAX_FILE_BYTES:
+        raise Rejected(f"the workbook unpacks to over {MAX_FILE_BYTES // 10**6} MB")
+    for name in workbook.namelist():
+        with workbook.open(name) as part:
+            if last := _LAST_CELL.search(part.read(4096)):
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last[1])))
+                if width * int(last[2]) > MAX_CELLS:
+                    raise Rejected(f"a sheet spans over {MAX_CELLS:,} cells")

@@ -98,26 +98,31 @@ def stamp_in_path(path: str) -> str | None:
 
 
 def time_columns(columns: Mapping[int, tuple[str, Sequence[str]]]) -> tuple[tuple[int, ...], str]:
-    """From each column's heading and first cells: those that together give the time, and any unit that is stated."""
+    """From each column's heading and first cells: those that together give the time, and any unit that is stated.
+
+    What moves comes before what stands still. Then a time of day is taken before a count since 1970, and that before
+    any other count.
+    """
     firsts = {index: _first_readable(cells) for index, (_, cells) in columns.items()}
-    if (clock := next((index for index, cell in firsts.items() if is_time(cell)), None)) is not None:
-        dates = [index for index, cell in firsts.items() if cell and is_time(f"{cell} {firsts[clock]}")]
-        dates = [index for index in dates if not firsts[index].isdigit() or "dat" in columns[index][0].lower()]
-        halves = [clock + 1] if re.fullmatch(_HALF, firsts.get(clock + 1, "")) else []
-        return (*dates[:1], clock, *halves), ""
-    found, by_unit = [], {}
+    found: dict[tuple[tuple[int, ...], str], tuple[bool, int]] = {}
+    by_unit = {}
     for index, (heading, cells) in columns.items():
         words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[\W_]+", " ", heading).strip().lower()
         units = [unit for unit, names in _UNIT_WORDS.items() if re.search(rf"\b(?:{names})\b", words)]
         number, unit = _number(firsts[index]), units[0] if len(units) == 1 else ""
         is_date_alone = "date" in words and re.fullmatch(r"20\d{6}", firsts[index])
-        if number is not None and not is_date_alone and (_TIME_HEADING.search(words) or is_epoch(number)):
-            found.append(((_advances(cells), is_epoch(number), bool(unit)), (index,), unit))
+        if is_time(firsts[index]):
+            dates = [at for at, cell in firsts.items() if cell and is_time(f"{cell} {firsts[index]}")]
+            dates = [at for at in dates if not firsts[at].isdigit() or "dat" in columns[at][0].lower()]
+            halves = [index + 1] if re.fullmatch(_HALF, firsts.get(index + 1, "")) else []
+            found[(*dates[:1], index, *halves), ""] = len(set(filter(str.strip, cells))) > 1, 4
+        elif number is not None and not is_date_alone and (_TIME_HEADING.search(words) or is_epoch(number)):
+            found[(index,), unit] = _advances(cells), 2 * is_epoch(number) + bool(unit)
         by_unit[unit] = index
     hands = tuple(takewhile(columns.__contains__, (by_unit.get(unit, -1) for unit in ("hours", "minutes", "seconds"))))
     if len(hands) > 1 and all(is_time(joined(row)) for row in zip(*(columns[at][1] for at in hands), strict=True)):
-        return hands, ""
-    return max(found, key=lambda each: each[0])[1:] if found else ((), "")
+        found[hands, ""] = True, 4
+    return max(found, key=found.__getitem__, default=((), ""))
 
 
 def joined(cells: Iterable[str]) -> str:

@@ -6,14 +6,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 from bedside.core.errors import BedsideError, Rejected
-from bedside.media import limits
+
+MAX_FILES = 2_000_000
+MAX_FILE_BYTES = 500_000_000  # Of a file that is read whole. Videos and mat recordings are streamed.
+# How many times its own size a zip file may unpack to, once past the free bytes.
+MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 1_000_000_000
+READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 
 # Systems mark their own folders with a first character, as in #recycle, @Recently-Snapshot, $RECYCLE.BIN, ~snapshot and
 # @GMT-2030.01.05-07.00.00. A few have no mark. People use marks too, as in #12 and @home, so a mark is not enough.
@@ -26,8 +32,11 @@ _SYSTEM_FOLDER = (
 _LITTER = re.compile(
     rf"(^|/)(({_SYSTEM_FOLDER})/|(\.[^./][^/]*|~\$[^/]*|e?h?thumbs\.db|desktop\.ini|icon\r)(/|$))", re.IGNORECASE
 )
-_MOST_PASSED_OVER = 1000
-_READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+
+
+class _Zip(NamedTuple):
+    archive: zipfile.ZipFile
+    members: dict[str, zipfile.ZipInfo]
 
 
 @dataclass(frozen=True)
@@ -47,21 +56,18 @@ class Tree:
     @cached_property
     def files(self) -> list[str]:
         """Sorted relative paths with forward slashes, without system litter."""
-        names = []
-        for name in self._members() if self.is_zip else _walk(self.path) if self.path.is_dir() else [self.path.name]:
-            names.append(name)
-            if len(names) > limits.MAX_FILES:
-                raise BedsideError(f"The source has over {limits.MAX_FILES:,} files. Divide it into several sources.")
+        found = self._zip.members if self.is_zip else _walk(self.path) if self.path.is_dir() else [self.path.name]
+        if len(names := list(islice(found, MAX_FILES + 1))) > MAX_FILES:
+            raise BedsideError(f"The source has over {MAX_FILES:,} files. Divide it into several sources.")
         return sorted(_without_mirrors(names))
 
     def passed_over(self) -> Iterator[tuple[str, str]]:
-        """The first of the files that `files` leaves out, and why."""
+        """The files that `files` leaves out, and why."""
         if self.is_zip:
-            names = (name.replace("\\", "/") for name in self._archive()[0].namelist() if not name.endswith("/"))
+            names = (name.replace("\\", "/") for name in self._zip.archive.namelist() if not name.endswith("/"))
         else:
             names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*") if path.is_file())
-        listed = set(self.files)
-        for name in islice((name for name in names if name not in listed), _MOST_PASSED_OVER):
+        for name in filterfalse(set(self.files).__contains__, names):
             is_systems = is_litter(name) or re.search(f"(^|/){_MARKED}", name)
             yield name, "hidden or system file" if is_systems else "inside a workspace"
 
@@ -70,31 +76,34 @@ class Tree:
         expression = re.compile(rf"(?:^|(?<=/))(?:{pattern})$", re.IGNORECASE)
         return [match for name in self.files if (match := expression.search(name))]
 
+    def named(self, pattern: str) -> list[str]:
+        """The files that `matches` finds."""
+        return [match.string for match in self.matches(pattern)]
+
     def size(self, name: str) -> int | None:
         """None when there is no such file."""
         if self.is_zip:
-            member = self._members().get(name)
-            return member.file_size if member else None
+            return member.file_size if (member := self._zip.members.get(name)) else None
         path = self.folder / name
         return path.stat().st_size if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
 
-    def open(self, name: str) -> IO[bytes]:
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Whatever goes wrong in opening or reading it raises `Rejected`."""
         if self.size(name) is None:
             raise Rejected("file is missing")
         try:
-            return self._archive()[0].open(self._members()[name]) if self.is_zip else (self.folder / name).open("rb")
-        except _READ_ERRORS:
+            file = self._zip.archive.open(self._zip.members[name]) if self.is_zip else (self.folder / name).open("rb")
+            with file:
+                yield file
+        except READ_ERRORS:
             raise Rejected("file cannot be read") from None
 
     def read(self, name: str) -> bytes:
-        size = self.size(name) or 0
-        if size > limits.MAX_FILE_BYTES:
-            raise Rejected(limits.TOO_LARGE)
+        if (size := self.size(name) or 0) > MAX_FILE_BYTES:
+            raise Rejected(f"file is larger than {MAX_FILE_BYTES // 10**6} MB")
         with self.open(name) as file:
-            try:
-                return file.read(size + 1)
-            except _READ_ERRORS:
-                raise Rejected("file cannot be read") from None
+            return file.read(size + 1)
 
     def text(self, name: str) -> str:
         try:
@@ -102,14 +111,18 @@ class Tree:
         except UnicodeError:
             raise Rejected(f"file is not {self.encoding} text") from None
 
+    def head(self, name: str, most_bytes: int) -> str:
+        """A file's beginning, good enough to search for words even in the wrong encoding."""
+        with self.open(name) as file:
+            data = file.read(min(most_bytes, self.size(name) or 0))
+        return data.decode(self.encoding, "replace").replace("\0", "").removeprefix("\ufeff")
+
     def __reduce__(self) -> tuple[type["Tree"], tuple[Path, str]]:
         # The listing stays behind when a worker is sent the tree.
         return Tree, (self.path, self.encoding)
 
-    def _members(self) -> dict[str, zipfile.ZipInfo]:
-        return self._archive()[1]
-
-    def _archive(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    @property
+    def _zip(self) -> _Zip:
         # A forked worker must not share its parent's position in the file.
         return _open_zip(self.path, self.encoding, os.getpid(), self._version)
 
@@ -152,7 +165,7 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 @lru_cache(maxsize=8)
-def _open_zip(path: Path, encoding: str, *_identity: object) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+def _open_zip(path: Path, encoding: str, *_identity: object) -> _Zip:
     try:
         archive = zipfile.ZipFile(path, metadata_encoding=encoding)
     except UnicodeDecodeError:
@@ -160,14 +173,14 @@ def _open_zip(path: Path, encoding: str, *_identity: object) -> tuple[zipfile.Zi
             f"The names in the zip file are not {encoding} text. Unpack it, or give the source's `encoding` "
             "(gbk for Chinese Windows, cp437 for Western)."
         ) from None
-    except _READ_ERRORS:
+    except READ_ERRORS:
         raise BedsideError("The zip file is damaged or incomplete. Copy or download it again.") from None
     unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * path.stat().st_size):
+    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * path.stat().st_size):
         raise BedsideError(
-            f"The zip file would unpack to over {limits.MAX_EXPANSION} times its size. If you trust it, unpack it."
+            f"The zip file would unpack to over {MAX_EXPANSION} times its size. If you trust it, unpack it."
         )
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise BedsideError("The zip file has a password. Unpack it first.")
     members = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
-    return archive, {name: member for name, member in members.items() if name[-1:] != "/" and not is_litter(name)}
+    return _Zip(archive, {name: one for name, one in members.items() if name[-1:] != "/" and not is_litter(name)})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 
 from bedside.media.tree import Tree
@@ -28,6 +29,7 @@ _SPLIT = re.compile(
 )
 _CVAT_SUBSET = re.compile(r"^obj_(.+)_data$")
 _LIST_WORDS = re.compile(r"annotations?|autosplit|files|images|labels?|list|[\W_]")
+_MOST_PASSED_OVER = 1000
 
 
 def media_files(tree: Tree) -> list[str]:
@@ -47,10 +49,9 @@ def unlisted(tree: Tree, listed: Container[str]) -> Iterator[Entry]:
 def ignored(tree: Tree, layout: str) -> Iterator[Entry]:
     """Rejections that say why a layout's reader has listed none of the files."""
     for file in tree.files:
-        companion = _COMPANION.search(file)
-        kind = companion and companion[0].lstrip("/").lower()
-        yield Entry(file, reason=f"not read by the {layout} format" + (f" ({kind} file)" if kind else ""))
-    yield from (Entry(file, reason=reason) for file, reason in tree.passed_over())
+        kind = f" ({match[0].lstrip('/').lower()} file)" if (match := _COMPANION.search(file)) else ""
+        yield Entry(file, reason=f"not read by the {layout} format{kind}")
+    yield from (Entry(file, reason=reason) for file, reason in islice(tree.passed_over(), _MOST_PASSED_OVER))
 
 
 def original_of(file: str) -> str | None:
@@ -61,16 +62,13 @@ def original_of(file: str) -> str | None:
 
 def named_like(tree: Tree, pattern: str) -> bool:
     """Whether nearly all pictures follow a set's naming. A few of its files among others do not make that set."""
-    fitting = len(tree.matches(pattern))
-    return fitting > 0 and fitting >= 4 * len(list(strays(tree, pattern)))
+    return len(tree.named(pattern)) >= max(1, 4 * len(strays(tree, pattern)))
 
 
-def strays(tree: Tree, pattern: str) -> Iterator[Entry]:
+def strays(tree: Tree, pattern: str) -> list[Entry]:
     """Rejections for the pictures that do not follow a set's naming."""
-    fitting = {match.string for match in tree.matches(pattern)}
-    for match in tree.matches(r"[^/]+\.(jpe?g|png|tiff?|pgm|webp|heic|bmp)"):
-        if match.string not in fitting:
-            yield Entry(match.string, reason="name does not fit the layout")
+    others = set(tree.named(r"[^/]+\.(jpe?g|png|tiff?|pgm|webp|heic|bmp)")).difference(tree.named(pattern))
+    return [Entry(file, reason="name does not fit the layout") for file in sorted(others)]
 
 
 def container_of(file: str, source: Source) -> str | None:

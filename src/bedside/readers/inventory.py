@@ -1,6 +1,7 @@
 """What a source claims to hold, before any picture is opened."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from bedside.core.errors import BedsideError, Rejected
@@ -14,27 +15,29 @@ from bedside.readers.settings import Source
 from bedside.readers.subjects import subject_in
 from bedside.readers.vocabulary import tidy
 
-_PATTERN_MISSES = "subject_pattern does not match"
 _PHANTOM_SUBJECT = r"([^/]+)_\d+\.\w+$"
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Rejected as error:
+        raise BedsideError(f"A file of the source's labels cannot be used: {error}. Check its text and JSON.") from None
+
+
+@_explained()
 def layout_of(tree: Tree, source: Source) -> str:
     if source.format != "auto":
         return source.format
-    try:
-        return next(name for name in READERS if load_reader(name).recognises(tree))
-    except Rejected as error:
-        raise _unusable_index(error) from None
+    return next(name for name in READERS if load_reader(name).recognises(tree))
 
 
+@_explained()
 def claimed_entries(tree: Tree, source: Source) -> list[Entry]:
     """What the reader lists, with tidy labels, and subjects found by the source's pattern."""
-    pattern = source.subject_pattern or (_PHANTOM_SUBJECT if source.phantom else None)
-    layout = layout_of(tree, source)
-    try:
-        entries = _once_each(_named(entry, pattern) for entry in load_reader(layout).entries(tree, source))
-    except Rejected as error:
-        raise _unusable_index(error) from None
+    layout, pattern = layout_of(tree, source), source.subject_pattern or (_PHANTOM_SUBJECT if source.phantom else None)
+    entries = _once_each(_named(entry, pattern) for entry in load_reader(layout).entries(tree, source))
     if not entries and index_tables(tree):
         raise BedsideError(NO_HEADER)
     return entries or [_named(entry, None) for entry in ignored(tree, layout)]
@@ -44,15 +47,11 @@ def _named(entry: Entry, pattern: str | None) -> Entry:
     if entry.file != (printable := entry.file.encode(errors="backslashreplace").decode()):
         return Entry(printable, reason="file name is not UTF-8")
     subject = (entry.subject or "").strip() or (subject_in(entry.file, pattern) if pattern else None)
-    reason = entry.reason or (_PATTERN_MISSES if pattern and not subject else None)
-    return replace(entry, label=tidy(entry.label), subject=subject, clip=_clip(entry, subject), reason=reason)
-
-
-def _clip(entry: Entry, subject: str | None) -> str | None:
-    """Copies of one picture stay together. Two people's pictures may well have had one name, such as IMG_0001."""
-    if entry.clip or not (original := original_of(entry.file)):
-        return entry.clip
-    return f"{tidy(subject)}/{original}" if subject else original
+    reason = entry.reason or ("subject_pattern does not match" if pattern and not subject else None)
+    # Copies of one picture stay together. Two people's pictures may well have had one name, such as IMG_0001.
+    original = original_of(entry.file) or None
+    clip = entry.clip or (f"{tidy(subject)}/{original}" if original and subject else original)
+    return replace(entry, label=tidy(entry.label), subject=subject, clip=clip, reason=reason)
 
 
 def _once_each(entries: Iterable[Entry]) -> list[Entry]:
@@ -69,7 +68,3 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
         elif first is not entry:
             unique[key] = replace(first, licence=first.licence or entry.licence)
     return [unique[key] for key in sorted(unique)]
-
-
-def _unusable_index(error: Rejected) -> BedsideError:
-    return BedsideError(f"A file of the source's labels cannot be used: {error}. Check its text and JSON files.")

@@ -59,18 +59,13 @@ def _picture(entry: Entry, data: bytes) -> Entry:
     entry = replace(entry, checksum=sha256, width=width, height=height)
     if entry.box is None:
         return replace(entry, sha256=sha256, near_hash=near_hash(pixels))
-    drawn = np.multiply((entry.box, *entry.other_boxes), np.tile(_box_scale(entry, width, height), 2))
-    box, *others = (_inside(edges, width, height) for edges in drawn)
-    if not _has_area(box):
-        raise Rejected("box is outside its image")
-    if _area(box) < _LEAST_SHARE_INSIDE * _area(drawn[0]):
-        raise Rejected("box is mostly outside its image")
-    if others:
+    box, *others = _boxes(entry, entry.box, width, height)
+    if entry.other_boxes:
         # Each face of a group photo is a sample of its own, not a duplicate of its neighbour.
         left, top, right, bottom = (int(edge * pixels.shape[1] / width) for edge in box)
         pixels = pixels[min(top, len(pixels) - 1) : bottom + 1, left : right + 1]
         sha256 = hashlib.sha256(f"{sha256} {box}".encode()).hexdigest()
-    placed = replace(entry, box=box, other_boxes=tuple(filter(_has_area, others)), boxes_are_relative=False)
+    placed = replace(entry, box=box, other_boxes=tuple(others), boxes_are_relative=False)
     return replace(placed, sha256=sha256, near_hash=near_hash(pixels))
 
 
@@ -82,23 +77,18 @@ def _part(entry: Entry, pixels: np.ndarray | Rejected) -> Entry:
     return replace(entry, near_hash=near_hash(pixels) if pixels.ndim == 3 else None)
 
 
-def _box_scale(entry: Entry, width: int, height: int) -> tuple[float, float]:
-    """From the annotation's units to the picture's pixels."""
+def _boxes(entry: Entry, own: Box, width: int, height: int) -> list[Box]:
+    """Its own and then the others that show, in the picture's pixels and clipped to it."""
     stated_width, stated_height = entry.annotated_size or (width, height)
     # Resizing rounds each side. Past that, nothing says whether it was cropped, padded, turned or stretched.
     if abs(width * stated_height - height * stated_width) > max(width, height, stated_width, stated_height):
         raise Rejected("image has other proportions than when it was annotated")
-    return (width, height) if entry.boxes_are_relative else (width / stated_width, height / stated_height)
-
-
-def _inside(box: np.ndarray, width: int, height: int) -> Box:
-    left, top, right, bottom = np.clip(box, 0, [width, height, width, height]).tolist()
-    return left, top, right, bottom
-
-
-def _area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
-
-
-def _has_area(box: Box) -> bool:
-    return box[2] - box[0] >= 1 and box[3] - box[1] >= 1
+    scale = (width, height) if entry.boxes_are_relative else (width / stated_width, height / stated_height)
+    drawn = np.multiply((own, *entry.other_boxes), np.tile(scale, 2))
+    inside = drawn.clip(0, [width, height, width, height])
+    sizes = inside[:, 2:] - inside[:, :2]
+    if not (shows := (sizes >= 1).all(axis=1))[0]:
+        raise Rejected("box is outside its image")
+    if sizes[0].prod() < _LEAST_SHARE_INSIDE * (drawn[0, 2:] - drawn[0, :2]).prod():
+        raise Rejected("box is mostly outside its image")
+    return list(map(tuple, inside[shows].tolist()))

@@ -21,7 +21,6 @@ from bedside.access.identity.people import (
 from bedside.access.identity.secret import ForeignSecretError, is_noted, note_in_use
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
-from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
 from bedside.readers.registry import load_reader
@@ -72,10 +71,7 @@ def holdings(workspace: Workspace, name: str, source: Source) -> Holdings:
     usual = load_reader(layout).KIND
     if (usual == "frames") != (source.kind == "frames") and layout != "sheet":
         raise BedsideError(f"sources.{name} is in the {layout} format, which holds {usual}. Set `kind: {usual}`.")
-    return _without_forgotten(workspace, name, source.model_copy(update={"format": layout}), tree)
-
-
-def _without_forgotten(workspace: Workspace, name: str, source: Source, tree: Tree) -> Holdings:
+    source = source.model_copy(update={"format": layout})
     admitted = admit(tree, source, claimed_entries(tree, source), [workspace], name)
     everything = admitted.scanned()
     found = [one for one in everything if one.reason not in (FORGOTTEN, NAMESAKE)]
@@ -96,8 +92,7 @@ def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
 
 
 def _require_samples(name: str, layout: str, found: list[Entry]) -> None:
-    reasons = Counter(one.reason for one in found)
-    if not reasons[None]:
+    if None not in (reasons := Counter(one.reason for one in found)):
         causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files of that layout"
         raise BedsideError(
             f"Source '{name}', read as {layout}, has no usable sample ({causes}). "
@@ -105,40 +100,25 @@ def _require_samples(name: str, layout: str, found: list[Entry]) -> None:
         )
 
 
-def _votes(entry: Entry) -> str | None:
-    """A label that someone has corrected overrules them."""
-    if entry.votes and max(entry.votes, key=entry.votes.__getitem__) == entry.label:
-        return json.dumps(dict(entry.votes), sort_keys=True)
-    return None
-
-
 def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:
+    """The entry's fields, under opaque ids where the manifest has them."""
+    # A label that someone has corrected overrules the votes.
+    votes = entry.votes if entry.votes and max(entry.votes, key=entry.votes.__getitem__) == entry.label else None
     origin = entry.label_origin or ("simulated" if source.phantom else HUMAN_LABELLED)
-    return {
+    return vars(entry) | {
         "sample": ids.sample(name, entry.file, entry.part),
         "source": name,
         "kind": source.kind,
         "public": source.public,
         "subject": entry.subject and ids.subject(entry.subject, source.people),
         "clip": entry.clip and ids.clip(name, entry.clip),
-        "label": entry.label,
         "label_origin": entry.label and origin,
-        "votes": _votes(entry),
+        "votes": votes and json.dumps(dict(votes), sort_keys=True),
         "licence": entry.licence or source.licence,
         "consent": entry.consent or source.consent,
         "attributes": json.dumps(dict(entry.attributes), sort_keys=True, ensure_ascii=False),
-        "official_split": entry.official_split,
         "content_hash": entry.sha256 and ids.content(entry.sha256),
-        "near_hash": entry.near_hash,
-        "reason": entry.reason,
-        "width": entry.width,
-        "height": entry.height,
         "box": None if entry.reason else entry.box,
         "other_boxes": None if entry.reason else [edge for box in entry.other_boxes for edge in box] or None,
         "subject_name": entry.subject,
-        "sha256": entry.sha256,
-        "checksum": entry.checksum,
-        "file": entry.file,
-        "container": entry.container,
-        "part": entry.part,
     }

@@ -15,21 +15,22 @@ from bedside.core.workspace import Workspace
 from bedside.media.tree import Tree
 from bedside.readers.inventory import layout_of
 from bedside.readers.layouts import sheet
-from bedside.readers.layouts.web import damaged_copies
+from bedside.readers.layouts.web import Frozen
 from bedside.readers.registry import CONTAINERS, READERS
-from bedside.readers.settings import Source, Web
+from bedside.readers.settings import Source
 from bedside.sources.labels.store import GivenLabels
 from bedside.sources.origin import HARVEST_MODULE, phantom_module, web_folder
 
 
 def fingerprint(workspace: Workspace, name: str, source: Source) -> dict[str, Any]:
     """It changes with the source's files, path, labels and consent, the secret and the exclusions, and reveals none."""
-    path = given_path(workspace, name, source)
+    path, web, folder = given_path(workspace, name, source), source.web, web_folder(workspace, name)
     exclusions = Exclusions.of(workspace)
     exclusions.require_complete(workspace)
     facts = {
         "files": path and _files(workspace, name, Tree(path, source.encoding), source),
-        "web": source.web and _web(workspace, name, source.web),
+        # The same before and after a download, so that the next run has nothing to do.
+        "web": web and [web.urls and _status(workspace.root / web.urls), Frozen.load(folder).damaged(folder)],
         "exclusions": [sorted(exclusions.subjects), sorted(exclusions.content_hashes)],
     }
     ids, labels = ids_for(workspace, source), GivenLabels(workspace, name, source).fingerprint("collect")
@@ -65,11 +66,6 @@ def _files(workspace: Workspace, name: str, tree: Tree, source: Source) -> list[
         answers = [register.people, register.files, shown, register.lists_everyone, register.lists_every_file]
     statuses = {file: _status(tree.folder / file) for file in {*names, *dict(listed)}}
     return [str(tree.path).removeprefix(str(workspace.root)), statuses, listed, answers]
-
-
-def _web(workspace: Workspace, name: str, web: Web) -> list[Any]:
-    """The same before and after a download, so that the next run has nothing to do."""
-    return [web.urls and _status(workspace.root / web.urls), damaged_copies(web_folder(workspace, name))]
 
 
 def _status(path: Path) -> tuple[int, int] | None:

@@ -8,10 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bedside.access.paths import (
-    DATA_VARIABLE,
-    given_path,
-)
+from bedside.access.paths import DATA_VARIABLE, given_path
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest, whole, whole_folder
 from bedside.core.fingerprints import code_fingerprint
@@ -44,10 +41,10 @@ def phantom_module(source: Source) -> str:
 
 def verify_published_sums(tree: Tree) -> None:
     """Check the files that a publisher's SHA256SUMS.txt lists. A copy may leave some out."""
-    for listing in tree.matches(r"SHA256SUMS\.txt"):
-        for line in tree.read(listing.string).decode().splitlines():
+    for listing in tree.named(r"SHA256SUMS\.txt"):
+        for line in tree.read(listing).decode().splitlines():
             expected, _, relative = line.partition(" ")
-            file = posixpath.join(posixpath.dirname(listing.string), relative.strip(" *"))
+            file = posixpath.join(posixpath.dirname(listing), relative.strip(" *"))
             if tree.size(file) is not None and hashlib.sha256(tree.read(file)).hexdigest() != expected:
                 raise BedsideError(f"{relative.strip()} differs from its publisher's checksum. Get the data again.")
 

@@ -13,7 +13,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.settings import checked
 from bedside.core.workspace import Workspace
 from bedside.media.mats.settings import Head
-from bedside.media.tree import Tree, is_litter
+from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
 from bedside.readers.layouts import mat
@@ -89,15 +89,17 @@ class Survey:
 
     def notes(self) -> list[str]:
         """What would surprise someone who only read the counts."""
-        notes = []
-        if folders := self._unread_folders():
-            notes.append(f"Not read, as a system's bin, snapshots or the like: {', '.join(folders)}.")
-        if unlabelled := self.samples - sum(self.labels.values()):
+        notes, labels = [], self.labels
+        read = {file.partition("/")[0] for file in Tree(self.path, self.source.encoding).files}
+        if unread := {name for one in self.path.glob("[!.]*/[!.]*") if (name := one.parent.name) not in read}:
+            notes.append(f"Not read, as a bin, a snapshot, a workspace or the like: {', '.join(sorted(unread))}.")
+        if unlabelled := self.samples - sum(labels.values()):
             notes.append(
                 f"{unlabelled:,} samples have no label, so they stay out of training. Labels come from class folders, "
                 "a table with `path` and `label` columns, or `bedside labels`."
             )
-        if self.format in ("folders", "mat") and self._has_doubtful_class():
+        people = Counter(label for label, subject in {(one.label, tidy(one.subject)) for one in self.kept} if subject)
+        if self.format in ("folders", "mat") and any(people[one] < 2 and not is_known_class(one) for one in labels):
             notes.append(
                 "Some folders may be named after people, and the run stops rather than make classes of them. Sort the "
                 "files into a folder for each class, or confirm a real class under the dataset's `labels.map`."
@@ -105,21 +107,21 @@ class Survey:
         notes += [
             f"'{typo}' looks like a mistyped '{meant}', and the run stops rather than make a class of it. Correct it, "
             "or say what it means under the dataset's `labels.map`."
-            for typo, meant in likely_typos(self.labels).items()
+            for typo, meant in likely_typos(labels).items()
         ]
         if shared := self.clips_across_splits:
             notes.append(
                 f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) in two splits. "
                 "The dataset's `split: {protocol: grouped}` keeps them together."
             )
-        words = {word for label in self.labels for word in words_of(label)}
+        words = {word for label in labels for word in words_of(label)}
         if self.kind in FACE_KINDS and words & POSTURES and words.isdisjoint(EXPRESSIONS):
             notes.append(
                 "The classes are postures, but the photos are treated as faces and blurred. For whole bodies, give "
                 "--kind posture-photos, which stores them unblurred."
             )
         if nameless := [entry.file for entry in self.kept if not entry.subject]:
-            guess = likely_pattern(nameless, set(self.labels))
+            guess = likely_pattern(nameless, set(labels))
             advice = f" --subject-pattern '{guess[0]}' would find {guess[1]:,} people." if guess else ""
             notes.append(f"{len(nameless):,} samples have no subject id.{advice}")
         if len({re.sub(r"(?<!\d)0+(?=\d)", "", name) for name in self._names}) < self.subjects:
@@ -131,19 +133,6 @@ class Survey:
     @property
     def _names(self) -> set[str]:
         return {name for entry in self.kept if (name := tidy(entry.subject))}
-
-    def _unread_folders(self) -> list[str]:
-        """Those at the top that are a system's, by their names or by what they hold."""
-        tree = Tree(self.path, self.source.encoding)
-
-        def is_unread(name: str) -> bool:
-            return is_litter(name) or (name[0] in "#@$~" and not any(file.startswith(name) for file in tree.files))
-
-        return sorted(path.name for path in self.path.glob("[!.]*/") if is_unread(f"{path.name}/"))
-
-    def _has_doubtful_class(self) -> bool:
-        shown = Counter(label for label, subject in {(one.label, tidy(one.subject)) for one in self.kept} if subject)
-        return any(shown[label] < 2 and not is_known_class(label) for label in self.labels)
 
 
 def inspect(
@@ -193,13 +182,9 @@ def survey(
     with naming_files():
         found = admit(tree, source, entries, workspaces, name).scanned()
     kept = [one for one in found if not one.reason]
-    kind = source.kind if "kind" in settings or usual == "frames" else _kind_of(kept, usual)
+    kind = source.kind
+    # Never `posture-photos`: they are stored unblurred, so only the user may choose that kind.
+    if "kind" not in settings and usual != "frames":
+        small = sum(one.width == one.height and (one.width or 0) <= _CROP_SIDE for one in kept)
+        kind = "photos" if any(one.box for one in kept) else "face-crops" if small > 0.9 * len(kept) else usual
     return Survey(path, layout, kind, kept, [one for one in found if one.reason], source)
-
-
-def _kind_of(kept: list[Entry], usual: Kind) -> Kind:
-    """Never `posture-photos`: they are stored unblurred, so only the user may choose that kind."""
-    if any(one.box for one in kept):
-        return "photos"
-    small = sum(one.width == one.height and (one.width or 0) <= _CROP_SIDE for one in kept)
-    return "face-crops" if small > 0.9 * len(kept) else usual

@@ -1,6 +1,6 @@
 import pytest
 
-from bedside.sources.web.markup import visible_text
+from bedside.sources.web.services import PageText
 
 
 @pytest.mark.parametrize(
@@ -15,4 +15,4 @@ from bedside.sources.web.markup import visible_text
     ],
 )
 def test_an_author_reads_as_on_the_page(markup, text):
-    assert visible_text(markup) == text
+    assert PageText(markup).text == text

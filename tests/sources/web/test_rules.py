@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from bedside.access.consent.licences import licence_code
 from bedside.privacy.release.gate import may_share
-from bedside.sources.web.addresses import Refused, checked_addresses
-from bedside.sources.web.client import opts_out, retry_after
+from bedside.sources.web.client import Refused, checked_addresses, opts_out, retry_after
 
 PUBLIC = "93.184.215.14"
 

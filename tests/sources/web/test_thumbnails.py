@@ -1,6 +1,6 @@
 import pytest
 
-from bedside.sources.web.thumbnails import thumbnail_of
+from bedside.sources.web.services import thumbnail_of
 
 COMMONS = "https://images.test/wikipedia/commons"
 

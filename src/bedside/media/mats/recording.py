@@ -1,8 +1,6 @@
 """A mat's recording, read frame by frame."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,18 +10,17 @@ import numpy as np
 
 from bedside.core.errors import Rejected
 from bedside.core.parallel import progress
-from bedside.media import limits
 from bedside.media.mats import arrays, text
+from bedside.media.mats.arrays import Grid
 from bedside.media.mats.quality import LOAD_TOLERANCE, NOISE, frame_reason, load_of_a_body
 from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled
-from bedside.media.mats.values import Grid
 from bedside.media.streams import Frame, Part, Stream
 from bedside.media.tree import Tree
 
 # Between half of these and all are kept, evenly spread over the recording.
 MAX_SAMPLED = 256
-START_UP_FRAMES = 10
+START_UP_FRAMES, MAX_BYTES = 10, 200_000_000_000
 _NULS, _HEADER_BYTES = bytes(2**18), 8192
 
 
@@ -52,17 +49,14 @@ class Recording(Stream):
     time_unit: str = field(default="", init=False)
 
     def frames(self) -> Iterator[Frame]:
-        if (self.tree.size(self.file) or 0) > limits.MAX_RECORDING_BYTES:
-            raise Rejected(limits.RECORDING_TOO_LARGE)
+        if (self.tree.size(self.file) or 0) > MAX_BYTES:
+            raise Rejected(f"recording is larger than {MAX_BYTES // 10**9} GB")
         with self.tree.open(self.file) as opened:
-            try:
-                if is_array(self.file):
-                    yield from arrays.frames_in(opened, self.grid, self.usual_grid)
-                else:
-                    lines = io.TextIOWrapper(_Unpadded(cast(io.RawIOBase, opened)), self.tree.encoding)
-                    yield from text.frames_in(lines, self.grid, self.usual_grid)
-            except (OSError, EOFError, zipfile.BadZipFile, zlib.error):
-                raise Rejected("file cannot be read") from None
+            if is_array(self.file):
+                yield from arrays.frames_in(opened, self.grid, self.usual_grid)
+            else:
+                lines = io.TextIOWrapper(_Unpadded(cast(io.RawIOBase, opened)), self.tree.encoding)
+                yield from text.frames_in(lines, self.grid, self.usual_grid)
 
     def judged(self, number: int, frame: Frame, body_load: float | None = None) -> Part:
         """`body_load` overrides this recording's own, which says nothing if the bed was empty throughout."""
@@ -85,8 +79,7 @@ class Recording(Stream):
 
     @property
     def began(self) -> str | None:
-        with self.tree.open(self.file) as opened:
-            return text.stated_start(opened.read(_HEADER_BYTES).decode(self.tree.encoding, "replace").splitlines())
+        return text.stated_start(self.tree.head(self.file, _HEADER_BYTES).splitlines())
 
     def drop_sample(self) -> None:
         """What it showed is kept. A night may be in hundreds of files, and their samples would fill the memory."""
@@ -104,6 +97,8 @@ class Recording(Stream):
             if len(kept) > MAX_SAMPLED:
                 kept, stride = kept[::2], 2 * stride
         self.times = {number: frame.time for number, frame in kept + last}
+        if len(self.times) > 1 and len(set(self.times.values())) == 1:  # A column such as `start_time` is no clock.
+            self.times = dict.fromkeys(self.times)
         return [frame for _, frame in kept]
 
 

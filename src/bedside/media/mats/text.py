@@ -7,42 +7,36 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, groupby, islice, takewhile
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 
 from bedside.core.errors import Rejected
 from bedside.media import times
-from bedside.media.mats.columns import Columns, NoNumbers
-from bedside.media.mats.values import Grid, agreed_grid, checked_grid, completed
+from bedside.media.mats.arrays import Grid, agreed_grid, completed
+from bedside.media.mats.columns import Columns
 from bedside.media.streams import Frame
 
 CUT_SHORT = "frame has missing rows"
-NO_GRID = "a text recording needs the source's `grid`"
 SEVERAL_SENSORS = "a frame holds several sensors; export one to each file, or give a `grid` that fits just one"
 _HEAD_LINES, _HEAD_CHARACTERS, _LONGEST_LINE = 2000, 1_000_000, 2_000_000
-_MOST_UNPARTED = 16
-"""Matrices held back while waiting for the line that parts them from the next."""
+_MOST_UNPARTED = 16  # Matrices held back while waiting for the line that parts them from the next.
 _FRAME = re.compile(r"\W*frame\b(?:\W{0,3}(?:no|nr|number)?\W{0,3}(\d+)|\W*$)", re.IGNORECASE)
 _SENSOR = re.compile(r"\W*(?:sensor|mat|pad)(?:\W{0,3}\d+\W*$|\W*$|[,;\t:=])", re.IGNORECASE)
 _GROUP = re.compile(r"\W*(?:sensel )?group\b", re.IGNORECASE)
 _START = re.compile(r"\W*(?:time\b|start)", re.IGNORECASE)
 _SETTING = re.compile(r"\W*(rows|cols|columns|seconds_per_frame)\W+(\d+(?:[.,]\d+)?)\W*$", re.IGNORECASE)
 
+# What ends a matrix: a line such as `Frame 12`, a column that counts, any other line, or only the number of its rows.
+_Parting = Literal["marker", "counter", "gap", "height"]
+
 
 class _Line(NamedTuple):
     text: str
     time: str | None
     """That a serial monitor has put before it."""
-
-
-@dataclass
-class _Matrix:
-    lines: list[_Line] = field(default_factory=list)
-    time: str | float | None = None
 
 
 def frames_in(file: IO[str], given: Grid | None, usual: Grid | None) -> Iterator[Frame]:
@@ -52,23 +46,20 @@ def frames_in(file: IO[str], given: Grid | None, usual: Grid | None) -> Iterator
         head.append(line)
         if (size := size + len(line.text)) > _HEAD_CHARACTERS:
             break
-    texts = [line.text for line in head]
+    texts, known = [line.text for line in _of_one_sensor(head, None)], given or usual
     # A table's own rows and columns, with a frame on each row, are not the mat's.
-    stated = [each for each in stated_grids(texts) if each[1] != math.prod(given or usual or (0, 0))]
-    if len(stated) > 1 and (given or usual) not in stated:
+    stated = [each for each in stated_grids(texts) if each[1] != math.prod(known or (0, 0))]
+    if len(stated) > 1 and known not in stated:
         raise Rejected(SEVERAL_SENSORS)
-    if not (grid := agreed_grid(stated[0], given) if len(stated) == 1 else given or usual):
-        raise Rejected(NO_GRID)
-    if not (own := [line.text for line in _of_one_sensor(head, grid, len(stated) > 1) if line.text]):
-        raise NoNumbers
-    columns = Columns.of(own, checked_grid(grid))
-    everything = _of_one_sensor(chain(head, lines), grid, len(stated) > 1)
-    if len(columns.sensors) > grid[1]:
-        return _one_a_line(everything, columns, grid)
+    if not (grid := stated[0] if len(stated) == 1 else known):
+        raise Rejected("a text recording needs the source's `grid`")
+    wanted = grid if len(stated) > 1 else None
+    own, lines = [line.text for line in _of_one_sensor(head, wanted)], _of_one_sensor(chain(head, lines), wanted)
+    columns = Columns(list(filter(None, own)), agreed_grid(grid, given))
+    if columns.is_frame_a_line:
+        return (_frame([line], None, columns) for line in lines if columns.holds_readings(line.text))
     period = next((seconds for name, seconds in _settings(texts) if name == "seconds_per_frame"), None)
-    if any(map(_FRAME.match, texts)):
-        return _marked(everything, columns, grid, period)
-    return _unmarked(everything, columns, grid, bool(columns.counter) or _is_parted(head, columns, grid[0]))
+    return _matrices(lines, columns, _parting(own, columns), period)
 
 
 def stated_grids(lines: Iterable[str]) -> list[Grid]:
@@ -85,13 +76,7 @@ def stated_start(lines: Iterable[str]) -> str | None:
 
 
 def _settings(lines: Iterable[str]) -> list[tuple[str, float]]:
-    """Those of a region of the mat are left out."""
-    found, in_group = [], False
-    for line in lines:
-        in_group = bool(_GROUP.match(line)) or (in_group and not _FRAME.match(line) and not _SENSOR.match(line))
-        if not in_group and (match := _SETTING.match(line)):
-            found.append((match[1].lower(), float(match[2].replace(",", "."))))
-    return found
+    return [(match[1].lower(), float(match[2].replace(",", "."))) for match in map(_SETTING.match, lines) if match]
 
 
 def _lines(file: IO[str]) -> Iterator[_Line]:
@@ -114,8 +99,8 @@ def _plain(line: str) -> str:
     return re.sub(r"\x1b\[[\d;]*m", "", line) if "\x1b" in line else line
 
 
-def _of_one_sensor(lines: Iterable[_Line], grid: Grid, has_others: bool) -> Iterator[_Line]:
-    """Without the readings of XSensor's regions, or of a sensor that states another grid."""
+def _of_one_sensor(lines: Iterable[_Line], grid: Grid | None) -> Iterator[_Line]:
+    """Without the readings of XSensor's regions, or of a sensor that states another `grid`."""
     is_wanted, has_begun = True, False
     for line in lines:
         if line.text[:1].isdigit():
@@ -124,90 +109,74 @@ def _of_one_sensor(lines: Iterable[_Line], grid: Grid, has_others: bool) -> Iter
             is_wanted = has_begun = True
         elif has_begun and _GROUP.match(line.text):
             is_wanted = False
-        elif has_others and (match := _SETTING.match(line.text)) and (initial := match[1][0].lower()) in "rc":
+        elif grid and (match := _SETTING.match(line.text)) and (initial := match[1][0].lower()) in "rc":
             is_wanted = is_wanted and match[2] == str(grid["rc".index(initial)])
         if is_wanted:
             yield line
 
 
-def _one_a_line(lines: Iterable[_Line], columns: Columns, grid: Grid) -> Iterator[Frame]:
-    return (_frame([line], None, columns, grid) for line in lines if columns.holds_readings(line.text))
+def _parting(head: list[str], columns: Columns) -> _Parting:
+    """A stray blank line inside a matrix parts nothing. Raises `Rejected` if the matrices are not of the grid."""
+    is_marked, height = any(map(_FRAME.match, head)), columns.grid[0]
+    if columns.counter and not is_marked:
+        return "counter"
+    blocks = groupby(head, lambda line: not _FRAME.match(line) if is_marked else columns.is_row(line))
+    sizes = [size for is_block, lines in blocks if is_block and (size := sum(map(columns.is_row, lines)))]
+    if height not in sizes:
+        is_steady = len(sizes) > 1 and sizes[0] == sizes[1]
+        if max(sizes, default=0) >= 2 * height if is_marked else is_steady and sizes[0] % height == 0:
+            raise Rejected(SEVERAL_SENSORS)
+        if len(sizes) > 2 and len(set(sizes[:-1])) == 1 and sizes[0] > 1:
+            raise Rejected(f"its matrices have {sizes[0]} rows, where `grid` needs {height}")
+    return "marker" if is_marked else "gap" if len(sizes) > 1 and height in sizes else "height"
 
 
-def _marked(lines: Iterable[_Line], columns: Columns, grid: Grid, period: float | None) -> Iterator[Frame]:
-    """Each frame follows a line that says so. Rows before the first are the end of one that was cut."""
-    matrix, first, holds_one, height = _Matrix(), None, False, grid[0]
-    for line in chain(lines, [_Line("frame", None)]):
-        if marker := _FRAME.match(line.text):
-            holds_one = holds_one or len(matrix.lines) == height
-            if len(matrix.lines) >= 2 * height and not holds_one:
-                raise Rejected(SEVERAL_SENSORS)
-            yield from _frames(matrix, columns, grid)
-            matrix = _Matrix(time=times.stamp_in(line.text) or line.time)
-            if period and marker[1] and matrix.time is None:
-                first = int(marker[1]) if first is None else first
-                matrix.time = round((int(marker[1]) - first) * period, 6)
-        elif _is_row(line, columns):
-            matrix.lines.append(line)
-        elif not matrix.lines:
-            matrix.time = times.stamp_in(line.text, matrix.time) or matrix.time
-
-
-def _unmarked(lines: Iterable[_Line], columns: Columns, grid: Grid, is_parted: bool) -> Iterator[Frame]:
-    """Where blank lines or a counter part the matrices, no frame reaches across. Otherwise only counting rows tells."""
-    sensors: set[str] = set()
-    matrix, has_begun, height = _Matrix(), False, grid[0]
+def _matrices(lines: Iterable[_Line], columns: Columns, parting: _Parting, period: float | None) -> Iterator[Frame]:
+    """No frame reaches across a parting. Its time stands in the lines above it, or follows from its number."""
+    rows: list[_Line] = []
+    time: str | float | None = None
+    first, has_begun, sensors, height = None, False, set[str](), columns.grid[0]
     for line in lines:
-        is_row = _is_row(line, columns)
-        if columns.counter and is_row and matrix.lines:
-            has_ended = columns.is_next_matrix(matrix.lines[-1].text, line.text)
-        elif is_parted and not columns.counter:
-            has_ended = bool(matrix.lines) and not is_row
-        else:
-            has_ended = len(matrix.lines) == height
-        if has_ended or len(matrix.lines) == _MOST_UNPARTED * height:
-            yield from _frames(matrix, columns, grid)
-            matrix, has_begun = _Matrix(), True
+        marker = _FRAME.match(line.text) if parting == "marker" else None
+        is_row = not marker and columns.is_row(line.text)
+        if rows and (
+            marker
+            or (parting == "counter" and is_row and columns.is_next_matrix(rows[-1].text, line.text))
+            or (parting == "gap" and not is_row)
+            or len(rows) == height * (1 if parting == "height" else _MOST_UNPARTED)
+        ):
+            yield from _frames(rows, time, columns)
+            rows, time, has_begun = [], None, True
         if is_row:
-            matrix.lines.append(line)
-        elif not matrix.lines:
-            if _SENSOR.match(line.text):
+            rows.append(line)
+        elif marker:
+            time = times.stamp_in(line.text) or line.time
+            if period and marker[1] and not time:
+                first = int(marker[1]) if first is None else first
+                time = round((int(marker[1]) - first) * period, 6)
+        elif not rows:
+            time = times.stamp_in(line.text, time) or time
+            if parting != "marker" and _SENSOR.match(line.text):
                 if has_begun and sensors and line.text not in sensors:
                     raise Rejected(SEVERAL_SENSORS)
                 sensors.add(line.text)
-            matrix.time = times.stamp_in(line.text, matrix.time) or matrix.time
-    if len(matrix.lines) % height and not is_parted:
+    if len(rows) % height and parting == "height":
         raise Rejected(f"the lines do not make whole frames of {height} rows; check `grid`")
-    yield from _frames(matrix, columns, grid)
+    yield from _frames(rows, time, columns)
 
 
-def _is_parted(head: list[_Line], columns: Columns, rows: int) -> bool:
-    """A stray blank line inside a matrix parts nothing."""
-    sizes = [len(list(run)) for is_row, run in groupby(head, lambda line: _is_row(line, columns)) if is_row]
-    if len(sizes) > 1 and rows not in sizes and sizes[0] == sizes[1] and sizes[0] % rows == 0:
-        raise Rejected(SEVERAL_SENSORS)
-    if len(sizes) > 2 and rows not in sizes and len(set(sizes[1:-1])) == 1 and sizes[1] > 1 and sizes[0] == sizes[1]:
-        raise Rejected(f"its matrices have {sizes[1]} rows, where `grid` needs {rows}")
-    return len(sizes) > 1 and rows in sizes
-
-
-def _is_row(line: _Line, columns: Columns) -> bool:
-    return columns.holds_readings(line.text) and not columns.is_short(line.text)
-
-
-def _frames(matrix: _Matrix, columns: Columns, grid: Grid) -> Iterator[Frame]:
+def _frames(rows: list[_Line], time: str | float | None, columns: Columns) -> Iterator[Frame]:
     """Whole matrices may have lost the parting between them. One and a bit cannot be told from a bit and one."""
-    step = len(matrix.lines) if len(matrix.lines) % grid[0] else grid[0]
-    for first in range(0, len(matrix.lines), step):
-        yield _frame(matrix.lines[first : first + step], None if first else matrix.time, columns, grid)
+    step = len(rows) if len(rows) % columns.grid[0] else columns.grid[0]
+    return (_frame(rows[at : at + step], None if at else time, columns) for at in range(0, len(rows), step))
 
 
-def _frame(lines: list[_Line], time: str | float | None, columns: Columns, grid: Grid) -> Frame:
+def _frame(lines: list[_Line], time: str | float | None, columns: Columns) -> Frame:
     time = columns.time(lines[0].text) or (lines[0].time if time is None else time)
-    if len(lines) * len(columns.sensors) != grid[0] * grid[1]:
-        return Frame.rejected(CUT_SHORT, time)
-    return Frame(partial(_read, lines, columns, grid), time, columns.time_unit)
+    return Frame(partial(_read, lines, columns), time, columns.unit)
 
 
-def _read(lines: list[_Line], columns: Columns, grid: Grid) -> np.ndarray:
-    return completed(np.concatenate([columns.readings(line.text) for line in lines]).reshape(grid))
+def _read(lines: list[_Line], columns: Columns) -> np.ndarray:
+    if not columns.is_frame_a_line and len(lines) != columns.grid[0]:
+        raise Rejected(CUT_SHORT)
+    return completed(np.concatenate([columns.readings(line.text) for line in lines]).reshape(columns.grid))

@@ -4,17 +4,18 @@ Its test set was never released, so its validation set is the test set here, as 
 """
 
 import io
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from bedside.core.errors import BedsideError, Rejected
 from bedside.core.parallel import progress
 from bedside.media import table
 from bedside.media.tree import Tree
+from bedside.readers.boxes import from_xywh
 from bedside.readers.columns import value_of
-from bedside.readers.entry import Box, Entry
+from bedside.readers.entry import Entry
 from bedside.readers.files import unlisted
 from bedside.readers.finder import Finder
 from bedside.readers.settings import Kind, Source
@@ -23,70 +24,52 @@ from bedside.readers.vocabulary import MODEL_LABELLED, NOT_AN_EXPRESSION
 KIND: Kind = "face-crops"
 _LABELS = ("neutral", "happiness", "sadness", "surprise", "fear", "disgust", "anger", "contempt")
 _ANNOTATION = r"annotations/\d+_exp\.npy"
-_PATH_COLUMNS = ("sub_directory_file_path", "subdirectory_filepath")
 _LIST = r"(training|validation|automatically_annotated)\.csv"
-_PUBLISHED_COLUMNS = (
-    _PATH_COLUMNS[0], "face_x", "face_y", "face_width", "face_height", "facial_landmarks", "expression", "valence",
-    "arousal",
-)  # fmt: skip
+_PATH_COLUMNS = ("sub_directory_file_path", "subdirectory_filepath")
+_BOX_COLUMNS = ("face_x", "face_y", "face_width", "face_height")
+_PUBLISHED_COLUMNS = (_PATH_COLUMNS[0], *_BOX_COLUMNS, "facial_landmarks", "expression", "valence", "arousal")
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tree.matches(_ANNOTATION) or _lists(tree))
+    return bool(tree.named(_ANNOTATION) or own_files(tree))
 
 
 def own_files(tree: Tree) -> list[str]:
-    return _lists(tree)
+    return [file for file in tree.named(_LIST) if any(_rows(tree, file))]
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    crops = tree.matches(r"images/(\d+)\.\w+") if tree.matches(_ANNOTATION) else []
-    for match in progress(crops, "reading annotations"):
+    found, finder = [], Finder(tree)
+    for match in progress(tree.matches(r"images/(\d+)\.\w+") if tree.named(_ANNOTATION) else [], "reading annotations"):
         folder = match.string[: match.start()]
-        yield _entry(match.string, _number(tree, f"{folder}annotations/{match[1]}_exp.npy"), folder)
-    if _lists(tree):
-        listed = list(_listed(tree))
-        yield from listed
-        yield from unlisted(tree, {entry.file for entry in listed} | {match.string for match in crops})
-
-
-def _listed(tree: Tree) -> Iterator[Entry]:
-    finder, files = Finder(tree), [match.string for match in tree.matches(_LIST)]
-    headers = [list(row.cells) for file in files for row in islice(table.rows(tree, file, _is_header), 1)]
-    for file in files:
-        origin, row = MODEL_LABELLED if "automatic" in file.lower() else None, None
-        for row in _rows(tree, file, [*headers, _PUBLISHED_COLUMNS]):
-            path, number = _path_and_number(row)
-            yield replace(_entry(finder.find(path, file), number, file), box=_box(row.cells), label_origin=origin)
-        if row is None:
+        found.append(_entry(match.string, _number(tree, f"{folder}annotations/{match[1]}_exp.npy"), folder))
+    for file in tree.named(_LIST) if (usable := own_files(tree)) else ():
+        if file not in usable:
             raise BedsideError(
                 f"AffectNet's {file.rpartition('/')[2]} has no rows, or other columns than the published ones. Use "
                 "the file as published, or give it a header with `subDirectory_filePath` and `expression`."
             )
+        origin = MODEL_LABELLED if "automatic" in file.lower() else None
+        for cells in (row.cells for row in _rows(tree, file)):
+            path = finder.find(next(cells[name] for name in _PATH_COLUMNS if name in cells), file)
+            entry = replace(_entry(path, value_of(cells["expression"]) or "", file), label_origin=origin)
+            box = from_xywh([cells.get(name) for name in _BOX_COLUMNS])
+            found.append(replace(entry, box=box) if all(map(math.isfinite, box)) else entry)
+    yield from found
+    yield from unlisted(tree, {entry.file for entry in found}) if usable else ()
 
 
-def _rows(tree: Tree, file: str, headers: Sequence[Sequence[str]]) -> Iterator[table.TableRow]:
-    """Copies of validation.csv come without a header, and then have the first of `headers` that fits."""
-    if table.columns(tree, file, _is_header):
+def _rows(tree: Tree, file: str) -> Iterator[table.TableRow]:
+    """Copies of validation.csv come without a header, and then have the published columns."""
+    if any(table.rows(tree, file, _is_header)):
         return table.rows(tree, file, _is_header)
-    for names in headers:
-        first = map(_path_and_number, islice(table.rows_without_header(tree, file, names), 1))
-        if any(re.match(r"\d+[/\\]", path) and number.isdecimal() for path, number in first):
-            return table.rows_without_header(tree, file, names)
-    return iter(())
-
-
-def _path_and_number(row: table.TableRow) -> tuple[str, str]:
-    path = next(row.cells[name] for name in _PATH_COLUMNS if name in row.cells)
-    return path, value_of(row.cells["expression"]) or ""
+    first = next(table.rows_without_header(tree, file, _PUBLISHED_COLUMNS), None)
+    is_published = first and re.match(r"\d+[/\\]", first.cells[_PATH_COLUMNS[0]])
+    return table.rows_without_header(tree, file, _PUBLISHED_COLUMNS) if is_published else iter(())
 
 
 def _is_header(names: set[str]) -> bool:
     return "expression" in names and not names.isdisjoint(_PATH_COLUMNS)
-
-
-def _lists(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(_LIST) if any(_rows(tree, match.string, [_PUBLISHED_COLUMNS]))]
 
 
 def _entry(file: str, number: str, listed_in: str) -> Entry:
@@ -103,11 +86,3 @@ def _number(tree: Tree, file: str) -> str:
         return str(int(np.load(io.BytesIO(tree.read(file)), allow_pickle=False).item()))
     except (Rejected, ValueError, EOFError):
         return ""
-
-
-def _box(cells: dict[str, str]) -> Box | None:
-    try:
-        left, top, width, height = (float(cells[f"face_{name}"]) for name in ("x", "y", "width", "height"))
-    except (KeyError, ValueError):
-        return None
-    return left, top, left + width, top + height

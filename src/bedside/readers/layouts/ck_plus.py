@@ -21,7 +21,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(r"S\d{3}_\d{3}_\d{8}_\w+\.txt")]
+    return tree.named(r"S\d{3}_\d{3}_\d{8}_\w+\.txt")
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:

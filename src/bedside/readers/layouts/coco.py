@@ -10,21 +10,13 @@ from typing import Any
 
 from bedside.core.errors import BedsideError
 from bedside.media.tree import Tree
-from bedside.readers.entry import Box, Entry
+from bedside.readers.boxes import LabelledBox, from_xywh, is_confidence, number_in, one_per_face, stated_size
+from bedside.readers.entry import Entry
 from bedside.readers.files import first_split, split_named, split_of, unlisted
 from bedside.readers.finder import Finder
-from bedside.readers.layouts.detections import (
-    LabelledBox,
-    class_name,
-    is_confidence,
-    number_in,
-    one_per_face,
-    stated_size,
-)
 from bedside.readers.settings import Kind, Source
 
 KIND: Kind = "photos"
-_OPENING_BYTES = 65_536
 
 
 def recognises(tree: Tree) -> bool:
@@ -32,7 +24,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [*_documents(tree), *(match.string for match in tree.matches(r"(captions|person_keypoints)_\w+\.json"))]
+    return [*_documents(tree), *tree.named(r"(captions|person_keypoints)_\w+\.json")]
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
@@ -53,31 +45,26 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
             "No COCO file lists a picture under `images`; a detector's results do not. Add the set's annotation file."
         )
     for said in mentions.values():
-        picture, faces = min(said, key=lambda mention: _distrust(mention[1]))
+        # A person's boxes come before a detector's, and any before none.
+        picture, faces = min(said, key=lambda one: (any(face.is_predicted for face in one[1]), not one[1]))
         split = first_split(one.official_split for one, _ in said)
         yield from one_per_face(replace(picture, official_split=split), faces)
     yield from unlisted(tree, mentions)
 
 
-def _distrust(faces: list[LabelledBox]) -> tuple[bool, bool]:
-    return any(face.is_predicted for face in faces), not faces
-
-
 def _documents(tree: Tree) -> Iterator[str]:
-    for match in tree.matches(r"(?!captions_|person_keypoints_)[^/]+\.json"):
-        with tree.open(match.string) as file:
-            if re.search(rb'"images"\s*:\s*\[|"category_id"\s*:', file.read(_OPENING_BYTES)):
-                yield match.string
+    files = tree.named(r"(?!captions_|person_keypoints_)[^/]+\.json")
+    return (file for file in files if re.search(r'"images"\s*:\s*\[|"category_id"\s*:', tree.head(file, 2**16)))
 
 
 def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[tuple[Entry, list[LabelledBox]]]:
-    names = {str(category["id"]): class_name(category["name"]) for category in document["categories"]}
+    names = {str(one["id"]): str(one["name"]) for one in document["categories"] if one["name"] is not None}
     faces = defaultdict(list)
     for one in document.get("annotations", ()):
         if number_in(one.get("iscrowd")) != 1:
             is_predicted = is_confidence(number_in(one.get("score", one.get("confidence"))))
             label = names.get(str(one["category_id"]))
-            faces[str(one["image_id"])].append(LabelledBox(label, _box(one.get("bbox")), is_predicted))
+            faces[str(one["image_id"])].append(LabelledBox(label, from_xywh(one.get("bbox")), is_predicted))
     stem, word = PurePosixPath(file).stem.lower(), _split_word(file)
     folder = next(filter(finder.has_folder, (stem.removeprefix("instances_"), word.lower())), None)
     for image in document["images"]:
@@ -94,11 +81,3 @@ def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[
 
 def _split_word(path: str) -> str:
     return next(filter(split_named, reversed(re.split(r"[/_. -]", path))), "")
-
-
-def _box(xywh: Any) -> Box:
-    try:
-        left, top, width, height = map(float, xywh)
-    except (TypeError, ValueError):
-        left = top = width = height = float("nan")
-    return left, top, left + width, top + height

@@ -18,6 +18,7 @@ _LABELS = dict(zip("0123456", ("anger", "disgust", "fear", "happiness", "sadness
 _SPLITS = {"training": "train", "publictest": "val", "privatetest": "test"}
 _SIDE = 48
 _DAMAGED = "image is damaged"
+_is_faces_header = {"emotion", "pixels"}.issubset
 
 
 def recognises(tree: Tree) -> bool:
@@ -31,7 +32,13 @@ def own_files(tree: Tree) -> list[str]:
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     for file in tables_with(tree, _is_faces_header)[:1]:
         faces = [(row.cells["emotion"], row.cells.get("usage", "")) for row in table.rows(tree, file, _is_faces_header)]
-        ballots = _ballots(tree, len(faces))
+        votes = tables_with(tree, is_votes_header)
+        ballots = list(table.rows(tree, votes[0], is_votes_header)) if votes else []
+        if ballots and len(ballots) != len(faces):
+            raise BedsideError(
+                f"FER+ votes join FER2013 by row order, but there are {len(ballots):,} rows of votes for "
+                f"{len(faces):,} faces. Use both files as published."
+            )
         for part, (number, usage) in enumerate(faces):
             label, split = _LABELS.get(number), _SPLITS.get(usage.lower())
             reason = None if label else "unknown label number"
@@ -41,22 +48,6 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 def parts(tree: Tree, file: str, source: Source) -> "list[np.ndarray | Rejected]":
     return [_face(row.cells["pixels"]) for row in table.rows(tree, file, _is_faces_header)]
-
-
-def _is_faces_header(names: set[str]) -> bool:
-    return {"emotion", "pixels"} <= names
-
-
-def _ballots(tree: Tree, faces: int) -> list[table.TableRow]:
-    ballots = [
-        row for file in tables_with(tree, is_votes_header)[:1] for row in table.rows(tree, file, is_votes_header)
-    ]
-    if ballots and len(ballots) != faces:
-        raise BedsideError(
-            f"FER+ votes join FER2013 by row order, but there are {len(ballots):,} rows of votes for {faces:,} faces. "
-            "Use both files as published."
-        )
-    return ballots
 
 
 def _face(levels: str) -> "np.ndarray | Rejected":

@@ -18,6 +18,7 @@ _EXPRESSIONS = ("anger", "contempt", "disgust", "fear", "happiness", "neutral", 
 _BALLOT = (*_EXPRESSIONS, "unknown", "nf")
 # By the `Usage` column or by the folder. The public test set is called validation there, but is the one reported on.
 _TEST_SETS = {"publictest": "public", "fer2013valid": "public", "privatetest": "private", "fer2013test": "private"}
+is_votes_header, _is_header = {*_BALLOT}.issubset, {*_BALLOT, "image_name"}.issubset
 
 
 def recognises(tree: Tree) -> bool:
@@ -25,16 +26,13 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [*tables_with(tree), *(match.string for match in tree.matches(r"FER2013\w+/label\.csv"))]
+    return [*tables_with(tree), *tree.named(r"FER2013\w+/label\.csv")]
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     if not (tables := tables_with(tree)):
         raise BedsideError("FER+'s votes are not here. Put fer2013new.csv beside the folders of pictures.")
-    pictures = defaultdict(list)
-    for file in media_files(tree):
-        pictures[_stem(file)].append(file)
-    if not pictures:
+    if not (pictures := {file: _stem(file) for file in media_files(tree)}):
         raise BedsideError(
             "FER+'s votes are here but its pictures are not. Give the folder or zip file that holds both "
             "fer2013new.csv and FER2013Train, or both fer2013new.csv and fer2013.csv."
@@ -42,16 +40,11 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     listed = defaultdict(list)
     for row in table.rows(tree, tables[0], _is_header):
         listed[_stem(row.cells["image_name"]) or f"line {row.line}"].append(row)
-    for name, rows in listed.items():
-        if name not in pictures:
-            yield Entry(tables[0], part=rows[0].line, reason=NO_PICTURE)
-    found = [_picture(file, listed.get(name, []), source) for name, files in pictures.items() for file in files]
+    for name in sorted(listed.keys() - pictures.values()):
+        yield Entry(tables[0], part=listed[name][0].line, reason=NO_PICTURE)
+    found = [_picture(file, listed[name], source) for file, name in pictures.items()]
     has_both = len({entry.attributes["test_set"] for entry in found if entry.attributes}) > 1
     yield from found if has_both else (replace(entry, attributes={}) for entry in found)
-
-
-def is_votes_header(names: set[str]) -> bool:
-    return set(_BALLOT) <= names
 
 
 def voted_on(entry: Entry, row: table.TableRow, source: Source) -> Entry:
@@ -77,22 +70,16 @@ def _picture(file: str, rows: list[table.TableRow], source: Source) -> Entry:
     places = [*file.split("/")[:-1], *(row.cells.get("usage", "") for row in rows)]
     words = [table.column_name(place).replace("_", "") for place in places]
     test_set = next((_TEST_SETS[word] for word in words if word in _TEST_SETS), None)
-    entry = Entry(file, official_split="test" if test_set else "train")
-    if test_set:  # So that each of two test sets gets a figure of its own.
-        entry = replace(entry, attributes={"test_set": test_set})
+    # So that each of two test sets gets a figure of its own.
+    split, attributes = ("test", {"test_set": test_set}) if test_set else ("train", {})
+    entry = Entry(file, official_split=split, attributes=attributes)
     first, *repeats = (voted_on(entry, row, source) for row in rows)
-    return (
-        first if all(first == other for other in repeats) else Entry(file, reason="listed twice with different votes")
-    )
-
-
-def _is_header(names: set[str]) -> bool:
-    return is_votes_header(names) and "image_name" in names
+    return first if repeats.count(first) == len(repeats) else Entry(file, reason="listed twice with different votes")
 
 
 def tables_with(tree: Tree, is_header: table.IsHeader = _is_header) -> list[str]:
     """The fullest first: Kaggle's archive also holds the training rows alone."""
-    found = [file for file in table.index_tables(tree) if table.columns(tree, file, is_header)]
+    found = [file for file in table.index_tables(tree) if any(table.rows(tree, file, is_header))]
     return sorted(found, key=lambda file: -(tree.size(file) or 0))
 
 

@@ -9,7 +9,7 @@ from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.files import container_of, media_files, split_named, split_of
 from bedside.readers.settings import Kind, Source
-from bedside.readers.subjects import subject_in
+from bedside.readers.subjects import names_subject, subject_in
 from bedside.readers.vocabulary import EXPRESSIONS, POSTURES, meaning
 
 KIND: Kind = "photos"
@@ -47,8 +47,7 @@ def _names(folder: str, subject: str | None) -> bool:
     """Such as `P01 Ann Berg`, which must never become a label. A bare number inside a name could be a class's own."""
     if subject is None or meaning(folder) in _CLASSES:
         return folder == subject
-    before = "^" if subject.isdecimal() else r"(?<![^\W_])"
-    return bool(re.search(rf"{before}{re.escape(subject)}(?![^\W_])", folder, re.IGNORECASE))
+    return names_subject(re.split(r"[\W_]", folder)[0] if subject.isdecimal() else folder, subject)
 
 
 def _class_level(paths: list[list[str]]) -> int:

@@ -20,7 +20,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(_SELF_REPORTS)]
+    return tree.named(_SELF_REPORTS)
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
@@ -35,8 +35,8 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 def _self_reports(tree: Tree) -> dict[str, dict[str, str]]:
     people = {}
-    for match in tree.matches(_SELF_REPORTS):
-        for row in table.rows(tree, match.string, {"face_id", "face_age", "face_gender", "face_eth"}.issubset):
+    for file in own_files(tree):
+        for row in table.rows(tree, file, {"face_id", "face_age", "face_gender", "face_eth"}.issubset):
             cells = row.cells
             told = {"age": age_band(cells["face_age"]), "gender": cells["face_gender"], "ethnicity": cells["face_eth"]}
             people[cells["face_id"].zfill(3)] = {key: value for key, value in told.items() if value not in ("", "NA")}

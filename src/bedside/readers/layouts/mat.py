@@ -20,14 +20,15 @@ _ROW_OF_NUMBERS = re.compile(r"""\d(?:["\t ,;|]{1,20}-?\d[\d.eE+-]{0,30}+){7}"""
 
 
 def recognises(tree: Tree) -> bool:
-    usual = _by_extension(tree)
+    usual = tree.named(_RECORDING)
     pictures = set(media_files(tree)) - set(usual)
     return len(usual) > 10 * len(pictures) and any(_holds_numbers(tree, file) for file in usual[:20])
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     files = recordings(tree)
-    if source.grid is None and not any(is_array(file) or _states_grid(tree, file) for file in files[:20]):
+    stated = (is_array(file) or stated_grids(_start(tree, file).splitlines()) for file in files[:20])
+    if source.grid is None and not any(stated):
         raise BedsideError(
             "A text recording does not say how its sensors are laid out. Give the mat's rows and columns: "
             "`--grid 64x32` on the command line, or `grid: [64, 32]` under the source in params.yaml."
@@ -41,26 +42,17 @@ def parts(tree: Tree, file: str, source: Source) -> Recording:
 
 def recordings(tree: Tree) -> list[str]:
     """Those with a usual extension, and any other file that turns out to hold rows of numbers."""
-    usual = set(_by_extension(tree))
+    usual = set(tree.named(_RECORDING))
     others = (file for file in media_files(tree) if file not in usual and not is_picture_or_video(file))
     return sorted([*usual, *(file for file in others if _holds_numbers(tree, file))])
-
-
-def _by_extension(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(_RECORDING)]
 
 
 def _holds_numbers(tree: Tree, file: str) -> bool:
     return is_array(file) or bool(_ROW_OF_NUMBERS.search(_start(tree, file)))
 
 
-def _states_grid(tree: Tree, file: str) -> bool:
-    return bool(stated_grids(_start(tree, file).splitlines()))
-
-
 def _start(tree: Tree, file: str) -> str:
     try:
-        with tree.open(file) as opened:
-            return opened.read(200_000).decode(tree.encoding, "replace")
+        return tree.head(file, 200_000)
     except Rejected:
         return ""

@@ -20,7 +20,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(rf"{_LISTING}|(train|test)_\d+_\w+\.txt|distribution_\w+\.txt")]
+    return tree.named(rf"{_LISTING}|(train|test)_\d+_\w+\.txt|distribution_\w+\.txt")
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:

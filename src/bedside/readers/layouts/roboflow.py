@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from bedside.media import table
 from bedside.media.tree import Tree
+from bedside.readers.boxes import DAMAGED, EDGES, faces_together, with_box
 from bedside.readers.columns import has_column, value_of
 from bedside.readers.entry import Entry
 from bedside.readers.files import split_of, unlisted
 from bedside.readers.finder import Finder
-from bedside.readers.layouts.box_rows import EDGES, faces_together, with_box
-from bedside.readers.layouts.detections import DAMAGED
 from bedside.readers.settings import Kind, Source
 
 KIND: Kind = "photos"
@@ -22,7 +21,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [match.string for match in tree.matches(r"_(classes|annotations)\.csv")]
+    return tree.named(r"_(classes|annotations)\.csv")
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
@@ -37,16 +36,11 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 
 def _rows(tree: Tree) -> Iterator[tuple[str, dict[str, str]]]:
-    for match in tree.matches(r"_classes\.csv"):
-        yield from ((match.string, row.cells) for row in table.rows(tree, match.string, _has_filename))
-    for match in tree.matches(r"_annotations\.csv"):
-        if not table.columns(tree, match.string, lambda names: has_column(names, "path")):
-            rows = table.rows_without_header(tree, match.string, _RETINANET_COLUMNS)
-            yield from ((match.string, row.cells) for row in rows)
-
-
-def _has_filename(names: set[str]) -> bool:
-    return "filename" in names and len(names) > 1
+    for file in tree.named(r"_classes\.csv"):
+        yield from ((file, row.cells) for row in table.rows(tree, file, lambda names: names > {"filename"}))
+    for file in tree.named(r"_annotations\.csv"):
+        if not any(table.rows(tree, file, lambda names: has_column(names, "path"))):
+            yield from ((file, row.cells) for row in table.rows_without_header(tree, file, _RETINANET_COLUMNS))
 
 
 def _ticked(entry: Entry, cells: dict[str, str]) -> Entry:
@@ -55,6 +49,4 @@ def _ticked(entry: Entry, cells: dict[str, str]) -> Entry:
     if not set(marks.values()) <= {"0", "1", None}:
         return replace(entry, reason=DAMAGED)
     labels = [name for name, mark in marks.items() if mark == "1"]
-    return (
-        replace(entry, reason="has several labels") if labels[1:] else replace(entry, label=min(labels, default=None))
-    )
+    return replace(entry, reason="has several labels") if labels[1:] else replace(entry, label="".join(labels) or None)

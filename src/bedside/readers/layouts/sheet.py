@@ -1,34 +1,32 @@
 """A CSV file or spreadsheet with a row for each file: its path, and its label, subject and attributes."""
 
+import cmath
+import json
+import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import Any
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.media import table
 from bedside.media.tree import Tree
+from bedside.readers import columns
+from bedside.readers.boxes import faces_together, with_box
 from bedside.readers.column_shapes import is_answer
-from bedside.readers.columns import (
-    ATTRIBUTES,
-    COLUMNS,
-    CONSENT_COLUMNS,
-    NO_HEADER,
-    has_column,
-    is_model_labelled,
-    value_of,
-)
-from bedside.readers.entry import Entry
+from bedside.readers.columns import COLUMNS, has_column, value_of
+from bedside.readers.entry import Box, Entry
 from bedside.readers.files import NEVER_A_LIST, container_of, split_in_name, split_named, split_of, unlisted
-from bedside.readers.finder import Finder, claim_of
+from bedside.readers.finder import Claim, Finder
 from bedside.readers.layouts import folders
-from bedside.readers.layouts.box_rows import faces_together, with_box
-from bedside.readers.layouts.label_cells import labels_in
 from bedside.readers.settings import Kind, Source
 from bedside.readers.vocabulary import MODEL_LABELLED, age_band, names_a_class, tidy
 
 KIND: Kind = "photos"
 _ROWS_TO_JUDGE_BY = 20
+_STRUCTURED = re.compile(r"""\{|\[\s*[]\[{"']""")
 
 
 def recognises(tree: Tree) -> bool:
@@ -36,9 +34,8 @@ def recognises(tree: Tree) -> bool:
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    lists = tables(tree)
-    if not lists:
-        raise BedsideError(NO_HEADER)
+    if not (lists := tables(tree)):
+        raise BedsideError(columns.NO_HEADER)
     finder = Finder(tree)
     listed = [entry for file in lists for entry in _listed(tree, file, source, finder)]
     files = sorted({entry.file for entry in listed})
@@ -52,7 +49,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 
 def is_header(names: set[str]) -> bool:
-    return has_column(names, "path") and has_column(names, "label", "subject", *CONSENT_COLUMNS)
+    return has_column(names, "path") and has_column(names, "label", "subject", *columns.CONSENT_COLUMNS)
 
 
 def tables(tree: Tree) -> list[str]:
@@ -78,8 +75,8 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
     asked = [table.column_name(name) for name in source.attributes]
     rows, roles = list(table.rows(tree, file, is_header)), table.roles_in(COLUMNS)
     by_role = [{role: row.cells[name] for role, name in roles(row).items()} for row in rows]
-    paths = finder.find_all(list(map(claim_of, by_role)), file)
-    for row, cells, path in zip(rows, by_role, paths, strict=True):
+    claims = [Claim(cells["path"], tidy(value_of(cells.get("subject"))), cells.get("label", "")) for cells in by_role]
+    for row, cells, path in zip(rows, by_role, finder.find_all(claims, file), strict=True):
         if missing := [name for name in asked if name not in row.cells]:
             raise BedsideError(f"attributes: the table has no column '{missing[0]}'. {suggest(missing[0], row.cells)}")
         if not (cells.get("label") or cells.get("subject") or "." in cells["path"] or tree.size(path)):
@@ -94,7 +91,7 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             official_split=_split(cells.get("split"), file, path, row.line),
             attributes=attributes_of(row.cells, asked),
             licence=cells.get("licence"),
-            label_origin=MODEL_LABELLED if is_model_labelled(cells) else None,
+            label_origin=MODEL_LABELLED if columns.is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
         for label, box in labels_in(cells.get("label"), row.line):
@@ -114,6 +111,40 @@ def _split(written: str | None, file: str, path: str, line: int) -> str | None:
 
 
 def attributes_of(cells: dict[str, str], asked: list[str]) -> dict[str, str]:
-    values = {name: tidy(value_of(cells.get(name))) or "" for name in (*ATTRIBUTES, *asked)}
+    values = {name: tidy(value_of(cells.get(name))) or "" for name in (*columns.ATTRIBUTES, *asked)}
     values["age"] = age_band(values["age"])
     return {name: value for name, value in values.items() if value}
+
+
+def labels_in(cell: str | None, line: int) -> list[tuple[str | None, Box | None]]:
+    """A cell's class, or the choices and boxes in Label Studio's JSON. A cell with none gives one pair of Nones."""
+    if not (cell and _STRUCTURED.match(cell)):
+        return [(value_of(cell), None)]
+    try:
+        parsed = json.loads(cell)
+        answers = parsed if isinstance(parsed, list) else [parsed]
+        return [pair for answer in answers for pair in _labels(answer)] or [(None, None)]
+    except (ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError):
+        raise BedsideError(
+            f"Line {line} of the table: the label is a list or JSON, and not Label Studio's choices or rectangles. "
+            "Write the name of one class in each cell."
+        ) from None
+
+
+def _labels(answer: Any) -> Iterator[tuple[str, Box | None]]:
+    if isinstance(answer, str):
+        yield answer, None
+    elif "choices" in answer:
+        yield from ((choice.strip(), None) for choice in answer["choices"])
+    else:
+        yield from ((label.strip(), _box(answer)) for label in answer["rectanglelabels"])
+
+
+def _box(rectangle: dict[str, Any]) -> Box:
+    """Upright, around a rectangle that is turned clockwise about its first corner, from per cent to shares."""
+    x, y, width, height = (float(rectangle[key]) / 100 for key in ("x", "y", "width", "height"))
+    turn = cmath.rect(1, math.radians(rectangle.get("rotation") or 0))
+    aspect = rectangle["original_width"] / rectangle["original_height"] if turn != 1 else 1
+    corners = [complex(across * aspect, down) * turn for across in (0, width) for down in (0, height)]
+    xs, ys = [x + corner.real / aspect for corner in corners], [y + corner.imag for corner in corners]
+    return min(xs), min(ys), max(xs), max(ys)

@@ -81,24 +81,16 @@ class Frozen(BaseModel):
     def save(self, folder: Path) -> None:
         write_text(folder / FILE_NAME, self.model_dump_json(indent=1))
 
+    def damaged(self, folder: Path) -> list[str]:
+        """The addresses whose copy on disk is gone or altered. Only files touched since the record are hashed."""
 
-def damaged_copies(folder: Path) -> list[str]:
-    """The addresses whose copy on disk is gone or altered. Only files touched since the record are hashed."""
-    frozen, damaged = Frozen.load(folder), []
-    for result in frozen.wanted:
-        copy = frozen.copies.get(result.url)
-        if copy and copy.file and not copy.reason:
-            path = folder / copy.file
-            if (
-                not path.is_file()
-                or path.stat().st_size != copy.size
-                or (
-                    path.stat().st_mtime_ns >= (folder / FILE_NAME).stat().st_mtime_ns
-                    and file_digest(path) != copy.sha256
-                )
-            ):
-                damaged.append(result.url)
-    return damaged
+        def is_sound(path: Path, copy: Copy) -> bool:
+            if not path.is_file() or path.stat().st_size != copy.size:
+                return False
+            return path.stat().st_mtime_ns < (folder / FILE_NAME).stat().st_mtime_ns or file_digest(path) == copy.sha256
+
+        copies = {hit.url: self.copies.get(hit.url, Copy()) for hit in self.wanted}
+        return [url for url, one in copies.items() if one.file and not (one.reason or is_sound(folder / one.file, one))]
 
 
 def recognises(tree: Tree) -> bool:

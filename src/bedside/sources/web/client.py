@@ -1,40 +1,54 @@
-"""HTTP that is polite to hosts and bounded in time and size."""
+"""HTTP that is polite to hosts, bounded in time and size, and never reaches into the local network."""
 
+import ipaddress
 import re
+import socket
 import threading
 import time
+from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
+from typing import NamedTuple
 
 import httpx
 from protego import Protego
 
 from bedside.readers.settings import Web
-from bedside.sources.web.addresses import (
-    BadRequest,
-    Busy,
-    Disallowed,
-    NotFound,
-    Refused,
-    Unavailable,
-    checked_addresses,
-    web_address,
-)
 
 AGENT = "Bedside"
 _ATTEMPTS = 3
 _MAX_FAILURES_IN_A_ROW = 5
 _MAX_REDIRECTS = 5
 _MAX_WAIT_SECONDS = 120
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex", "none"}
 # Directives that take a value after a colon, which would otherwise read as a robot's name.
 _VALUED = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 
 
-@dataclass(frozen=True)
-class Reply:
+class Refused(Exception):
+    """An address gave nothing usable. The text is its row's reason."""
+
+
+class Disallowed(Refused):
+    """By a limit in the params, which the user may lift."""
+
+
+class NotFound(Refused):
+    """The host says that it has no such file, or that the address is wrong."""
+
+
+class Unavailable(Refused):
+    """It may work later."""
+
+
+class Busy(Unavailable):
+    """The host has asked us to come back later."""
+
+
+class Reply(NamedTuple):
     status: int
     headers: httpx.Headers
     body: bytes
@@ -43,14 +57,14 @@ class Reply:
 @dataclass
 class _Host:
     gap_seconds: float
+    transport: httpx.HTTPTransport
+    """One for each host, because requests name an IP address, and a connection is verified for one name."""
     free_at: float = 0
     failures_in_a_row: int = 0
     is_busy: bool = False
     turn: threading.Lock = field(default_factory=threading.Lock)
     robots_turn: threading.Lock = field(default_factory=threading.Lock)
     robots: dict[tuple[str, int | None], Protego | Refused] = field(default_factory=dict)
-    # One for each host, because requests name an IP address, and a connection is verified for one name.
-    transport: httpx.HTTPTransport | None = None
 
 
 class Client:
@@ -70,27 +84,23 @@ class Client:
 
     def close(self) -> None:
         for host in self._hosts.values():
-            if host.transport:
-                host.transport.close()
+            host.transport.close()
 
     def slow_down(self, url: httpx.URL, gap_seconds: float) -> None:
         host = self._host(url)
         host.gap_seconds = max(host.gap_seconds, gap_seconds)
 
-    def get(self, url: httpx.URL) -> Reply:
-        """For a service's API, which its terms govern and robots.txt does not."""
-        return self._follow(url, as_crawler=False)
-
     def crawl(self, url: httpx.URL) -> Reply:
         """A file that its site lets robots take. Raises `Refused`."""
-        reply = self._follow(url, as_crawler=True)
+        reply = self.get(url, as_crawler=True)
         if reply.status in (404, 410):
             raise NotFound("not found")
         if reply.status != 200:
-            raise (BadRequest if reply.status == 400 else Refused)(f"HTTP {reply.status}")
+            raise (NotFound if reply.status == 400 else Refused)(f"HTTP {reply.status}")
         return reply
 
-    def _follow(self, url: httpx.URL, *, as_crawler: bool) -> Reply:
+    def get(self, url: httpx.URL, *, as_crawler: bool = False) -> Reply:
+        """A service's API is governed by its terms and not by robots.txt, so it is not asked `as_crawler`."""
         for _ in range(1 + _MAX_REDIRECTS):
             if as_crawler and not self._robots(url).can_fetch(str(url), AGENT):
                 raise Refused("robots.txt disallows it")
@@ -148,7 +158,6 @@ class Client:
         raise failure
 
     def _send(self, host: _Host, url: httpx.URL) -> Reply:
-        host.transport = host.transport or httpx.HTTPTransport(verify=self._tls)
         timeout = httpx.Timeout(self._web.timeout_seconds, connect=min(10, self._web.timeout_seconds))
         headers = {"Host": url.netloc.decode(), "User-Agent": self._agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
         settings = {"sni_hostname": url.raw_host.decode(), "timeout": timeout.as_dict()}
@@ -184,7 +193,41 @@ class Client:
         return bytes(body)
 
     def _host(self, url: httpx.URL) -> _Host:
-        return self._hosts.setdefault(url.raw_host.decode(), _Host(1 / self._web.requests_per_second))
+        new = _Host(1 / self._web.requests_per_second, httpx.HTTPTransport(verify=self._tls))
+        return self._hosts.setdefault(url.raw_host.decode(), new)
+
+
+def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = base.join(text) if base else httpx.URL(text)
+    except (httpx.InvalidURL, ValueError):
+        raise Refused("not a web address") from None
+    if url.scheme not in ("http", "https") or not url.raw_host or not 0 <= (url.port or 0) < 2**16:
+        raise Refused("not a web address")
+    return url
+
+
+def checked_addresses(url: httpx.URL, allowed_hosts: Collection[str]) -> list[str]:
+    """The IP addresses to connect to. Using these, and not the name, stops a second look-up from giving others."""
+    host = url.raw_host.decode()
+    try:
+        found = [str(info[4][0]) for info in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError):
+        raise Unavailable("host not found") from None
+    allowed = {name.lower() for name in allowed_hosts}
+    if allowed.isdisjoint({host, url.netloc.decode()}) and not all(map(is_public, found)):
+        raise Disallowed("private address, not in allow_hosts")
+    return list(dict.fromkeys(found))
+
+
+def is_public(text: str) -> bool:
+    address = ipaddress.ip_address(text)
+    if isinstance(address, ipaddress.IPv6Address):
+        if address.is_site_local:
+            return False
+        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
 def opts_out(headers: list[str]) -> bool:

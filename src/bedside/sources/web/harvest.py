@@ -18,29 +18,25 @@ from bedside.core.parallel import progress
 from bedside.core.tables import write_csv
 from bedside.core.workspace import Workspace
 from bedside.media.images import decode
-from bedside.readers.layouts.web import LISTED, Copy, Frozen, SearchHit, WebSearch, damaged_copies
+from bedside.readers.layouts.web import LISTED, Copy, Frozen, SearchHit, WebSearch
 from bedside.readers.settings import Source, Web
 from bedside.readers.vocabulary import LICENCE_REFUSED
 from bedside.sources.origin import web_folder
-from bedside.sources.web.addresses import BadRequest, Busy, Disallowed, NotFound, Refused, Unavailable, web_address
-from bedside.sources.web.client import Client, Reply
-from bedside.sources.web.services import SERVICES, read_urls
-from bedside.sources.web.thumbnails import thumbnail_of
+from bedside.sources.web.client import Busy, Client, Disallowed, NotFound, Refused, Reply, Unavailable, web_address
+from bedside.sources.web.services import SERVICES, read_urls, thumbnail_of
 
-CHANGED = "changed on the web"
-VANISHED = "vanished from the web"
 _THREADS = 8
 # Searches return many dead links, which must not keep `collect` stale for ever.
 _MAX_FAILED_RUNS = 3
 _SAVE_EVERY_SECONDS = 5
 _CREDITS = ("file", "title", "author", "licence", "licence_url", "page", "url", "retrieved", "found_by", "sha256")
-_Outcome = tuple[Copy, Exception | None]
 
 
 def harvest(workspace: Workspace, name: str, source: Source) -> None:
     web, folder = source.web, web_folder(workspace, name)
     assert web
-    frozen, damaged = Frozen.load(folder), set(damaged_copies(folder))
+    frozen = Frozen.load(folder)
+    damaged = set(frozen.damaged(folder))
     results = read_urls(workspace.root / web.urls, source) if web.urls else []
     with closing(Client(web)) as client:
         for service in SERVICES:
@@ -48,16 +44,16 @@ def harvest(workspace: Workspace, name: str, source: Source) -> None:
                 results += _search(client, web, frozen, service, keyword)
                 frozen.save(folder)
         _choose(frozen, results, web)
-        due = [one for one in frozen.wanted if one.url in damaged or _is_due(frozen.copies.get(one.url), web)]
-        waiting = _download_all(client, web, frozen, folder, due, damaged)
-    _write_attribution(frozen, folder)
+        waiting = _download_all(client, web, frozen, folder, damaged)
+    credits = [hit.model_dump() | frozen.copies[hit.url].model_dump() for hit in frozen.wanted]
+    kept = [row | {"url": row["thumbnail"] or row["url"]} for row in credits if not row["reason"]]
+    write_csv(folder / "attribution.csv", _CREDITS, kept)
+    lost = Counter([*(row["reason"] for row in credits if row["reason"]), *frozen.refused.values()])
+    for reason, count in sorted(lost.items()):
+        print(f"{name}: {count} left out: {reason}", file=sys.stderr)
     if waiting:
         frozen.unfinished_runs += 1
         frozen.save(folder)
-    lost = Counter(copy.reason for one in frozen.wanted if (copy := frozen.copies[one.url]).reason)
-    for reason, count in sorted((lost + Counter(frozen.refused.values())).items()):
-        print(f"{name}: {count} left out: {reason}", file=sys.stderr)
-    if waiting:
         print(f"{name}: the next run tries {waiting} download(s) again.", file=sys.stderr)
 
 
@@ -96,24 +92,19 @@ def _choose(frozen: Frozen, results: list[SearchHit], web: Web) -> None:
         )
 
 
-def _is_due(copy: Copy | None, web: Web) -> bool:
-    return copy is None or copy.retry or copy.refresh != web.refresh
-
-
-def _download_all(
-    client: Client, web: Web, frozen: Frozen, folder: Path, due: list[SearchHit], damaged: set[str]
-) -> int:
-    """Returns how many are worth another run."""
+def _download_all(client: Client, web: Web, frozen: Frozen, folder: Path, damaged: set[str]) -> int:
+    """Those that are new, damaged, worth a retry or from before a refresh. Returns how many are worth another run."""
     pool, saved_at, waiting = ThreadPoolExecutor(_THREADS), time.monotonic(), 0
     try:
-        jobs = {
-            pool.submit(_download, client, one, frozen.copies.get(one.url, Copy()), folder, one.url in damaged): one.url
-            for one in due
-        }
+        jobs = {}
+        for hit in frozen.wanted:
+            copy = frozen.copies.get(hit.url, Copy(retry=True))
+            if hit.url in damaged or copy.retry or copy.refresh != web.refresh:
+                jobs[pool.submit(_download, client, hit, copy, folder, hit.url in damaged)] = hit.url
         for job in progress(as_completed(jobs), "downloading", len(jobs)):
-            copy, failure = job.result()
+            copy, may_work_later = job.result()
             frozen.copies[jobs[job]] = copy.model_copy(update={"refresh": web.refresh})
-            waiting += isinstance(failure, Unavailable) and copy.failed_runs < _MAX_FAILED_RUNS
+            waiting += may_work_later and copy.failed_runs < _MAX_FAILED_RUNS
             if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
                 frozen.save(folder)
                 saved_at = time.monotonic()
@@ -124,35 +115,27 @@ def _download_all(
     return waiting
 
 
-def _download(client: Client, result: SearchHit, earlier: Copy, folder: Path, is_damaged: bool) -> _Outcome:
+def _download(client: Client, hit: SearchHit, earlier: Copy, folder: Path, is_damaged: bool) -> tuple[Copy, bool]:
+    """What came of it, and whether it failed in a way that may pass."""
     try:
-        reply, thumbnail = _fetch(client, result, earlier)
-        sha256 = hashlib.sha256(reply.body).hexdigest()
-        if earlier.sha256 not in (None, sha256):
-            raise Refused(CHANGED)
+        reply, thumbnail = _fetch(client, hit, earlier)
+        if earlier.sha256 not in (None, sha256 := hashlib.sha256(reply.body).hexdigest()):
+            raise Refused("changed on the web")
         decode(reply.body, min_side=1)
+    except Unavailable as error:  # A sound copy outlives a host's bad day.
+        reason = earlier.reason if earlier.file and not is_damaged else str(error)
+        failed_runs = 0 if isinstance(error, Busy) else earlier.failed_runs + 1
+        return earlier.model_copy(update={"reason": reason, "retry": True, "failed_runs": failed_runs}), True
     except (Refused, Rejected) as error:
-        return _after(error, earlier, is_damaged), error
+        reason = "vanished from the web" if earlier.file and isinstance(error, NotFound) else str(error)
+        retry = isinstance(error, Disallowed)
+        return earlier.model_copy(update={"reason": reason, "retry": retry, "failed_runs": 0}), False
     kind = reply.headers.get("content-type", "").partition(";")[0]
-    file = (
-        earlier.file
-        or f"images/{_stem(result.url)}{(kind.startswith('image/') and mimetypes.guess_extension(kind)) or '.jpg'}"
-    )
-    with whole(folder / file) as draft:
+    suffix = (kind.startswith("image/") and mimetypes.guess_extension(kind)) or ".jpg"
+    with whole(folder / (file := earlier.file or f"images/{_stem(hit.url)}{suffix}")) as draft:
         draft.write_bytes(reply.body)
     retrieved = earlier.retrieved or datetime.now(UTC).date().isoformat()
-    return Copy(file=file, thumbnail=thumbnail, sha256=sha256, size=len(reply.body), retrieved=retrieved), None
-
-
-def _after(failure: Exception, earlier: Copy, is_damaged: bool) -> Copy:
-    reason: str | None = VANISHED if earlier.file and isinstance(failure, NotFound) else str(failure)
-    failed_runs = 0
-    if isinstance(failure, Unavailable):
-        failed_runs = 0 if isinstance(failure, Busy) else earlier.failed_runs + 1
-        if earlier.file and not is_damaged:  # A sound copy outlives a host's bad day.
-            reason = earlier.reason
-    retry = isinstance(failure, Unavailable | Disallowed)
-    return earlier.model_copy(update={"reason": reason, "retry": retry, "failed_runs": failed_runs})
+    return Copy(file=file, thumbnail=thumbnail, sha256=sha256, size=len(reply.body), retrieved=retrieved), False
 
 
 def _fetch(client: Client, result: SearchHit, earlier: Copy) -> tuple[Reply, str | None]:
@@ -160,16 +143,10 @@ def _fetch(client: Client, result: SearchHit, earlier: Copy) -> tuple[Reply, str
     if earlier.sha256:
         return client.crawl(web_address(earlier.thumbnail or result.url)), earlier.thumbnail
     if result.found_by != LISTED and (thumbnail := thumbnail_of(result.url, result.width)):
-        with suppress(NotFound, BadRequest):  # Wikimedia's answers for one that it does not make.
+        with suppress(NotFound):  # Wikimedia's answer for one that it does not make.
             return client.crawl(web_address(thumbnail)), thumbnail
     return client.crawl(web_address(result.url)), None
 
 
 def _stem(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:20]
-
-
-def _write_attribution(frozen: Frozen, folder: Path) -> None:
-    credits = [result.model_dump() | frozen.copies[result.url].model_dump() for result in frozen.wanted]
-    rows = [row | {"url": row["thumbnail"] or row["url"]} for row in credits if not row["reason"]]
-    write_csv(folder / "attribution.csv", _CREDITS, rows)

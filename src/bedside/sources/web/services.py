@@ -1,7 +1,9 @@
 """Where addresses come from: keyword search on Wikimedia Commons and Openverse, or a user's own list."""
 
 import json
+import re
 from collections.abc import Iterator
+from html.parser import HTMLParser
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,7 @@ from bedside.media import table
 from bedside.media.tree import Tree
 from bedside.readers.layouts.web import LISTED, SearchHit
 from bedside.readers.settings import Source, Web
-from bedside.sources.web.addresses import Refused, web_address
-from bedside.sources.web.client import Client
-from bedside.sources.web.markup import visible_text
-from bedside.sources.web.thumbnails import WIDTHS
+from bedside.sources.web.client import Client, Refused, web_address
 
 # The most files for which MediaWiki scales thumbnails in one request.
 _COMMONS_PAGE_SIZE = 50
@@ -25,7 +24,20 @@ _COMMONS_MAX_PAGES = 10_000 // _COMMONS_PAGE_SIZE
 _OPENVERSE_PAGE_SIZE = 20
 _OPENVERSE_MAX_PAGES = 12
 _OPENVERSE_SLOWER = 3
-
+# https://www.mediawiki.org/wiki/Common_thumbnail_sizes. The narrower ones would leave too little of a face.
+_WIDTHS = (250, 330, 500, 960, 1280)
+_ORIGINAL = re.compile(
+    r"(?P<wiki>https?://[^/]+/wikipedia/[\w-]+)/(?P<folder>[0-9a-f]/[0-9a-f]{2})/"
+    r"(?P<file>[^/?#]+\.(?P<type>\w+))(\?.*)?"
+)
+_THUMBNAILS = {
+    **dict.fromkeys(("jpg", "jpeg", "png", "gif"), "{width}px-{file}"),
+    **dict.fromkeys(("tif", "tiff"), "lossy-page1-{width}px-{file}.jpg"),
+    "webp": "{width}px-{file}.png",
+}
+_EMPTY_ELEMENTS = frozenset(["area", "br", "col", "hr", "img", "input", "link", "meta", "source", "wbr"])
+_BLOCKS = frozenset(["br", "dd", "div", "dt", "hr", "li", "p", "td", "th"])
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _COLUMNS = {"url": ("image_url", "link"), "licence": ("license",), "author": ("creator",), "page": (), "title": ()}
 
 
@@ -41,7 +53,7 @@ def commons(client: Client, web: Web, keyword: str) -> Iterator[SearchHit]:
         "gsrlimit": _COMMONS_PAGE_SIZE,
         "prop": "imageinfo",
         "iiprop": "url|size|extmetadata",
-        "iiurlwidth": max(WIDTHS),
+        "iiurlwidth": max(_WIDTHS),
         "iiextmetadatafilter": "LicenseShortName|LicenseUrl|Artist|Attribution",
     }
     onward: dict[str, Any] | None = {}
@@ -52,7 +64,7 @@ def commons(client: Client, web: Web, keyword: str) -> Iterator[SearchHit]:
         for page in sorted(answer.get("query", {}).get("pages", ()), key=lambda page: page.get("index", 0)):
             for info in page.get("imageinfo", ())[:1]:
                 stated = info.get("extmetadata") or {}
-                facts = {name: visible_text(str(fact["value"])) for name, fact in stated.items()}
+                facts = {name: PageText(str(fact["value"])).text for name, fact in stated.items()}
                 yield SearchHit(
                     url=info.get("thumburl") or info["url"],
                     width=info.get("width"),
@@ -112,3 +124,43 @@ def _ask(client: Client, endpoint: str, query: dict[str, Any]) -> Any:
     if reply.status != 200:
         raise Refused(f"HTTP {reply.status}")
     return json.loads(reply.body)
+
+
+def thumbnail_of(url: str, original_width: int | None) -> str | None:
+    """Wikimedia throttles robots that take originals. This is its widest copy of one, which is always narrower."""
+    found = _ORIGINAL.fullmatch(url)
+    widths = [width for width in _WIDTHS if not original_width or width < original_width]
+    if not (found and widths and (name := _THUMBNAILS.get(found["type"].lower()))):
+        return None
+    file = found["file"]
+    return f"{found['wiki']}/thumb/{found['folder']}/{file}/{name.format(width=max(widths), file=file)}"
+
+
+class PageText(HTMLParser):
+    """What a reader sees of some HTML. Commons' templates repeat an author's name in a hidden element."""
+
+    def __init__(self, markup: str) -> None:
+        super().__init__()
+        self.text, self._hidden = "", list[str]()  # The open elements, from the outermost hidden one inwards.
+        self.feed(markup)
+        self.close()
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = dict(attrs)
+        hides = tag in ("script", "style") or "hidden" in given or _HIDING_STYLE.search(given.get("style") or "")
+        if (self._hidden or hides) and tag not in _EMPTY_ELEMENTS:
+            self._hidden.append(tag)
+        elif tag in _BLOCKS:
+            self.handle_data(" ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in self._hidden:
+            while self._hidden.pop() != tag:
+                pass
+        elif tag in _BLOCKS:
+            self.handle_data(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.text += data
