@@ -15,8 +15,7 @@ from bedside.media.tree import Tree
 from bedside.readers.columns import COLUMNS, has_column, is_model_labelled, value_of
 from bedside.readers.entry import Entry
 from bedside.readers.finder import Finder
-from bedside.readers.layouts.label_cells import labels_in
-from bedside.readers.layouts.sheet import attributes_of
+from bedside.readers.layouts.sheet import attributes_of, labels_in
 from bedside.readers.settings import Source
 from bedside.readers.typos import likely_typos
 from bedside.readers.vocabulary import DEFAULT_CLASSES, HUMAN_LABELLED, MODEL_LABELLED, tidy
