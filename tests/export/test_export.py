@@ -180,9 +180,15 @@ def night_on_a_mat(path, stretches, timed=True):
     """A frame every 20 s from 22:00. A posture of None is a gap."""
     lines, time = [], np.datetime64("2026-03-14T22:00:00")
     for posture, minutes in stretches:
-        frame = np.zeros(2048) if posture in ("empty", None) else phantom_mats.record(50, posture)[0].ravel()
-        line = ",".join(map(str, frame.astype(int)))
-        lines += [f"{time + 20 * step}," * timed + line for step in range(3 * minutes) if posture]
+        if posture:
+            count = 3 * minutes
+            frames = (
+                phantom_mats.record_empty(count)
+                if posture == "empty"
+                else phantom_mats.record(50, posture, frames=count)
+            )
+            readings = (",".join(map(str, frame.astype(int).ravel().tolist())) for frame in frames)
+            lines += [f"{time + 20 * step}," * timed + line for step, line in enumerate(readings)]
         time += 60 * minutes
     write_text(path, "\n".join(lines))
 
@@ -248,7 +254,9 @@ def test_in_a_video_the_patient_is_followed_past_a_visitor_and_darkness_is_not_c
     patient, visitor = (phantom_faces.draw(50, "positive"), 200, 0, 0), (phantom_faces.draw(7, "neutral"), 200, 200, 0)
     for second in range(14):
         frame = room(400, 200, patient, *[visitor] * (second == 3)) * (not 6 <= second < 10)
-        video.write(frame[..., ::-1].copy())
+        video.write(
+            cv2.add(frame[..., ::-1].copy(), np.random.default_rng(second).integers(0, 9, frame.shape, np.uint8))
+        )
     video.release()
     (episodes, overdue), out = (
         timeline(export_of(workspace), tmp_path / "night.avi", tmp_path / "out"),

@@ -1,9 +1,16 @@
 """Nights on a mat, held in memory, and what can go wrong with a mat."""
 
 import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 
+from bedside.export.bundle import NETWORK_FILE, Bundle, write_bundle
+from bedside.faces.picture import Picture
+from bedside.media.mats.standard import levelled
 from bedside.media.streams import Frame
 from bedside.media.times import Moment
+from bedside.models.runtime import INPUT, network_input
+from bedside.sources.phantoms import mats
 from bedside.timelines.looks import Watcher
 from bedside.timelines.night import Review
 from bedside.timelines.settings import TimelineOptions
@@ -22,6 +29,50 @@ def night_of(frames, say, step=60, **options):
         track.add(Moment(seconds, "elapsed"), lambda: watcher.see(number, seconds, Frame(pixels.copy)))  # noqa: B023
     track.looks = watcher.finish()
     return Review.of([track], STATES, TimelineOptions(**options)).night()
+
+
+def lying(state, frames, seed=0):
+    """One phantom, or their empty bed. Another seed gives other noise."""
+    still = np.zeros(mats.GRID) if state == "empty" else mats.record(0, state, frames=1, spread=0.3)[0]
+    return (still + np.random.default_rng(seed).normal(0, 2, (frames, *mats.GRID))).round().clip(0)
+
+
+def template_export(folder):
+    """A real export whose network matches a frame against that phantom's three positions. It needs no training."""
+    classes, mat = (
+        ["supine", "left", "right"],
+        {"grid": mats.GRID, "head": None, "mirrored": None, "load": 1e5, "headward": 0},
+    )
+    blank = dict.fromkeys(["basis_md5", "open_set"]) | {"locate": {}, "anonymize": {}}
+    experiment = {"dataset": "mats", "model": "posture-cnn"}
+    bundle = Bundle(
+        name="sides", experiment=experiment, classes=classes, kind="frames", grid=mats.GRID, mat=mat, **blank
+    )
+    shown = [network_input(Picture(levelled(lying(name, 1)[0])), bundle.experiment) for name in classes]
+    weights = numpy_helper.from_array(20 * np.linalg.pinv(np.reshape(shown, (3, -1))).astype(np.float32), "weights")
+    nodes = [
+        helper.make_node("Flatten", [INPUT], ["flat"]),
+        helper.make_node("MatMul", ["flat", "weights"], ["logits"]),
+    ]
+    ends = ([helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)] for name in (INPUT, "logits"))
+    graph = helper.make_graph(nodes, "templates", *ends, [weights])
+    folder.mkdir()
+    onnx.save(
+        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), folder / NETWORK_FILE
+    )
+    write_bundle(folder, bundle)
+    return folder
+
+
+def write_night(path, start, stretches, step_minutes=5):
+    """From (state, minutes), as CSV."""
+    seed = [int(np.datetime64(start, "m").astype(int))]
+    parts = [lying(state, minutes // step_minutes, [*seed, at]) for at, (state, minutes) in enumerate(stretches)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        for number, frame in enumerate(np.concatenate(parts).astype(int)):
+            readings = ",".join(map(str, frame.ravel().tolist()))
+            file.write(f"{np.datetime64(start, 's') + 60 * step_minutes * number},{readings}\n")
 
 
 def _part(frames, rng):

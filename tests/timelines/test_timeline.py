@@ -1,7 +1,9 @@
-"""From scores to episodes, turns and the page. test_export.py runs the command on a real export."""
+"""From times and states to episodes and the page. test_export.py runs the command on a real export."""
 
 import re
+from functools import partial
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -9,21 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside.core.errors import BedsideError
+from bedside.export.inputs import Observation
 from bedside.export.model import Prediction
 from bedside.media.times import Moment, moment, stamp_in_path
-from bedside.media.video import DAMAGED
-from bedside.timelines.clock import Clock, place
-from bedside.timelines.episodes import Episode, episodes_of
-from bedside.timelines.night import Night
-from bedside.timelines.page import page
+from bedside.timelines.clock import place
+from bedside.timelines.night import Review
+from bedside.timelines.page import handover, page
+from bedside.timelines.scores import frozen
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
 from bedside.timelines.timeline import timeline
 from bedside.timelines.track import Track
-from bedside.timelines.turns import overdue_stretches, turns
 from bedside.timelines.unstated import date_order, given_start, unit_of
 
-STATES = ["supine", "left", "right", "empty", "unknown", "no-data"]
+STATES = ["supine", "left", "right", "<script>", "unknown", "unseen", "no-data"]
 
 
 def track_of(stretches, step=5, file="a.csv", start=None, noise=0.0):
@@ -33,22 +34,21 @@ def track_of(stretches, step=5, file="a.csv", start=None, noise=0.0):
     for state, length in stretches:
         for time in np.arange(seconds, seconds + length, step) if state else ():
             said = rng.integers(3) if rng.random() < noise else STATES.index(state)
-            track.add(Moment(time % 86_400 if kind == "clock" else time, kind, offset), np.eye(6)[said].copy)
+            track.add(Moment(time % 86_400 if kind == "clock" else time, kind, offset), partial(int, said))
         seconds += length
     return track
 
 
-def smoothed(*tracks):
-    return [(each.state, each.seconds) for each in episodes_of(tracks, [0] * len(tracks), STATES, 60)]
+def night_of(*tracks, kind="posture-photos", **options):
+    return Review.of(tracks, States(STATES[:4], kind, merge=True), TimelineOptions(**options)).night()
 
 
-def in_minutes(*stretches):
-    ends = 60 * np.cumsum([minutes for _, minutes in stretches])
-    return [Episode(end - 60 * minutes, end, state) for (state, minutes), end in zip(stretches, ends, strict=True)]
+def smoothed(*tracks, **options):
+    return [(each.state, each.seconds) for each in night_of(*tracks, **options).episodes]
 
 
 def test_flickers_are_smoothed_away_and_changes_keep_their_time():
-    night = [("supine", 3000), ("left", 2000), ("empty", 900), ("right", 120), ("supine", 1000)]
+    night = [("supine", 3000), ("left", 2000), ("unseen", 900), ("right", 120), ("supine", 1000)]
     found = smoothed(track_of(night, noise=0.2))
     assert [state for state, _ in found] == [state for state, _ in night]
     assert [seconds for _, seconds in found] == pytest.approx([seconds for _, seconds in night], abs=20)
@@ -64,42 +64,20 @@ def test_a_gap_or_unknown_time_is_never_a_posture(step, between, state):
 @given(st.lists(st.tuples(st.sampled_from([*STATES, None]), st.integers(1, 40).map(lambda n: 5 * n)), max_size=8))
 def test_episodes_cover_the_recording_with_no_break(stretches):
     stretches = [("left", 10), *stretches, ("left", 10)]
-    episodes = episodes_of([track_of(stretches)], [0], STATES, 60)
+    episodes = night_of(track_of(stretches)).episodes
     assert all(before.end == after.start and before.state != after.state for before, after in pairwise(episodes))
     assert (episodes[0].start, episodes[-1].end) == (0, sum(seconds for _, seconds in stretches))
 
 
 @pytest.mark.parametrize(
-    ("night", "overdue"),
+    ("scores", "state"),
     [
-        ([("supine", 165), ("left", 100), ("empty", 15), ("right", 140)], [("supine", 120, 165), ("right", 400, 420)]),
-        ([("left", 120), ("right", 120)], []),
-        ([("left", 100), ("supine", 10), ("left", 30)], [("left", 130, 140)]),
-        ([("left", 100), ("empty", 5), ("left", 30)], [("left", 125, 135)]),
-        ([("left", 100), ("supine", 15), ("left", 100)], []),
-        ([("left", 100), ("supine", 8), ("empty", 8), ("left", 100)], []),
-        ([("left", 60), ("supine", 8), ("left", 40), ("supine", 8), ("left", 30)], [("left", 136, 146)]),
-        ([("left", 100), ("no-data", 60), ("left", 30)], [("left", 180, 190)]),
-        ([("left", 130), ("unknown", 60), ("left", 30)], [("left", 120, 130), ("left", 190, 220)]),
-        ([("empty", 300), ("no-data", 300)], []),
-        ([("right", 110), ("right-roll-30", 20), ("right-fetal", 10)], [("right", 120, 140)]),
+        ({"supine-left-knee-up": 0.35, "Supine": 0.37, "02_left": 0.23, "sitting": 0.05}, "supine"),
+        ({"supine": 0.6, "left": 0.4}, "unknown"),
     ],
 )
-def test_when_a_turn_is_overdue(night, overdue):
-    found = overdue_stretches(in_minutes(*night), 120 * 60, 15 * 60)
-    assert [(each.state, each.start / 60, each.end / 60) for each in found] == overdue
-
-
-def test_a_turn_is_a_change_of_side():
-    night = in_minutes(("left", 1), ("left-fetal", 1), ("no-data", 1), ("left", 1), ("empty", 1), ("supine", 1))
-    assert turns(night) == 1
-
-
-def test_finer_postures_merge_by_their_names():
-    scores = {"supine-left-knee-up": 0.3, "Supine": 0.3, "02_left": 0.35, "sitting": 0.05}
-    states = States(list(scores), "frames", merge=True)
-    shares = dict(zip(states.names, states.shares(Prediction("02_left", 0.35, scores)), strict=True))
-    assert shares == pytest.approx({"supine": 0.6, "left": 0.35, "sitting": 0.05} | dict.fromkeys(STATES[3:], 0))
+def test_finer_postures_merge_by_their_names_and_an_unsure_one_is_unknown(scores, state):
+    assert States(list(scores), "frames", merge=True).of(Prediction("any", max(scores.values()), scores)) == state
 
 
 @pytest.mark.parametrize(
@@ -130,7 +108,7 @@ def test_files_of_an_hour_are_put_on_one_clock(files, start, starts):
 def test_times_that_run_backwards_are_put_in_order_but_a_jump_back_is_refused():
     newest_first = Track("a.csv", 5)
     for second in reversed(range(600)):
-        newest_first.add(Moment(second, "elapsed"), np.eye(6)[second // 300].copy)
+        newest_first.add(Moment(second, "elapsed"), partial(int, second // 300))
     assert smoothed(newest_first) == [("supine", 300), ("left", 300)]
     with pytest.raises(BedsideError, match="jump back by 60 minutes"):
         smoothed(track_of([("left", 7200), (None, -3600), ("left", 7200)], 10))
@@ -140,7 +118,7 @@ def test_times_that_run_backwards_are_put_in_order_but_a_jump_back_is_refused():
 def test_times_that_do_not_advance_are_refused(times):
     track = Track("a.csv", 5)
     for time in times:
-        track.add(Moment(time, "elapsed"), np.eye(6)[0].copy)
+        track.add(Moment(time, "elapsed"))
     with pytest.raises(BedsideError, match="do not advance"):
         smoothed(track)
 
@@ -154,14 +132,13 @@ def test_a_clock_that_was_not_yet_set_is_refused():
 def test_a_file_for_each_frame_makes_one_episode(step, consecutive):
     tracks = [Track(f"{minute}.npy", 5, step, f"2026-03-14 22:{minute:02}") for minute in range(10)]
     for track in tracks:
-        track.add(Moment(0, "elapsed"), np.eye(6)[1].copy)
-    episodes = episodes_of(tracks, place(tracks, TimelineOptions(consecutive=consecutive)).shifts, STATES, 60)
-    assert [(each.state, each.seconds) for each in episodes] == [("left", 600)]
+        track.add(Moment(0, "elapsed"), lambda: 1)
+    assert smoothed(*tracks, consecutive=consecutive) == [("left", 600)]
 
 
 def test_a_pause_as_long_as_an_episode_is_a_gap():
-    episodes = episodes_of([track_of([("left", 20), (None, 10), ("left", 20)], 1)], [0], STATES, 5)
-    assert [(each.state, each.seconds) for each in episodes] == [("left", 20), ("no-data", 10), ("left", 20)]
+    found = smoothed(track_of([("left", 20), (None, 10), ("left", 20)], 1), shortest=5)
+    assert found == [("left", 20), ("no-data", 10), ("left", 20)]
 
 
 @pytest.mark.parametrize("out", ["night", "new/../night", "night/a.csv", "night/a.csv/out", "loop"])
@@ -187,20 +164,45 @@ def test_two_beds_at_one_time_are_refused():
 
 
 def test_the_page_stands_alone_and_shows_names_as_text():
-    episodes = in_minutes(("<script>", 165), ("no-data", 15), ("left", 2700))
-    overdue = overdue_stretches(episodes, 7200, 900)
-    night = Night(
-        Clock("elapsed"), episodes, overdue, ["<script>", *STATES], True, 1, TimelineOptions(title="<img>"), None
-    )
+    night = night_of(track_of([("<script>", 9900), ("no-data", 900), ("left", 162_000)], 60), title="<img>")
     text = page(night, "<b>model")
     assert not re.search(r"<script|<b>model|<img|https?:|url\(", text)
-    assert "not an alarm" in text and "2 h 45 min" in text and text.count('class="band"') == 4
+    assert "not an alarm" in text and "2 h 45 min" in text and text.count('class="band"') == 2
 
 
-def track_at(times):
-    track = Track("a.csv", 5)
+@pytest.mark.parametrize(
+    ("stretches", "ending"),
+    [
+        ([("left", 110), ("right", 55)], "At 00:45: on the right since 23:50; next turn due 01:50."),
+        ([("left", 100), ("right", 5), ("left", 40)], "At 00:25: on the left since 23:45; still overdue since 00:05."),
+        ([("left", 100), ("no-data", 40)], "At 00:20: no data since 23:40; may be overdue since 00:00."),
+    ],
+)
+def test_the_line_for_handover(stretches, ending):
+    track = track_of([(state, 60 * minutes) for state, minutes in stretches], 60, start=moment("2026-03-14 22:00"))
+    assert handover(night_of(track)) == ending
+
+
+@pytest.mark.parametrize(
+    ("second", "verdict"),
+    [("15 22:00", "on-time"), ("15 06:50", "cannot-tell"), ("16 00:50", "cannot-tell"), ("16 22:00", "cannot-tell")],
+    ids=["the next night", "the same night", "a whole day missing", "a night missing"],
+)
+def test_only_the_day_between_two_nights_is_not_counted(second, verdict):
+    first = track_of([("supine", 3600), ("left", 6600)], 60, "a", moment("2026-03-14 22:00"))
+    later = track_of([("left", 3600), ("right", 3600)], 60, "b", moment(f"2026-03-{second}"))
+    assert night_of(first, later).verdict == verdict
+
+
+def test_a_long_list_keeps_its_end():
+    night = night_of(track_of([("left", 120), ("right", 120)] * 150 + [("supine", 180)], 60))
+    assert "<td>supine</td><td>10:00</td><td>10:03</td>" in page(night, "")
+
+
+def track_at(times, zone=None):
+    track = Track("a.csv", 5, zone=zone)
     for time in times:
-        track.add(moment(time), np.eye(6)[1].copy)
+        track.add(moment(time), lambda: 1)
     return track
 
 
@@ -216,8 +218,30 @@ def test_each_time_keeps_its_own_offset_when_summer_time_ends(direction):
     times = [f"2026-10-25T02:{minute:02}:00+0{hours}:00" for hours in (2, 1) for minute in range(60)]
     clock = place([track := track_at(times[::direction])], TimelineOptions()).clock
     assert [clock.text(track.start + 60 * minute) for minute in range(120)] == times
-    night = Night(clock, episodes_of([track], [0], STATES, 60), [], STATES, True, 1, TimelineOptions(), None)
+    night = night_of(track)
     assert night.seconds == 7200 and re.findall(r"UTC\S{6}", page(night, "")) == ["UTC+02:00", "UTC+01:00"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [f"2026-10-25 02:{minute:02}" for _ in range(2) for minute in range(60)],
+        [f"2026-10-25 0{hour}:{minute:02}Z" for hour in range(2) for minute in range(60)],
+    ],
+    ids=["no offset", "UTC"],
+)
+def test_times_are_read_and_shown_in_the_wards_zone(times):
+    night = night_of(track_at(times, ZoneInfo("Europe/Oslo")), timezone="Europe/Oslo")
+    assert [night.summary()[key] for key in ("start", "end")] == [
+        "2026-10-25T02:00:00+02:00",
+        "2026-10-25T03:00:00+01:00",
+    ]
+    assert "Europe/Oslo" in page(night, "")
+
+
+def test_a_clock_that_runs_back_in_small_steps_is_refused():
+    with pytest.raises(BedsideError, match="jump back"):
+        smoothed(track_at(map(float, [*range(0, 6000, 20), *range(6000, 4000, -20), *range(4000, 9000, 20)])))
 
 
 def test_a_clock_that_stops_is_told_from_one_that_shows_only_minutes():
@@ -241,12 +265,21 @@ def test_a_logger_that_slows_leaves_no_gaps_but_one_that_all_but_stops_does():
 
 
 def test_a_hole_in_a_video_is_no_data_however_short():
-    states, track = States(["calm"], "photos", merge=False), Track("a.mp4", 0)
-    for second in range(30):
-        prediction = Prediction(reason=DAMAGED) if second == 10 else Prediction("calm", 1, {"calm": 1})
-        track.add(Moment(second, "elapsed"), states.shares(prediction).copy)
-    episodes = episodes_of([track], [0], states.names, 5)
-    assert [(each.state, each.seconds) for each in episodes] == [("calm", 10), ("no-data", 1), ("calm", 19)]
+    found = smoothed(track_of([("left", 50), ("no-data", 5), ("left", 50)]), kind="photos", shortest=60)
+    assert found == [("left", 50), ("no-data", 5), ("left", 50)]
+
+
+def test_brief_expressions_count_in_the_totals():
+    track = Track("a.mp4", 0)
+    for second in range(60):
+        track.add(Moment(second, "elapsed"), partial(int, second % 10 >= 6))
+    summary = night_of(track, kind="photos").summary()
+    assert summary["minutes"] == {"supine": 0.6, "left": 0.4} and "verdict" not in summary
+
+
+def test_a_camera_is_frozen_through_its_key_frames_but_not_for_one_repeat():
+    observed = [Observation("a.mp4", Prediction(), is_repeat=mark == "=") for mark in "..=...===.==.."]
+    assert "".join(".="[each] for each in frozen(observed)) == "......======.."
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from typing import Any
 from bedside.core.errors import BedsideError, Rejected, named
 from bedside.core.files import digest, file_digest, remove, write_text
 from bedside.core.git_exclude import hide_if_in_workspace
-from bedside.core.parallel import map_in_order
+from bedside.core.parallel import map_forked
 from bedside.core.tables import write_csv
 from bedside.export.bundle import BUNDLE_FILE, read_bundle
 from bedside.export.lookup import find_export
@@ -58,7 +58,7 @@ def rounds(
     hide_if_in_workspace(out)
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
-    results = dict(zip((bed.folder.name for bed in beds), map_in_order(round_of, beds, "beds", 1), strict=True))
+    results = dict(zip((bed.folder.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
     nights = _nights(list(results.values()), through)
     rows = sorted(([_cell(bed, result, night) for night in nights] for bed, result in results.items()), key=_urgency)
     found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results.values()))

@@ -1,0 +1,129 @@
+"""A ward's beds by nights."""
+
+import csv
+import json
+import re
+import shutil
+from datetime import date
+from urllib.parse import unquote
+
+import pytest
+from typer.testing import CliRunner
+
+import bedside
+from bedside.cli.main import app
+from support.nights import template_export, write_night
+
+TURNED, UNTURNED = [("left", 90), ("right", 60)], [("left", 150)]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return template_export(tmp_path_factory.mktemp("model") / "export")
+
+
+@pytest.fixture
+def rounds(model, tmp_path):
+    def run(**options):
+        found = bedside.rounds(model, tmp_path / "ward", tmp_path / "out", grid=[64, 32], **options)
+        rows = list(csv.reader((tmp_path / "out/rounds.csv").read_text().splitlines()))
+        assert rows[0][:4] == ["bed", "night", "verdict", "overdue_minutes"]
+        return found.done, [" ".join([bed, night[-2:], *rest[:2]]).strip() for bed, night, *rest in rows[1:]]
+
+    return run
+
+
+def test_the_worst_bed_comes_first_and_neither_a_bad_file_nor_a_missing_night_is_an_all_clear(rounds, tmp_path):
+    for bed, stretches in {"=1": TURNED, "<i>#2": UNTURNED, "bad": TURNED, "off": TURNED}.items():
+        write_night(tmp_path / f"ward/{bed}/a.csv", "2026-03-14T22:00", TURNED)
+        if bed != "off":
+            write_night(tmp_path / f"ward/{bed}/b.csv", "2026-03-15T22:00", stretches)
+    (tmp_path / "ward/bad/c.csv").write_bytes(b"\xff\xfe\0")
+    (tmp_path / "ward/=1/notes.txt").write_text("New mattress.")
+    (tmp_path / "ward/spare").mkdir()
+    assert rounds()[1] == [
+        *("<i>#2 15 overdue 30.0", "<i>#2 14 on-time 0.0", "bad 15 cannot-tell 0.0", "bad 14 cannot-tell 0.0"),
+        *("off 15 cannot-tell", "off 14 on-time 0.0", "spare 15 cannot-tell", "spare 14 cannot-tell"),
+        *("'=1 15 on-time 0.0", "'=1 14 on-time 0.0"),
+    ]
+    page = (tmp_path / "out/index.html").read_text()
+    links = [tmp_path / "out" / unquote(link) for link in re.findall(r'href="([^"#]*)"', page)]
+    assert "<i>" not in page and len(links) == 7
+    assert json.loads(links[0].with_name("summary.json").read_text())["overdue_minutes"] == 30
+    assert not (tmp_path / "out").stat().st_mode & 0o077
+
+
+def test_only_new_or_changed_nights_are_done(rounds, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("BEDSIDE_WORKERS", "1")
+    for bed in "ab":
+        write_night(tmp_path / f"ward/{bed}/1.csv", "2026-03-14T22:00", TURNED)
+    assert rounds()[0] == 2
+    with monkeypatch.context() as patch:
+        patch.delattr("bedside.timelines.bed.tracks_of")
+        assert rounds() == (0, ["a 14 on-time 0.0", "b 14 on-time 0.0"])
+    write_night(tmp_path / "ward/a/1.csv", "2026-03-14T22:00", [*TURNED, ("right", 70)])
+    assert rounds() == (1, ["a 14 overdue 10.0", "b 14 on-time 0.0"])
+    (tmp_path / "beds.csv").write_text("Ward 3\nBed;Minutes\nA;180\n")
+    assert rounds(intervals=tmp_path / "beds.csv") == (1, ["a 14 on-time 0.0", "b 14 on-time 0.0"])
+    write_night(tmp_path / "ward/b/2.csv", "2026-03-15T22:00", TURNED)
+    assert rounds(intervals=tmp_path / "beds.csv")[0] == 1
+    other = shutil.copytree(model, tmp_path / "other")
+    (other / "bundle.json").write_text((model / "bundle.json").read_text().replace('"sides"', '"other"'))
+    arguments = [other, tmp_path / "ward", tmp_path / "out", "--grid", "64x32", "--intervals", tmp_path / "beds.csv"]
+    assert "3 night(s)" in CliRunner().invoke(app, ["rounds", *map(str, arguments)], catch_exceptions=False).stdout
+    (tmp_path / "ward/b/2.csv").unlink()
+    assert rounds()[1] == ["a 14 overdue 10.0", "b 14 on-time 0.0"] and not any(tmp_path.glob("out/*/b/2026-03-15"))
+
+
+@pytest.mark.parametrize("in_one_file", [True, False])
+def test_a_continuous_recording_is_cut_at_noon_and_the_clock_runs_on(rounds, tmp_path, in_one_file):
+    """On the left from 10:30 to 13:00 on the 15th. The logger stops at 01:00 on the 16th."""
+    morning = [("left", 90), ("right", 90)] * 4 + [("supine", 30), ("left", 90)]
+    afternoon = [("left", 60)] + [("right", 90), ("left", 90)] * 4
+    write_night(tmp_path / "ward/a/1.csv", "2026-03-14T22:00", morning + afternoon * in_one_file, 10)
+    if not in_one_file:
+        write_night(tmp_path / "ward/a/2.csv", "2026-03-15T12:00", afternoon, 10)
+    done, (second, first) = rounds()
+    assert (done, second, first) == (2, "a 15 overdue 30.0", "a 14 on-time 0.0")
+    summary = json.loads((tmp_path / "out/beds/a/2026-03-15/summary.json").read_text())
+    assert (summary["end"], summary["last_state"]) == ("2026-03-16T06:00:00", "no-data")
+
+
+def test_hours_and_nights_that_nobody_recorded_are_not_known(rounds, tmp_path):
+    write_night(tmp_path / "ward/a/1.csv", "2026-03-14T22:00", TURNED)
+    assert rounds(hours="22:00-01:00")[1] == ["a 14 on-time 0.0"]
+    assert rounds(hours="22:00-06:00")[1] == ["a 14 cannot-tell 0.0"]
+    assert rounds(through=date(2026, 3, 16))[1] == ["a 16 cannot-tell", "a 15 cannot-tell", "a 14 on-time 0.0"]
+
+
+def test_a_bad_file_that_is_named_after_its_night_spoils_no_other(rounds, tmp_path):
+    write_night(tmp_path / "ward/a/2026-03-14.csv", "2026-03-14T22:00", TURNED)
+    (tmp_path / "ward/a/2026-03-15.csv").touch()
+    assert rounds()[1] == ["a 15 cannot-tell", "a 14 on-time 0.0"]
+
+
+def test_the_wards_consent_register_holds_for_nights_already_done(rounds, tmp_path):
+    write_night(tmp_path / "ward/a/P01_1.csv", "2026-03-14T22:00", TURNED)
+    for answer, row in {"yes": "a 14 on-time 0.0", "withdrawn": "a  cannot-tell"}.items():
+        (tmp_path / "ward/consent.csv").write_text(f"subject,consent\nP01,{answer}\n")
+        assert rounds(subject_pattern=r"(P\d+)_")[1] == [row]
+    assert not any(tmp_path.glob("out/beds/a/*/index.html"))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [("bed,minutes\nb,180", "Unknown bed"), ("bed,minutes\na,3 h", "whole minutes"), ("bed,hours\na,3", "columns")],
+)
+def test_a_mistake_in_the_intervals_stops_the_rounds(rounds, tmp_path, table, message):
+    (tmp_path / "ward/a").mkdir(parents=True)
+    (tmp_path / "beds.csv").write_text(table)
+    with pytest.raises(bedside.BedsideError, match=message):
+        rounds(intervals=tmp_path / "beds.csv")
+
+
+@pytest.mark.parametrize("out", ["ward", "ward/a", "ward/a/out", "."])
+def test_out_is_never_among_the_recordings(model, tmp_path, out):
+    (tmp_path / "ward/a").mkdir(parents=True)
+    (tmp_path / "ward/a/1.csv").touch()
+    with pytest.raises(bedside.BedsideError, match="Name a new folder"):
+        bedside.rounds(model, tmp_path / "ward", tmp_path / out)
