@@ -211,9 +211,12 @@ class Addition:
             )
         if found.subjects == 1 and not (self._request.to or self._known):
             yield "Accuracy is measured on someone whom the model has not seen, so first record a second person."
-        if not found.labels:
-            yield f"To label the pictures: bedside labels export {name} private/{name}.csv"
-        yield "Next: dvc repro"
+        if found.labels:
+            yield "Next: dvc repro"
+            return
+        if found.kind != "frames":
+            yield f"To label the pictures in a spreadsheet instead: bedside labels export {name} private/{name}.csv"
+        yield f"Next, to label them: dvc repro locate@{name} && bedside review {name}"
 
 
 def _can_have_encoder() -> bool:

@@ -35,6 +35,7 @@ def model_card(exported: ExportFacts, summary: Summary) -> str:
         if experiment.family.is_detector
         else " and ".join(f"`{name}`" for name in experiment.family.outputs)
     )
+    credits = "".join(f"It learned from {credit}.\n" for credit in exported.credits)
     return f"""\
 # {as_text(bundle.name)}
 
@@ -55,7 +56,7 @@ It is research software, not a medical device. Run it with `bedside predict THIS
 
 `{experiment.dataset}`: {len(rows):,} samples of {rows["subject"].nunique() or "unnamed"} subjects, over all splits.
 Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels: {_listed(rows["label_origin"])}.
-
+{credits}
 ## Test results
 
 {" ".join(_protocol(bundle, summary, exported.fit))} Intervals are 95%, resampled by subject, or by picture without one.
@@ -93,6 +94,8 @@ def _anonymization(bundle: Bundle) -> str:
 
 
 def _open_set(bundle: Bundle) -> str:
+    if bundle.open_set is None and getattr(bundle.experiment.options, "max_doubt", 0):
+        return "`unknown` when its score is under the limit in doubt.json"
     if bundle.open_set is None:
         return "gets one of the classes all the same"
     return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)

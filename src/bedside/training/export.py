@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from bedside.export.lookup import basis_md5
 from bedside.media.mats.standard import headward
 from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.runtime import network_input
+from bedside.readers.catalog import CATALOG
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.prediction import load_network
 from bedside.training.record import Record
@@ -35,6 +37,8 @@ class ExportFacts:
     """The largest between the outputs of PyTorch and of ONNX Runtime."""
     fit: str = "model"
     """Which of the training's fits it is."""
+    credits: Sequence[str] = ()
+    """Of the public sets that it learned from."""
 
 
 def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -> ExportFacts:
@@ -50,7 +54,8 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
         if path.name != WEIGHTS_FILE:
             shutil.copyfile(path, folder / path.name)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
-    return ExportFacts(bundle, rows, inputs[0], difference, fit)
+    credits = {CATALOG[source.data].credit or "" for source in experiment.dataset.sources.values() if source.data}
+    return ExportFacts(bundle, rows, inputs[0], difference, fit, sorted(filter(None, credits)))
 
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:

@@ -75,7 +75,7 @@ def unanswerable(table: pd.DataFrame, settings: Split, validating: Partition | N
 
 
 def _testable(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
-    leaky, table = settings.protocol == "leaky", table[table["split"] != "train"]
+    leaky, table = settings.protocol == "leaky", table[table["split"].isin(["val", "test", "cv"])]
     return table[(table["parent"].isna() & table["shard"].notna()) | (table["reason"].isna() & leaky)]
 
 
