@@ -36,7 +36,9 @@ def starter_experiments(name: str, found: Survey, encoder: str, probe_only: bool
     """Faces get the probe, and beside it the paper's route on blurred pictures, which shows what the blur costs."""
     if found.kind == "frames" and len(found.labels) <= len(POSITIONS):
         # So few postures are learned sooner, and stay apart under more jitter, which makes up for having few people.
-        return {name: block(dataset=name, model="posture-cnn", options={"jitter": 2}, train={"steps": 2000})}
+        # A few volunteers may all be easy to read, and a limit set by them would then refuse other people.
+        few = {"max_doubt": 0.45} if _people(found) < FOLDS else {}
+        return {name: block(dataset=name, model="posture-cnn", options={"jitter": 2, **few}, train={"steps": 2000})}
     if found.kind in POSTURE_KINDS:
         return {name: block(dataset=name, model="posture-cnn")}
     probe = {name: block(dataset=name, model="probe", options={"encoder": encoder})}

@@ -15,7 +15,7 @@ sources:
 datasets:
   turning:
     sources: [pmd, hlppdat]
-    split: {val: 0.08, test: 0.15, seed: 6}  # subject 4, whose night the benchmark plays, is then tested
+    split: {val: 0.12, test: 0.15, seed: 17}  # subject 4, whose night the benchmark plays, is then tested
     labels:
       map:
         supine-star: supine
@@ -39,3 +39,4 @@ experiments:
     model: posture-cnn
     # On another mat, people lie elsewhere and press differently.
     options: {jitter: 3, mat_effects: 0.8}
+    train: {steps: 2000}
