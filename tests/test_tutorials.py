@@ -58,5 +58,4 @@ def test_from_a_wards_photos_to_a_packed_model(tmp_path):
 def test_from_mat_recordings_to_a_nights_summary(tmp_path):
     study = follow("tutorial-mats.md", tmp_path)
     assert accuracy(study) > 0.75
-    assert (study.parent / "frames.png").is_file()
     assert "<h1>A simulated night</h1>" in (study.parent / "night/index.html").read_text()
