@@ -18,6 +18,7 @@ from bedside.export.bundle import BUNDLE_FILE, read_bundle, write_bundle
 from bedside.models.builtin import EXPRESSIONS
 from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
+from bedside.models.probe.onnx_encoder import EXPERIMENT_KEY
 from bedside.models.small_resnet.inputs import SIDE
 from bedside.readers.vocabulary import SEVEN_TO_THREE
 from bedside.training.prediction import load_network
@@ -39,15 +40,13 @@ class Merged(torch.nn.Module):
         return merged, features, covered, logits.softmax(1)
 
 
-def halve(path: Path) -> None:
+def halve(model: onnx.ModelProto) -> None:
     """Only the file shrinks: ONNX Runtime widens the weights again as it loads them."""
-    model = onnx.load(path)
     for weight in model.graph.initializer:
         if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 4:
             name, half = weight.name, f"{weight.name}.half"
             weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), half))
             model.graph.node.insert(0, helper.make_node("Cast", [half], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, path)
 
 
 def ship(experiment: Path, folder: Path) -> None:
@@ -56,7 +55,10 @@ def ship(experiment: Path, folder: Path) -> None:
     network = Merged(load_network(experiment / "train" / "model", bundle.experiment, bundle.classes)).eval()
     outputs = ["logits", "features", "covered", "expressions"]
     write_onnx(network, np.zeros((1, SIDE, SIDE, 1), np.uint8), outputs, folder / NETWORK_FILE)
-    halve(folder / NETWORK_FILE)
+    halve(model := onnx.load(folder / NETWORK_FILE))
+    # By this, a probe's copy still works after a later release has replaced `builtin`.
+    helper.set_model_props(model, {EXPERIMENT_KEY: bundle.experiment.model_dump_json()})
+    onnx.save(model, folder / NETWORK_FILE)
     (folder / BUNDLE_FILE).unlink(missing_ok=True)
     write_bundle(folder, bundle.model_copy(update={"classes": CLASSES, "any_detector": True}))
 

@@ -15,7 +15,7 @@ from bedside.models.experiment import Experiment
 from bedside.readers.settings import Kind
 
 FORMAT_VERSION = 3
-BUNDLE_FILE, NETWORK_FILE, CARD_FILE = "bundle.json", pretrained.NETWORK_FILE, "MODEL_CARD.md"
+BUNDLE_FILE, NETWORK_FILE, CARD_FILE = pretrained.BUNDLE_FILE, pretrained.NETWORK_FILE, "MODEL_CARD.md"
 WEIGHTS_FOLDER = "weights"
 """Where a packed export keeps the weights that find faces."""
 

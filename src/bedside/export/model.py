@@ -23,6 +23,9 @@ from bedside.media.mats.standard import levelled, turned
 from bedside.models.builtin import read_face
 from bedside.models.open_set.detector import NoveltyDetector
 from bedside.models.pretrained import BUILTIN_FOLDER
+from bedside.models.probe.familiar import Familiar
+from bedside.models.probe.inputs import with_features
+from bedside.models.probe.onnx_encoder import OnnxEncoder
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
@@ -32,7 +35,7 @@ UNKNOWN = "unknown"
 @dataclass(frozen=True, slots=True)
 class Prediction:
     label: str | None = None
-    """A class, `unknown` from an open-set model, or None with a `reason`."""
+    """A class, `unknown` for what is like none of them, or None with a `reason`."""
     score: float | None = None
     """Of the likeliest class."""
     scores: dict[str, float] = field(default_factory=dict)
@@ -52,6 +55,8 @@ class Model:
         self.bundle = bundle_to_run(folder)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
+        self._familiar = Familiar.load(folder)
+        self._encoder = OnnxEncoder.of_export(folder, self.bundle.experiment.options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the export for itself, since ONNX Runtime's threads do not survive a fork."""
@@ -101,6 +106,8 @@ class Model:
         if not scores.any():
             return Prediction(reason="the model found nothing")
         is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]
+        if self._familiar:
+            is_unknown = bool(self._familiar.is_unknown(read_face(picture).expressions))
         by_class = {name: round(float(score), 4) for name, score in zip(classes, scores, strict=True)}
         return Prediction(UNKNOWN if is_unknown else classes[scores.argmax()], max(by_class.values()), by_class)
 
@@ -113,6 +120,8 @@ class Model:
     def _outputs(self, picture: Picture) -> list[np.ndarray]:
         if self.folder == BUILTIN_FOLDER:  # It has run already, to see whether the mouth is covered.
             return [read_face(picture).logits[None]]
+        if self._encoder:
+            return self._session.run(None, {INPUT: with_features(picture, self._encoder)[None]})
         return self._session.run(None, {INPUT: network_input(picture, self.bundle.experiment)})
 
     @cached_property

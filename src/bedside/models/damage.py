@@ -20,6 +20,12 @@ def damaged(images: Tensor, share: float) -> Tensor:
     return _on_some(images, share, _mixed)
 
 
+def damaged_bytes(inputs: Tensor, share: float) -> Tensor:
+    """The same for RGB bytes, with their channels first or last."""
+    channels = 1 if inputs.shape[1] == 3 else 3
+    return (damaged(inputs.movedim(channels, 1) / 255, share) * 255).round().byte().movedim(1, channels)
+
+
 def covered(images: Tensor, share: float) -> tuple[Tensor, Tensor]:
     """That share gets something opaque on or near the mouth. Also gives how much of each mouth is hidden."""
     images, hidden = images.clone(), images.new_zeros(len(images))

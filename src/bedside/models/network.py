@@ -24,6 +24,8 @@ class Network(nn.Module):
     optimization = Optimization()
     takes_published_weights = False
     """`start_fit` loads an `options.pretrained` that is no Bedside training."""
+    damages_itself = False
+    """Its `loss` applies `train.damage`. Any other network is given batches that have it already."""
     why_uncapturable: str | None = "the model is not known to do the same work at every step"
     """None promises that `loss` can be replayed as a CUDA graph: its shapes do not depend on a batch's values, it
     moves nothing between the host and the device, and within an epoch its Python takes the same path each time."""
@@ -46,6 +48,10 @@ class Network(nn.Module):
     def learned(self) -> nn.Module:
         """The part whose weights a fit stores. The rest must come from `build`."""
         return self
+
+    def rate_shares(self) -> dict[nn.Parameter, float]:
+        """Of the learning rate, for the weights that get less than all of it."""
+        return {}
 
     def start_fit(self, *sample: Tensor) -> None:
         """Called with a batch of the training data when a fit starts, and nowhere else.

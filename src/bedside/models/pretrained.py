@@ -12,7 +12,8 @@ HUB_OWNER = "timm/"
 WEIGHTS_FILE = "model.safetensors"
 # Of a Bedside training: the record lies in its train folder, and the weights in a subfolder for each fit.
 RECORD_FILE, TRAINED_FILE = "record.json", "weights.safetensors"
-NETWORK_FILE = "model.onnx"
+# Of an export.
+BUNDLE_FILE, NETWORK_FILE = "bundle.json", "model.onnx"
 BUILTIN, BUILTIN_FOLDER = "builtin", Path(__file__).with_name("builtin_export")
 EARLIER_TRAINING = f"an experiment's name, a train folder or its {TRAINED_FILE}"
 
@@ -37,10 +38,10 @@ def parent_experiment(options: object, experiments: Collection[str], start: Path
 
 
 def timm_weights(name: str) -> Path:
-    """Local weights if there are any, or else `timm/NAME` from Hugging Face."""
+    """Local weights if there are any, or else `timm/NAME` or a DINOv2 from Hugging Face."""
     if found := local_weights(name):
         return found
-    if not name.startswith(HUB_OWNER):
+    if not name.startswith((HUB_OWNER, "facebook/dinov2-")):
         raise BedsideError(
             f"options.pretrained is neither a folder with {WEIGHTS_FILE} nor a name like timm/NAME, "
             f"nor {EARLIER_TRAINING}. Check its spelling."
@@ -55,4 +56,5 @@ def _weights_at(place: Path) -> Path | None:
             # The exported fit comes first. It is a fold only where cross-validation left no other.
             fits = folder.glob(f"*/{TRAINED_FILE}")
             files += sorted(fits, key=lambda file: (file.parent.name.startswith("fold-"), file))
+    files.append(place / NETWORK_FILE)
     return next((file for file in files if file.is_file()), None)

@@ -12,7 +12,8 @@ from bedside.core.workspace import Workspace, refuse_half_upgraded
 from bedside.dataset.settings import Dataset
 from bedside.evaluation.settings import Ablation, ExperimentEntry
 from bedside.models.experiment import Experiment
-from bedside.models.probe.settings import NO_ENCODER
+from bedside.models.pretrained import BUILTIN
+from bedside.models.probe.settings import EXPERIMENTS, NO_ENCODER
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.registry import MODELS
 from bedside.privacy.audit.settings import Audit
@@ -45,6 +46,17 @@ class Params(Section):
     def _readable(cls, version: int) -> int:
         refuse_newer(version, FORMAT_VERSION, "params.yaml")
         return version
+
+    @field_validator("experiments")
+    @classmethod
+    def _encoders_by_name(cls, given: dict[str, ExperimentEntry]) -> dict[str, ExperimentEntry]:
+        """An experiment's name becomes its folder, since it could otherwise be a timm model's."""
+        encoders = {name for name, one in given.items() if "features" in one.family.outputs} - {BUILTIN, NO_ENCODER}
+        for name, one in given.items():
+            if isinstance(one.options, ProbeOptions) and one.options.encoder in encoders:
+                options = one.options.model_copy(update={"encoder": EXPERIMENTS + one.options.encoder})
+                given[name] = one.model_copy(update={"options": options})
+        return given
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:
@@ -103,8 +115,10 @@ class Params(Section):
         if experiment.open_set and model.reads_originals:
             raise ValueError(
                 f"{key}.open_set: {experiment.model} has no open-set scorer, whose statistics would describe its "
-                "training people's faces. Remove it, or use sge-efficientnet."
+                "training people's faces. Remove it: the probe answers `unknown` by itself."
             )
+        if experiment.train.damage and (kind not in FACE_KINDS or experiment.model in ("probe", "eau-cnn")):
+            raise ValueError(f"{key}.train.damage is for networks that learn from pictures of whole faces. Remove it.")
         lacking = any(s.kind == "face-crops" and not s.locate.landmarks for s in self.sources_of(experiment.dataset))
         if lacking and getattr(experiment.options, "encoder", None) == NO_ENCODER:
             raise ValueError(f"{key}.options.encoder: 'none' reads landmarks alone. Turn `locate.landmarks` on.")

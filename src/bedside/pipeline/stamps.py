@@ -137,7 +137,7 @@ def _model_code(workspace: Workspace, experiment: Experiment) -> list[str]:
 def _first_weights(experiment: Experiment) -> str | None:
     """The name of those that a model starts from."""
     if isinstance(experiment.options, probe.Options):
-        return experiment.options.published_name
+        return experiment.options.published_name or experiment.options.pretrained
     if isinstance(pretrained := getattr(experiment.options, "pretrained", None), str):
         return pretrained
     return experiment.model if pretrained is not False and TIMM_NAME.fullmatch(experiment.model) else None

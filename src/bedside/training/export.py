@@ -14,6 +14,8 @@ from bedside.export.bundle import NETWORK_FILE, Bundle, Mat, write_bundle
 from bedside.export.lookup import basis_md5
 from bedside.media.mats.standard import headward
 from bedside.models.conversion import check_onnx, write_onnx
+from bedside.models.probe import onnx_encoder
+from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.runtime import network_input
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.prediction import load_network
@@ -49,6 +51,8 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
         if path.name != WEIGHTS_FILE:
             shutil.copyfile(path, folder / path.name)
+    if isinstance(options := settings.options, ProbeOptions) and options.pretrained:
+        (folder / onnx_encoder.FILE_NAME).write_bytes(onnx_encoder.encoder_for(options).content)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
     return ExportFacts(bundle, rows, inputs[0], difference, fit)
 

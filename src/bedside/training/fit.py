@@ -12,6 +12,7 @@ from bedside.models.classifier import Classifier
 from bedside.models.family import ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyRule, Observed, fit_detector
+from bedside.models.probe.onnx_encoder import encoder_for
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
 from bedside.training.graphs import say_uncaptured
@@ -20,6 +21,7 @@ from bedside.training.job import Job
 from bedside.training.loop import Loop
 from bedside.training.prediction import infer
 from bedside.training.record import Fit, Measures
+from bedside.training.transfer import link_encoder
 
 # Of the inner run that chooses an open-set scorer.
 LEFT_OUT_SHARE = 1 / 3
@@ -69,11 +71,15 @@ def _run_loop(job: Job, train: Inputs, val: Inputs, device: torch.device) -> tup
 
 def _fit_head(network: Network, job: Job) -> Fit:
     """In one step, and with no cache of inputs: those are untouched faces."""
-    measures = job.experiment.family.module("fit").fit(network, job.experiment, job.classes, job.train, job.val)
+    link_encoder(job)
+    fitting = job.experiment.family.module("fit")
+    measures = fitting.fit(network, job.experiment, job.classes, job.train, job.val, job.out)
     job.on_epoch(1, measures)
     save_weights(job.out, network.learned().state_dict())
     parameters = sum(parameter.numel() for parameter in network.parameters())
     size = sum(value.nbytes for value in network.state_dict().values())  # As exported, with what is frozen.
+    if (options := job.experiment.options).pretrained:  # type: ignore[attr-defined]
+        size += len(encoder_for(options).content)
     return Fit(parameters=parameters, history=[measures], best_epoch=1, details=None, weights_bytes=size)
 
 

@@ -13,8 +13,8 @@ from bedside.core import manifest
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import file_digest, read_json, write_json
 from bedside.core.workspace import Workspace
-from bedside.export.retired import PARENT_FILE, homes_of, refuse_retired
-from bedside.models.pretrained import RECORD_FILE, TRAINED_FILE
+from bedside.export.retired import PARENT_FILE, export_marks, homes_of, refuse_retired
+from bedside.models.pretrained import NETWORK_FILE, RECORD_FILE, TRAINED_FILE
 from bedside.training.record import Record
 
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ class _Note(BaseModel):
 class Parent:
     weights: Path
     record: Record | None
-    """None for a weights file that was taken out of its train folder."""
+    """None for an ONNX file, and for a weights file that was taken out of its train folder."""
 
     @classmethod
     def at(cls, weights: Path, workspace: Workspace | None) -> Self:
@@ -54,7 +54,9 @@ class Parent:
 
     @property
     def ancestors(self) -> list[str]:
-        return [self.record.fingerprint, *_linked(self.weights.parent)] if self.record else []
+        if self.record:
+            return [self.record.fingerprint, *_linked(self.weights.parent)]
+        return sorted(export_marks(self.weights.parent)) if self.weights.name == NETWORK_FILE else []
 
     def write_link(self, folder: Path) -> None:
         link = ParentLink(weights_sha256=file_digest(self.weights), ancestors=self.ancestors)
@@ -66,17 +68,17 @@ def ancestors_of(train_folder: Path) -> list[str]:
     return _linked(train_folder / Record.read(train_folder).exported)
 
 
-def refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path) -> None:
+def refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, key: str = "options.pretrained") -> None:
     """Nobody whom the parent learned from may be held out here, nor may anyone it was validated on be tested."""
     marks = set(parent.ancestors) or {file_digest(parent.weights)}
-    refuse_retired(marks, {workspace, *homes_of(parent.weights)}, "options.pretrained")
+    refuse_retired(marks, {workspace, *homes_of(parent.weights)}, key)
     validating, testing = _held_out(dataset_folder)
     has_folds = parent.record is not None and len(parent.record.fits) > 1
     for note, keys in _notes(parent, workspace):
         learned = note.used if has_folds else note.fitted
         if any(validating[key] & learned or testing[key] & note.used for key in keys):
             raise BedsideError(
-                "options.pretrained learned from people or pictures that are in this dataset's validation or test, so "
+                f"{key} learned from people or pictures that are in this dataset's validation or test, so "
                 "the scores would flatter the model. Start from a training on other people."
             )
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Hashable
 from copy import deepcopy
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from bedside.models.damage import damaged_bytes
 from bedside.models.network import Network
 from bedside.models.settings import Training
 from bedside.training.batches import Batch
@@ -29,10 +31,10 @@ class Learner:
         device = self._parameters[0].device
         # A graph cannot use autocast's cache of weights.
         self.autocast = torch.autocast(device.type, torch.bfloat16, use_bf16(settings, device), cache_enabled=False)
-        self._rate, self._pull = torch.zeros((), device=device), torch.zeros((), device=device)
+        self._pull = torch.zeros((), device=device)
         self.total_loss = torch.zeros((), dtype=torch.float64, device=device)
         """Over this epoch's steps, of one sample. Reading it makes the host wait for the device."""
-        self._optimizer = _optimizer(self._parameters, network, settings, self._rate)
+        self._optimizer = _optimizer(self._parameters, network, settings)
         self._norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
         self.result = deepcopy(network).requires_grad_(False) if self._how.average_weights else network
         """The network that is validated and kept."""
@@ -47,7 +49,9 @@ class Learner:
 
     def learn(self, batch: Batch) -> None:
         settings, done = self._settings, self._steps_done
-        self._rate.fill_(settings.learning_rate * rate_share(settings, self._steps_per_epoch, done))
+        rate = settings.learning_rate * rate_share(settings, self._steps_per_epoch, done)
+        for group in self._optimizer.param_groups:
+            group["lr"].fill_(rate * group["share"])
         # The average is over the last tenth of the steps so far, so that a short fit is averaged too.
         self._pull.fill_(1 - min(_MAX_AVERAGE_DECAY, (done + 1) / (done + 10)))
         self._pace_statistics()
@@ -80,6 +84,8 @@ class Learner:
                 layer.momentum = momentum
 
     def _step(self, batch: Batch) -> None:
+        if self._settings.damage and not self._network.damages_itself:
+            batch = damaged_bytes(batch[0], self._settings.damage), *batch[1:]
         try:
             with self.autocast:
                 loss = self._network.loss(*batch)
@@ -107,13 +113,15 @@ def rate_share(settings: Training, steps_per_epoch: int, step: int) -> float:
     return settings.final_learning_rate_share + (1 - settings.final_learning_rate_share) * left
 
 
-def _optimizer(
-    parameters: list[nn.Parameter], network: Network, settings: Training, rate: torch.Tensor
-) -> torch.optim.Optimizer:
+def _optimizer(parameters: list[nn.Parameter], network: Network, settings: Training) -> torch.optim.Optimizer:
     """Biases and normalization gains are not decayed."""
+    shares, rate = network.rate_shares(), torch.zeros((), device=parameters[0].device)
+    members = defaultdict(list)
+    for each in sorted(parameters, key=lambda each: each.squeeze().ndim <= 1):
+        members[each.squeeze().ndim > 1, shares.get(each, 1)].append(each)
     groups = [
-        {"params": [each for each in parameters if each.squeeze().ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [each for each in parameters if each.squeeze().ndim <= 1], "weight_decay": 0.0},
+        {"params": params, "weight_decay": settings.weight_decay * decays, "share": share, "lr": rate.clone()}
+        for (decays, share), params in members.items()
     ]
     if settings.optimizer == "muon":
         from timm.optim import Muon

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from bedside.core.parallel import progress
-from bedside.dataset.samples import Samples
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
 from bedside.models.family import DetectorFamily, ProbeFamily
@@ -44,8 +43,9 @@ def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> Ne
 def predict(folder: Path, experiment: Experiment, classes: list[str], samples: Iterable[Picture]) -> Predictions:
     family, batches = experiment.family, _batched(progress(samples, "testing"), experiment.train.batch_size)
     network = on_device(load_network(folder, experiment, classes), choose_device(experiment.train))
-    if isinstance(family, ProbeFamily) and isinstance(samples, Samples):  # Their measurements may be in the memo.
-        return Predictions(family.scores(family.module("fit").logits(network, experiment, samples)))
+    if isinstance(family, ProbeFamily):
+        logits, unknown = family.module("fit").answers(network, folder, samples, experiment.train.batch_size)
+        return Predictions(family.scores(logits), unknown=unknown)
     if isinstance(family, DetectorFamily):
         return _detect(
             network, ([family.window(picture, experiment) for picture in batch] for batch in batches), family

@@ -16,7 +16,7 @@ from bedside.core.intervals import Resampling, estimate_share
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import REFIT, partitions
-from bedside.export.bundle import CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
+from bedside.export.bundle import BUNDLE_FILE, CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
 from bedside.models.runtime import INPUT, network_input
 from bedside.training.stored import StoredExperiment
@@ -70,14 +70,18 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
         raise BedsideError(
             f"{experiment.name} has an open-set threshold, which rounding would move. Keep to the fp32 export."
         )
-    if getattr(bundle.experiment.options, "encoder", None) == "none":
-        raise BedsideError(f"{experiment.name} has no encoder, so there is nothing to shrink. Keep to the fp32 export.")
+    if not getattr(bundle.experiment.options, "published_name", True):
+        raise BedsideError(
+            f"{experiment.name} has no DINOv2 or timm encoder, so there is nothing to shrink. Keep to the fp32 export."
+        )
     train, val = fitting_samples(experiment, bundle.classes)
     if bundle.experiment.family.reads_originals:
         write_uncalibrated_int8(export / NETWORK_FILE, folder / NETWORK_FILE)
     else:
         calibration = (network_input(picture, bundle.experiment) for picture in train)
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
+    for kept in set(export.iterdir()) - {export / name for name in (NETWORK_FILE, BUNDLE_FILE, CARD_FILE)}:
+        shutil.copyfile(kept, folder / kept.name)
     write_bundle(folder, bundle)
     trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"

@@ -1,6 +1,6 @@
 """Params of EAU-CNN."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
@@ -46,5 +46,5 @@ class Options(Section):
 class Training(settings.Training):
     """The optimizer of the authors' code."""
 
-    optimizer: Literal["sgd", "adam", "adamw"] = "adam"
+    optimizer: settings.Optimizer = "adam"
     learning_rate: PositiveFloat = 1e-4

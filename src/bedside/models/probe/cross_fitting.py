@@ -6,7 +6,7 @@ from scipy.special import softmax
 from bedside.core.errors import BedsideError
 from bedside.models.probe.head import fit_head, folds_by_person
 
-# The cost of a fit grows with the cube of this, and a linear head gains little from more.
+# A reviewer is waiting, and a linear head gains little from more.
 MAX_FITTED = 1200
 
 

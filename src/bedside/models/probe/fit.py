@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,8 +13,10 @@ from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.dataset.stored import StoredDataset
 from bedside.faces.picture import Picture
+from bedside.models.builtin import EXPRESSIONS, read_face
 from bedside.models.experiment import Experiment
 from bedside.models.precision import without_tf32
+from bedside.models.probe.familiar import Familiar
 from bedside.models.probe.head import LinearHead, fit_head, folds_by_person
 from bedside.models.probe.inputs import prepare
 from bedside.models.probe.network import Network
@@ -21,29 +24,41 @@ from bedside.models.probe.originals import OriginalSamples, measured
 from bedside.models.probe.settings import Options
 from bedside.sources.originals import Original
 
+# What is kept of a face is its measurements, and then `builtin`'s expressions.
+_MEASUREMENTS, _EXPRESSIONS = np.s_[..., : -len(EXPRESSIONS)], np.s_[..., -len(EXPRESSIONS) :]
 
-def fit(network: Network, experiment: Experiment, classes: list[str], train: Samples, val: Samples) -> dict[str, float]:
-    """Fills the network's head from `train` alone. `val` is only scored."""
-    settings = experiment.train
-    seen, targets = _measurements(network, train, settings.batch_size), train.targets(classes)
-    head = fit_head(seen, targets, train.rows["group"].to_numpy(str), len(classes), settings.balance, experiment.seed)
+
+def fit(
+    network: Network, experiment: Experiment, classes: list[str], train: Samples, val: Samples, out: Path
+) -> dict[str, float]:
+    """Fills the network's head from `train` alone. `val` is scored, and has a say in the limit for `unknown`."""
+    settings, targets, people = experiment.train, train.targets(classes), train.rows["group"].to_numpy(str)
+    seen, unseen = (_measured(network, samples, settings.batch_size) for samples in (train, val))
+    head = fit_head(seen[_MEASUREMENTS], targets, people, len(classes), settings.balance, experiment.seed)
+    if network.options.unknown:
+        strangers = unseen[~val.rows["group"].isin(people)]
+        Familiar.fit(seen[_EXPRESSIONS], targets, people, strangers[_EXPRESSIONS]).save(out)
     with torch.no_grad():
         network.head.weight.copy_(torch.from_numpy(head.weight))
         network.head.bias.copy_(torch.from_numpy(head.bias))
     for name, weight in zip(classes, head.weight.swapaxes(0, 1), strict=True):
         if not weight.any():
             print(f"'{name}' was not learned: too few training people show it clearly. Add people who do.", flush=True)
-    said, truth = logits(network, experiment, val), val.targets(classes)
+    said, truth = head.logits(unseen[_MEASUREMENTS]), val.targets(classes)
     return {
-        "train_loss": _log_loss(head.logits(seen), targets),
+        "train_loss": _log_loss(head.logits(seen[_MEASUREMENTS]), targets),
         "val_loss": _log_loss(said, truth),
         "val_accuracy": float(np.mean(said.argmax(axis=1) == truth)),
     }
 
 
-def logits(network: Network, experiment: Experiment, samples: Samples) -> np.ndarray:
+def answers(
+    network: Network, folder: Path, samples: Iterable[Picture], batch_size: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The logits of the fit in `folder`, and which faces it calls unknown."""
     head = LinearHead(*(each.detach().cpu().numpy() for each in (network.head.weight, network.head.bias)))
-    return head.logits(_measurements(network, samples, experiment.train.batch_size))
+    seen, familiar = _measured(network, samples, batch_size), Familiar.load(folder)
+    return head.logits(seen[_MEASUREMENTS]), familiar.is_unknown(seen[_EXPRESSIONS]) if familiar else None
 
 
 def held_out_predictions(
@@ -51,7 +66,7 @@ def held_out_predictions(
 ) -> list[str]:
     """Each picture's label from a probe that has not seen its person. Classes count alike. Nothing is stored."""
     classes, targets = np.unique(np.asarray(labels, str), return_inverse=True)
-    measurements = np.stack(list(_measure(Network(options, len(classes)), 32, pictures, len(labels))))
+    measurements = _measured(Network(options, len(classes)), pictures, 32)[_MEASUREMENTS]
     owners, predicted = np.asarray(people, str), np.zeros_like(targets)
     folds = folds_by_person(owners, seed)
     for fold in np.unique(folds):
@@ -70,26 +85,29 @@ def measure_originals(
         # All at once, so that the memo is locked only briefly and `bedside forget` can get at it.
         return list(_measure(network, 32, pictures, count))
 
-    return list(measured(dataset, originals, kept, measure, __name__, _memo_settings(network)))
+    found = measured(dataset, originals, kept, measure, __name__, _memo_settings(network))
+    return [each[_MEASUREMENTS] for each in found]
 
 
 def _memo_settings(network: Network) -> object:
-    return [network.options.model_dump(), network.checksum]
+    return [network.options.model_dump(exclude={"unknown"}), network.checksum]
 
 
-def _measurements(network: Network, samples: Samples, batch_size: int) -> np.ndarray:
+def _measured(network: Network, samples: Iterable[Picture], batch_size: int) -> np.ndarray:
     measure = partial(_measure, network, batch_size)
     if isinstance(samples, OriginalSamples):
         return np.stack(list(samples.measured(measure, __name__, _memo_settings(network))))
-    return np.stack(list(measure(samples, len(samples))))
+    return np.stack(list(measure(samples, None)))
 
 
-def _measure(network: Network, batch_size: int, pictures: Iterable[Picture], count: int) -> Iterator[np.ndarray]:
-    inputs = (prepare(picture, network.options) for picture in progress(pictures, "measuring", count))
-    while batch := list(islice(inputs, batch_size)):
+def _measure(network: Network, batch_size: int, pictures: Iterable[Picture], count: int | None) -> Iterator[np.ndarray]:
+    pictures = progress(pictures, "measuring", count)
+    pairs = ((prepare(picture, network.options), read_face(picture).expressions) for picture in pictures)
+    while batch := list(islice(pairs, batch_size)):
+        inputs, expressions = map(np.stack, zip(*batch, strict=True))
         with without_tf32():
-            found = network.measurements(torch.from_numpy(np.stack(batch)).to(network.head.bias.device))
-        yield from found.cpu().numpy()
+            found = network.measurements(torch.from_numpy(inputs).to(network.head.bias.device))
+        yield from np.hstack([found.cpu().numpy(), expressions])
 
 
 def _log_loss(said: np.ndarray, targets: np.ndarray) -> float:

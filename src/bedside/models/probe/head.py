@@ -20,6 +20,7 @@ PENALTIES = np.geomspace(0.003, 30, 9)
 COLUMNS = (slice(len(STATES), GEOMETRY), slice(GEOMETRY, None))
 """Of the measurements: the landmarks', and the encoder's. A classifier is fitted to each."""
 _NEVER = -30.0
+_MOST_EXACT, _STEPS = 300, 40
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,30 @@ def _ridge_path(values: np.ndarray, targets: np.ndarray, classes: int) -> tuple[
     scale = np.maximum(spread, max(0.1 * spread.mean(), 1e-6)) * np.float32(np.sqrt(values.shape[1]))
     truth, roots = np.eye(classes, dtype=np.float32)[targets], np.sqrt(importance)[:, None]
     x, y = roots * (values - mean) / scale, roots * (truth - np.average(truth, axis=0, weights=importance))
-    is_wide = x.shape[1] > len(x)
-    eigenvalues, vectors = np.linalg.eigh(x @ x.T if is_wide else x.T @ x)
-    projected = vectors.T @ (y if is_wide else x.T @ y)
+    basis = _basis(x, y)
+    reduced = x @ basis
+    eigenvalues, vectors = np.linalg.eigh(reduced.T @ reduced)
+    projected = vectors.T @ (reduced.T @ y)
     solutions = vectors @ (projected / (eigenvalues.clip(0) + PENALTIES[:, None]).astype(np.float32)[..., None])
-    weights = (x.T @ solutions if is_wide else solutions) / scale[:, None]
+    weights = basis @ solutions / scale[:, None]
     return weights, -mean @ weights
+
+
+def _basis(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Orthonormal directions that hold the weights at every penalty.
+
+    With many samples and measurements they are those that conjugate gradients would take, at a cost that grows only
+    in step with the samples.
+    """
+    if min(x.shape) <= max(_MOST_EXACT, _STEPS * y.shape[1]):
+        return np.linalg.qr(x.T)[0]
+    basis = block = np.linalg.qr(x.T @ y)[0]
+    for _ in range(_STEPS - 1):
+        block = x.T @ (x @ block)
+        for _ in range(2):  # Once leaves rounding errors that grow.
+            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+        basis = np.hstack([basis, block])
+    return basis
 
 
 def _importance(targets: np.ndarray, balance: float) -> np.ndarray:

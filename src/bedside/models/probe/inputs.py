@@ -1,4 +1,7 @@
-"""The probe's input: one row that holds the state of the landmarks, the distances between them, and the face."""
+"""The probe's input: one row that holds the state of the landmarks, the distances between them, and the face.
+
+For an encoder that is part of the network, the face is its pixels. For any other, it is that encoder's features.
+"""
 
 import cv2
 import numpy as np
@@ -6,22 +9,29 @@ import numpy as np
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.faces.scene import JAW, MIRRORED_ORDER, MOUTH
-from bedside.models.probe.settings import NO_ENCODER, Options
+from bedside.models.probe.onnx_encoder import OnnxEncoder, encoder_for
+from bedside.models.probe.settings import Options
 
 TRUSTED, DOUBTFUL, MISSING = STATES = range(3)
 # The jaw line slides as the head turns, and tells more of who someone is than of their expression.
 _PAIRS = np.array(np.triu_indices(68 - JAW.stop, 1)) + JAW.stop
 GEOMETRY = len(STATES) + _PAIRS.shape[1]
-"""The numbers before the pixels."""
+"""The numbers before the face."""
 
 
 def prepare(picture: Picture, options: Options) -> np.ndarray:
+    if options.pretrained:
+        return with_features(picture, encoder_for(options))
     parts = [_geometry(picture, options.mirror)]
-    if options.encoder != NO_ENCODER:
+    if options.published_name:
         # Doubtful landmarks still give the roll, which a box does not.
         face = aligned_face(picture, options.image_size).pixels
         parts.append((face.transpose(2, 0, 1) if options.colour else cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).ravel())
     return np.concatenate(parts, dtype=np.float32)
+
+
+def with_features(picture: Picture, encoder: OnnxEncoder) -> np.ndarray:
+    return np.concatenate([_geometry(picture, encoder.options.mirror), encoder(picture)], dtype=np.float32)
 
 
 def _geometry(picture: Picture, mirror: bool) -> np.ndarray:

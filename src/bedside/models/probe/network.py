@@ -1,4 +1,4 @@
-"""The probe as it is exported: the frozen encoder, and the linear head on its features and the landmarks."""
+"""The probe as it is exported: the linear head, and the frozen encoder if that runs in PyTorch."""
 
 from typing import Any, cast
 
@@ -9,7 +9,8 @@ from bedside.core.errors import BedsideError
 from bedside.models import network
 from bedside.models.experiment import Experiment
 from bedside.models.probe.inputs import GEOMETRY, STATES
-from bedside.models.probe.settings import NO_ENCODER, Options
+from bedside.models.probe.onnx_encoder import encoder_for
+from bedside.models.probe.settings import Options
 
 
 class LinearHead(nn.Module):
@@ -44,7 +45,9 @@ class Network(network.Network):
         super().__init__()
         self.options, self.checksum, width = options, "", 0
         self.encoder: nn.Module | None = None
-        if options.encoder != NO_ENCODER:
+        if options.pretrained:
+            width, self.checksum = encoder_for(options).width, encoder_for(options).checksum
+        elif options.published_name:
             from bedside.models.probe.encoder import Encoder  # Importing timm takes longer than fitting landmarks.
 
             self.encoder = encoder = Encoder(options)

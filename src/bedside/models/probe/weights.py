@@ -5,7 +5,7 @@ from pathlib import Path
 from bedside.core.errors import BedsideError
 from bedside.core.hub import hub_file
 from bedside.models.pretrained import HUB_OWNER, WEIGHTS_FILE, local_weights
-from bedside.models.probe.settings import DINOV2, published_name
+from bedside.models.probe.settings import DINOV2, Options
 
 
 def encoder_weights(encoder: str = DINOV2) -> Path:
@@ -13,9 +13,9 @@ def encoder_weights(encoder: str = DINOV2) -> Path:
 
     It loads no torch, unless a timm name lacks its weights tag: only timm knows the default.
     """
-    name = published_name(encoder)
+    name = Options(encoder=encoder).published_name
     if name is None:
-        raise BedsideError("`encoder: none` has no weights. Name an encoder.")
+        raise BedsideError(f"`encoder: {encoder}` has no published weights. Name DINOv2 or a timm model.")
     if found := local_weights(name):
         return found
     return hub_file(name if name == DINOV2 or "." in name else _default_weights(name), WEIGHTS_FILE)

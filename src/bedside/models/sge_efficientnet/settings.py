@@ -53,6 +53,6 @@ class Training(settings.Training):
 
     epochs: PositiveInt = 60
     batch_size: int = Field(16, ge=2)
-    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
+    optimizer: settings.Optimizer = "sgd"
     learning_rate: PositiveFloat = 0.01
     weight_decay: NonNegativeFloat = 1e-4

@@ -23,6 +23,8 @@ _CLEAR_BELOW, _COVERED_ABOVE = 0.4, 0.75
 
 
 class Network(Classifier):
+    damages_itself = True
+
     def __init__(self, width: int, damage: float, classes: int) -> None:
         super().__init__()
         self._damage = damage

@@ -27,7 +27,7 @@ class Training(settings.Training):
     image_size: int = Field(640, ge=32, le=2048, multiple_of=32)
     epochs: PositiveInt = 300
     batch_size: int = Field(16, ge=2)
-    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
+    optimizer: settings.Optimizer = "sgd"
     learning_rate: PositiveFloat = 0.01
     weight_decay: NonNegativeFloat = 0.0005
     warmup: float = Field(0.1, ge=0, lt=1)

@@ -1,18 +1,23 @@
 """A timm classifier with a new head for our classes."""
 
 import difflib
+from pathlib import Path
 from typing import Any, cast
 
 import timm
 from safetensors import SafetensorError
-from torch import Tensor
+from timm.optim import param_groups_layer_decay
+from torch import Tensor, nn
 
 from bedside.core.errors import BedsideError
 from bedside.models.experiment import Experiment
 from bedside.models.network import Optimization
 from bedside.models.own_model.network import Wrapped
 from bedside.models.pretrained import HUB_OWNER, timm_weights
+from bedside.models.timm_model.published import create
 from bedside.models.timm_model.settings import Options
+
+_TRANSFORMER_LAYER_DECAY = 0.8
 
 
 class Network(Wrapped):
@@ -32,30 +37,34 @@ class Network(Wrapped):
     def start_fit(self, *sample: Tensor) -> None:
         if self._pretrained:
             file = timm_weights(self._pretrained if isinstance(self._pretrained, str) else self._hub_name)
-            # timm's own loading drops the old head, and fits position embeddings to our size.
-            source = {"pretrained": True, "pretrained_cfg_overlay": {"file": str(file), "custom_load": False}}
             try:
-                loaded = _create(self._name, cast(Options, self._options), self._classes, **source)
-            except (RuntimeError, SafetensorError) as error:
+                loaded = _create(self._name, cast(Options, self._options), self._classes, file)
+            except (KeyError, RuntimeError, SafetensorError) as error:
                 raise BedsideError(
                     f"options.pretrained does not hold the weights of {self._name}. Use {self._hub_name}."
                 ) from error
             self.module.load_state_dict(loaded.state_dict())
         super().start_fit(*sample)
 
+    def rate_shares(self) -> dict[nn.Parameter, float]:
+        options = cast(Options, self._options)
+        is_transformer = any(hasattr(layer, "qkv") for layer in self.module.modules())
+        decay = options.layer_decay or (_TRANSFORMER_LAYER_DECAY if self._pretrained and is_transformer else 1)
+        groups = param_groups_layer_decay(self.module, layer_decay=decay) if decay < 1 else []
+        return {parameter: group["lr_scale"] for group in groups for parameter in group["params"]}
+
 
 def build(experiment: Experiment, classes: list[str]) -> Network:
     return Network(experiment.model.removeprefix(HUB_OWNER), cast(Options, experiment.options), classes)
 
 
-def _create(name: str, options: Options, classes: int, **source: Any) -> Any:
+def _create(name: str, options: Options, classes: int, weights: Path | None = None) -> Any:
     try:
-        published = timm.get_pretrained_cfg(name)
+        timm.get_pretrained_cfg(name)
     except RuntimeError:
         tags = ", ".join(timm.list_pretrained(f"{name.partition('.')[0]}.*")) or "none"
         raise BedsideError(f"timm has no weights '{name}'. It has: {tags}.") from None
-    size = {"img_size": options.size_hw} if published and published.fixed_input_size else {}
     try:
-        return timm.create_model(name, num_classes=classes, **(size | options.arguments | source))
+        return create(name, classes, options.size_hw, weights, **options.arguments)
     except (TypeError, AssertionError) as error:
         raise BedsideError(f"timm cannot make {name}: {error}. Check options.arguments and image_size.") from error
