@@ -158,3 +158,36 @@ def test_timm_weights_are_taken_when_the_params_ask(tmp_path, monkeypatch, model
     fit(work)
     trained = load_network(work.out, work.experiment, CLASSES).module
     assert torch.allclose(trained.blocks[0].attn.qkv.weight, published.blocks[0].attn.qkv.weight, atol=1e-6) == loads
+
+
+def test_dinov2s_weights_are_renamed_and_early_blocks_learn_slower(tmp_path):
+    torch.manual_seed(0)
+    shapes = {"embeddings.cls_token": (1, 1, 8), "embeddings.position_embeddings": (1, 1370, 8)}
+    layers = {"embeddings.patch_embeddings.projection": (8, 3, 14, 14), "layernorm": (8,)}
+    for block in ("encoder.layer.0", "encoder.layer.1"):
+        square = ["attention.output.dense", *(f"attention.attention.{part}" for part in ("query", "key", "value"))]
+        own = dict.fromkeys(square, (8, 8)) | {"norm1": (8,), "norm2": (8,), "mlp.fc1": (32, 8), "mlp.fc2": (8, 32)}
+        layers |= {f"{block}.{name}": shape for name, shape in own.items()}
+        shapes |= {f"{block}.layer_scale{number}.lambda1": (8,) for number in (1, 2)}
+    for name, shape in layers.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    save_file(theirs := {name: torch.randn(shape) for name, shape in shapes.items()}, tmp_path / "model.safetensors")
+    arguments = {"embed_dim": 8, "depth": 2, "num_heads": 2}
+    options = {"pretrained": str(tmp_path), "image_size": 28, "arguments": arguments}
+    train = {
+        "epochs": 1,
+        "batch_size": 8,
+        "precision": "fp32",
+        "warmup": 0,
+        "final_learning_rate_share": 1,
+        "damage": 1,
+    }
+    work = job(tmp_path, experiment("timm/vit_small_patch14_dinov2", options, **train))
+    fit(work)
+    blocks = load_network(work.out, work.experiment, CLASSES).module.blocks
+    # Adam's first step moves a weight by its learning rate.
+    moved = [
+        (blocks[at].attn.qkv.weight[16:] - theirs[f"encoder.layer.{at}.attention.attention.value.weight"]).abs().max()
+        for at in range(2)
+    ]
+    assert [each.item() for each in moved] == pytest.approx([0.002 * 0.8**2, 0.002 * 0.8], rel=0.01)

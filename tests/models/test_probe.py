@@ -16,8 +16,11 @@ from bedside.core.files import read_json
 from bedside.export.predictor import Predictor
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, mirrored
+from bedside.models import builtin
 from bedside.models.conversion import check_onnx, write_onnx
+from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe import fit
+from bedside.models.probe.familiar import Familiar
 from bedside.models.probe.head import fit_head
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, TRUSTED, prepare
 from bedside.models.probe.network import Network
@@ -28,9 +31,13 @@ from bedside.review.contents import Contents
 from bedside.review.session import Session
 from bedside.sources.originals import Original
 from bedside.training import quantization
+from bedside.training.fit import fit as fit_network
 from bedside.training.folds import train
+from bedside.training.lineage import ancestors_of
 from bedside.training.prediction import load_network, predict
-from support.classifier import phantom_face
+from bedside.training.record import Record
+from support.classifier import CLASSES, job, phantom_face
+from support.classifier import experiment as experiment_of
 from support.privacy import Ward
 from support.ward import measurements_in
 
@@ -46,9 +53,11 @@ def shelve(folder, name, seed=0):
 
 
 class ProbedWard(Ward):
+    options = {"encoder": ENCODER, "image_size": 64}  # noqa: RUF012
+
     @property
     def given(self):
-        probe = {"dataset": "ward", "model": "probe", "options": {"encoder": ENCODER, "image_size": 64}}
+        probe = {"dataset": "ward", "model": "probe", "options": self.options}
         return super().given | {"experiments": {"ward": probe}}
 
     @property
@@ -263,6 +272,7 @@ def test_encoder_names_as_they_are_typed(typed, name):
     ("source", "keys", "message"),
     [
         ({}, {"open_set": {}}, "no open-set scorer"),
+        ({}, {"train": {"damage": 0.5}}, "whole faces"),
         ({}, {"options": {"encoder": "google/vit"}}, "unknown encoder"),
         ({"kind": "face-crops", "locate": {"landmarks": False}}, {"options": {"encoder": "none"}}, "landmarks alone"),
     ],
@@ -280,3 +290,42 @@ def test_faces_are_measured_without_tf32(monkeypatch):
     )
     fit.held_out_predictions([phantom_face()] * 8, list("abababab"), list("11223344"), Options(encoder="none"))
     assert seen == {"ieee"}
+
+
+def probed_again(ward, folder, encoder):
+    """A copy of the workspace, with its probe trained on that encoder and exported."""
+    copy = ProbedWard(folder, 0, ward.source, **ward.dataset)
+    shutil.copytree(ward.workspace.root, copy.workspace.root, dirs_exist_ok=True)
+    copy.options = {"encoder": str(encoder)}
+    return copy.train().run("evaluate", "export").experiment
+
+
+def test_on_builtin_it_runs_that_network_once_and_refuses_what_it_never_learned(ward, tmp_path):
+    experiment, face = probed_again(ward, tmp_path, "builtin"), phantom_face()
+    folder = experiment.folder("export")
+    assert (folder / "encoder.onnx").read_bytes() == (BUILTIN_FOLDER / "model.onnx").read_bytes()
+    assert sum(file.stat().st_size for file in experiment.folder("train").rglob("*")) < 300_000
+    builtin._reading.cache_clear()
+    assert Predictor(folder).predict_face(face.pixels, face.scene).label == "positive"
+    assert builtin._reading.cache_info().misses == 1
+    (predictor := Predictor(folder))._familiar = sad = Familiar(ceiling=np.eye(8)[6].tolist(), limit=0.5)
+    sad.save(trained := experiment.folder("train") / "refit")
+    assert predictor.predict_face(face.pixels, face.scene).label == "unknown"
+    assert predict(trained, experiment.settings, experiment.record().classes, [face]).unknown.tolist() == [True]
+
+
+def test_an_earlier_training_is_its_encoder_and_its_ancestor(ward, tmp_path):
+    earlier = job(tmp_path / "earlier", settings := experiment_of("small-resnet", {"width": 8}, epochs=1))
+    earlier = replace(earlier, out=tmp_path / "train" / "model")
+    fits = {"model": fit_network(earlier)}
+    Record(fingerprint="theirs", experiment=settings.for_training(), classes=CLASSES, fits=fits).write(
+        tmp_path / "train"
+    )
+    experiment, face = probed_again(ward, tmp_path / "ours", tmp_path / "train"), phantom_face()
+    theirs = predict(earlier.out, settings, CLASSES, [face]).embeddings[0]
+    assert prepare(face, experiment.settings.options)[GEOMETRY:] == pytest.approx(theirs, abs=1e-3)
+    assert ancestors_of(experiment.folder("train")) == ["theirs"]
+    expected = predict(experiment.folder("train") / "refit", experiment.settings, experiment.record().classes, [face])
+    shutil.rmtree(tmp_path / "train")
+    found = Predictor(experiment.folder("export")).predict_picture(face)
+    assert list(found.scores.values()) == pytest.approx(expected.scores[0], abs=1e-3)

@@ -7,11 +7,8 @@ from pydantic import ValidationError
 from scipy import ndimage, special
 from torch import nn
 
-from bedside.models.safe_yolo.caa import CAA
-from bedside.models.safe_yolo.eucb import EUCB
-from bedside.models.safe_yolo.mqa import MobileMQA
+from bedside.models.safe_yolo.blocks import CAA, EUCB, UIB, MobileMQA
 from bedside.models.safe_yolo.network import build
-from bedside.models.safe_yolo.uib import UIB
 from bedside.models.stock_yolo import network as stock
 from support.detector import experiment
 

@@ -9,11 +9,10 @@ from pydantic import ValidationError
 from safetensors.torch import save_file
 
 from bedside.core.errors import BedsideError
+from bedside.models.sge_efficientnet.blocks import QuadrantResidual, SpatialGroupEnhance
 from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
 from bedside.models.sge_efficientnet.network import Network
-from bedside.models.sge_efficientnet.pdwres import QuadrantResidual
 from bedside.models.sge_efficientnet.settings import Options
-from bedside.models.sge_efficientnet.sge import SpatialGroupEnhance
 from bedside.training.fit import fit
 from bedside.training.prediction import predict
 from support.classifier import CLASSES, experiment, job

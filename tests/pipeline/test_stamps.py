@@ -110,7 +110,7 @@ def test_the_weights_that_a_users_own_model_starts_from_count(tmp_path):
 @pytest.mark.parametrize(
     ("module", "stages"),
     [
-        ("bedside.models.safe_yolo.eucb", OF_YOLO),
+        ("bedside.models.safe_yolo.blocks", OF_YOLO),
         ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
         ("bedside.evaluation.inference", {"evaluate/yolo", "evaluate/stock", "evaluate/probe", "evaluate/eau"}),

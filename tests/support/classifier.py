@@ -18,6 +18,7 @@ SIDE, PATCH = 64, 40
 SMALL = {
     "sge-efficientnet": {"backbone": "tiny", "image_size": 48},
     "timm/test_resnet": {"image_size": 48},
+    "small-resnet": {"width": 8},
     "eau-cnn": {"crop_scale": 0.1},
     "posture-cnn": {"jitter": 0, "cutout": 0},
 }

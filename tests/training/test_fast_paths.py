@@ -14,7 +14,7 @@ from bedside.models.network import Network
 from bedside.models.registry import MODELS
 from bedside.models.resampling import resampled
 from bedside.models.sge_efficientnet import backbone
-from bedside.models.sge_efficientnet.depthwise import Depthwise
+from bedside.models.sge_efficientnet.blocks import Depthwise
 from bedside.models.sge_efficientnet.settings import Options
 from bedside.training import batches
 from bedside.training.batches import Inputs

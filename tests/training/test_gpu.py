@@ -10,10 +10,7 @@ import torch
 from bedside.models.network import Network
 from bedside.models.precision import without_tf32
 from bedside.models.registry import family_of
-from bedside.models.safe_yolo.caa import CAA
-from bedside.models.safe_yolo.eucb import EUCB
-from bedside.models.safe_yolo.mqa import MobileMQA
-from bedside.models.safe_yolo.uib import UIB
+from bedside.models.safe_yolo.blocks import CAA, EUCB, UIB, MobileMQA
 from bedside.training import batches
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import WEIGHTS_FILE

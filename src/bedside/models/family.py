@@ -20,6 +20,8 @@ class Family:
     package: str
     kinds: tuple[str, ...]
     """The kinds of source that they learn from."""
+    inputs_of: str | None = None
+    """Another folder, whose `inputs` they use in place of their own."""
 
     parts: ClassVar[tuple[str, ...]] = ("settings", "inputs", "network")
     is_detector: ClassVar[bool] = False
@@ -32,7 +34,8 @@ class Family:
 
     @property
     def modules(self) -> list[str]:
-        return [f"bedside.models.{self.package}.{part}" for part in self.parts]
+        folders = {"inputs": self.inputs_of}
+        return [f"bedside.models.{folders.get(part) or self.package}.{part}" for part in self.parts]
 
     def module(self, part: str) -> ModuleType:
         return import_module(self.modules[self.parts.index(part)])

@@ -12,7 +12,7 @@ STOCK_YOLOS = ("yolov5n", "yolov6n", "yolov8n", "yolov9t", "yolov10n", "yolo11n"
 
 MODELS = {
     "probe": ProbeFamily("probe", FACE_KINDS),
-    "safe-yolo": DetectorFamily("safe_yolo", FACE_KINDS),
+    "safe-yolo": DetectorFamily("safe_yolo", FACE_KINDS, inputs_of="stock_yolo"),
     "sge-efficientnet": Family("sge_efficientnet", FACE_KINDS),
     "eau-cnn": Family("eau_cnn", FACE_KINDS),
     "small-resnet": MouthFamily("small_resnet", FACE_KINDS),
@@ -23,7 +23,7 @@ MODELS = {
 TIMM_NAME = re.compile(r"timm/(?P<name>[\w.-]+)")
 OWN_NAME = re.compile(r"(?P<file>.+\.py):(?P<name>\w+)")
 PATTERNS = {
-    TIMM_NAME: Family("timm_model", FACE_KINDS + POSTURE_KINDS),
+    TIMM_NAME: Family("timm_model", FACE_KINDS + POSTURE_KINDS, inputs_of="own_model"),
     OWN_NAME: Family("own_model", FACE_KINDS + POSTURE_KINDS),
 }
 

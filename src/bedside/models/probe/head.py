@@ -44,6 +44,7 @@ class _Ridge:
     bias: np.ndarray
     held_out: np.ndarray
     """Each sample's scores from a fit without its person."""
+    is_fitted: bool = True
 
 
 def fit_head(
@@ -64,7 +65,7 @@ def fit_head(
     for columns, usable in zip(COLUMNS, (fit_for_learning, np.ones(len(states), bool)), strict=True):
         usable = usable & np.isin(targets, targets[usable][_shown_by_several(targets[usable], people[usable])])
         ridges.append(_fit_ridge(measurements[:, columns], targets, folds, usable))
-    if not any(ridge.weight.any() for ridge in ridges):
+    if not any(ridge.is_fitted for ridge in ridges):
         raise BedsideError("Too few faces have landmarks to learn from. Set options.encoder, or add people.")
     shares, offsets = _blend(np.stack([ridge.held_out for ridge in ridges], -1), states, targets, balance)
     weight, bias = np.zeros((len(STATES), classes, measurements.shape[1])), np.full((len(STATES), classes), _NEVER)
@@ -94,7 +95,7 @@ def _fit_ridge(values: np.ndarray, targets: np.ndarray, folds: np.ndarray, usabl
     classes = targets.max() + 1
     held_out = np.zeros((len(PENALTIES), len(values), classes))
     if not values.shape[1] or len(set(targets[usable])) < 2:
-        return _Ridge(np.zeros((values.shape[1], classes)), np.zeros(classes), held_out[0])
+        return _Ridge(np.zeros((values.shape[1], classes)), np.zeros(classes), held_out[0], is_fitted=False)
     for fold in np.unique(folds):
         if (others := usable & (folds != fold)).any():
             weights, biases = _ridge_path(values[others], targets[others], classes)

@@ -3,7 +3,7 @@
 An export keeps its encoder as a file of its own, which is the same for every probe on that encoder.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -44,12 +44,15 @@ class OnnxEncoder:
         self._session = None if checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE) else open_session(content)
         stated = self._session and self._session.get_modelmeta().custom_metadata_map.get(EXPERIMENT_KEY)
         self._experiment = Experiment.model_validate_json(stated) if stated else None
-        self.width = len(self(_BLANK))
 
     @classmethod
     def of_export(cls, folder: Path, options: Any) -> Self | None:
         file = folder / FILE_NAME
         return cls(file.read_bytes(), file_digest(file), options) if file.is_file() else None
+
+    @cached_property
+    def width(self) -> int:
+        return len(self(_BLANK))
 
     def __call__(self, picture: Picture) -> np.ndarray:
         if self._session is None:
@@ -95,7 +98,9 @@ def encoder_for(options: Options) -> OnnxEncoder:
 def _opened(file: Path, modified: int, options: Options) -> OnnxEncoder:
     try:
         content = file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file)
-        return OnnxEncoder(content, file_digest(file), options)
+        encoder = OnnxEncoder(content, file_digest(file), options)
+        assert encoder.width  # A trial run, while its failure can still be explained.
+        return encoder
     except BedsideError:
         raise
     except Exception as error:  # Protobuf and ONNX Runtime each have errors of their own.

@@ -11,11 +11,8 @@ from ultralytics.nn.modules import C2PSA, C3k2
 from ultralytics.utils.torch_utils import initialize_weights
 
 from bedside.models.experiment import Experiment
-from bedside.models.safe_yolo.caa import CAA
-from bedside.models.safe_yolo.eucb import EUCB
-from bedside.models.safe_yolo.mqa import MobileMQA
+from bedside.models.safe_yolo.blocks import CAA, EUCB, UIB, MobileMQA
 from bedside.models.safe_yolo.settings import Options
-from bedside.models.safe_yolo.uib import UIB
 from bedside.models.stock_yolo.network import Detector
 
 # Rows of yolo11.yaml: the C3k2 layers at strides 16 and 32. Attention over finer maps would cost too much.

@@ -11,10 +11,8 @@ from torch import Tensor
 
 from bedside.core.errors import BedsideError
 from bedside.models.pretrained import timm_weights
-from bedside.models.sge_efficientnet.depthwise import Depthwise
+from bedside.models.sge_efficientnet.blocks import INITIAL_GATE, Depthwise, SpatialGroupEnhance, SqueezeExcitation
 from bedside.models.sge_efficientnet.settings import Options
-from bedside.models.sge_efficientnet.sge import INITIAL_GATE, SpatialGroupEnhance
-from bedside.models.sge_efficientnet.squeeze_excitation import SqueezeExcitation
 
 EARLY_STAGES = 3
 _TINY = {"channel_multiplier": 0.5, "depth_multiplier": 0.2}

@@ -11,9 +11,8 @@ from bedside.models.classifier import Classifier
 from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.sge_efficientnet import backbone
-from bedside.models.sge_efficientnet.depthwise import Depthwise
+from bedside.models.sge_efficientnet.blocks import Depthwise, QuadrantResidual
 from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
-from bedside.models.sge_efficientnet.pdwres import QuadrantResidual
 from bedside.models.sge_efficientnet.settings import Options
 
 SIZE_STEP = 16

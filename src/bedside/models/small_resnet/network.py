@@ -24,6 +24,7 @@ _CLEAR_BELOW, _COVERED_ABOVE = 0.4, 0.75
 
 class Network(Classifier):
     damages_itself = True
+    why_uncapturable = None
 
     def __init__(self, width: int, damage: float, classes: int) -> None:
         super().__init__()
