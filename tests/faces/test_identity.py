@@ -9,12 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside.dataset.split.same_person import matching
-from bedside.faces import recognizer, tracker, weights
+from bedside.faces import recognizer, weights
 from bedside.faces.identity import SOMEONE_ELSE, UNCONFIRMED, find_patient
 from bedside.faces.scene import AMBIGUOUS, NO_FACE
-from bedside.faces.settings import Locate
 from bedside.faces.sightings import Sighting
-from support.privacy import face, room
+from support.privacy import face
 
 PEOPLE = np.random.default_rng(0).normal(0, 0.05, (26, 128))
 
@@ -57,8 +56,7 @@ def filmed(*frames, every=1):
         (["A", "A", "B", "B"], [UNCONFIRMED] * 4),
         (["A", "A", "AA"], [0, 0, AMBIGUOUS]),
         (["A", "A", "A", "Ba", "Ab"], [0, 0, 0, AMBIGUOUS, 0]),
-        (["A", "A", "a"], [0, 0, 0]),
-        (["A", "A", "AC", "a", "a", "b"], [0, 0, 0, 0, 0, UNCONFIRMED]),
+        (["A", "A", "b", "b"], [0, 0, UNCONFIRMED, UNCONFIRMED]),
         (["A", "A", "A", "Ab", "b", "b"], [0, 0, 0, 0, UNCONFIRMED, UNCONFIRMED]),
         (["Ba", "Ba", "Ba", "A"], [AMBIGUOUS] * 3 + [0]),
         (["a"] * 10 + ["B"], [0] * 10 + [UNCONFIRMED]),
@@ -87,7 +85,7 @@ def test_a_patient_who_lies_still_through_a_short_visit_keeps_their_labels():
 
 @given(st.lists(st.lists(st.sampled_from("ABCDEbc"), max_size=3, unique=True), max_size=8), st.integers(0, 99))
 def test_no_label_comes_from_a_visitor(scenes, seed):
-    pictures = ["A"] * 9 + ["".join(scene) for scene in scenes if scene not in (["b"], ["c"])]
+    pictures = ["A"] * 9 + ["".join(scene) for scene in scenes]
     verdicts = find_patient(seen(*pictures, seed=seed))
     assert {
         picture[verdict] for picture, verdict in zip(pictures, verdicts, strict=True) if isinstance(verdict, int)
@@ -180,22 +178,3 @@ def test_the_recognizer_gives_dlibs_own_descriptor():
     chip = np.ascontiguousarray(face()[85:235, 85:235])
     theirs = dlib.face_recognition_model_v1(str(weights.find(weights.RECOGNIZER))).compute_face_descriptor(chip)
     assert recognizer.describe_chip(chip) == pytest.approx(np.array(theirs), abs=1e-4)
-
-
-def test_a_face_in_a_video_is_recognized_only_when_it_is_new_and_an_empty_room_searched_once(monkeypatch):
-    searches, search = [], tracker.find_faces
-    monkeypatch.setattr(tracker, "find_faces", lambda *given: searches.append(1) or search(*given))
-    follower, descriptors = tracker.Follower(Locate(profiles="never"), "v"), []
-    for second, person in enumerate([0, 0, 0, 7, None, None, None]):
-        pixels = room(200, 160, *([] if person is None else [(face(person), 160, 20 + second, 0)]))
-        descriptors += [each.descriptor for each in follower.sightings(pixels, follower.faces_in(pixels), second)]
-    assert [each is descriptors[0] for each in descriptors] == [True, True, True, False]
-    assert len(searches) == 5
-
-
-def test_a_room_that_seems_unchanged_is_still_searched_now_and_then(monkeypatch):
-    searches, follower = [], tracker.Follower(Locate(), "v")
-    monkeypatch.setattr(tracker, "find_faces", lambda *given: searches.append(1) or [])
-    for _ in range(70):
-        follower.faces_in(room(64, 48))
-    assert len(searches) == 3

@@ -22,6 +22,7 @@ from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled, turned
 from bedside.models.builtin import read_face
 from bedside.models.open_set.detector import NoveltyDetector
+from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe.familiar import Familiar
 from bedside.models.probe.inputs import with_features
@@ -55,6 +56,7 @@ class Model:
         self.bundle = bundle_to_run(folder)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
+        self._doubt = Doubt.load(folder, self.bundle.classes)
         self._familiar = Familiar.load(folder)
         self._encoder = OnnxEncoder.of_export(folder, self.bundle.experiment.options)
 
@@ -106,6 +108,7 @@ class Model:
         if not scores.any():
             return Prediction(reason="the model found nothing")
         is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]
+        is_unknown = is_unknown or (self._doubt is not None and self._doubt.is_unknown(scores[None])[0])
         if self._familiar:
             is_unknown = bool(self._familiar.is_unknown(read_face(picture).expressions))
         by_class = {name: round(float(score), 4) for name, score in zip(classes, scores, strict=True)}

@@ -13,12 +13,12 @@ from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.own_model.code import own_fingerprint
-from bedside.models.pretrained import local_weights, parent_experiment
+from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE, local_weights, parent_experiment
 from bedside.models.probe import settings as probe
 from bedside.models.registry import OWN_NAME, TIMM_NAME
 from bedside.pipeline.params import Params
 from bedside.readers.layouts.web import Frozen
-from bedside.readers.registry import CONTAINERS
+from bedside.readers.registry import CONTAINERS, MAT_CONTAINERS
 from bedside.readers.settings import Source
 from bedside.sources.fingerprint import fingerprint, reader_modules
 from bedside.sources.labels.store import GivenLabels
@@ -78,7 +78,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
             [_only(s, "kind", "locate", *_MAT) for s in sources],
         ]
         add("train", name, [learning, _only(dataset, "split")], model)
-        scoring = [learning, experiment["evaluate"], preparation]
+        # The built-in model says which mouths are covered.
+        scoring = [learning, experiment["evaluate"], preparation, file_digest(BUILTIN_FOLDER / NETWORK_FILE)]
         add("evaluate", name, scoring, model + openers_of(experiment["dataset"]))
         add("export", name, [learning, preparation], model)
 
@@ -119,7 +120,7 @@ def parents_of(workspace: Workspace, params: Params) -> dict[str, str | None]:
 
 def _openers(source: Source) -> list[str]:
     """What shapes a source's untouched pictures. All else that readers do is in the rows and hashes of `collect`."""
-    return [CONTAINERS[kind] for kind in (("mat", "pmd") if source.kind == "frames" else ("video",))]
+    return [CONTAINERS[kind] for kind in (MAT_CONTAINERS if source.kind == "frames" else ("video",))]
 
 
 def _plan_of(experiment: str, params: Params, stamps: Stamps) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.probe import onnx_encoder
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.runtime import network_input
+from bedside.readers.catalog import CATALOG
 from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.prediction import load_network
 from bedside.training.record import Record
@@ -37,6 +39,8 @@ class ExportFacts:
     """The largest between the outputs of PyTorch and of ONNX Runtime."""
     fit: str = "model"
     """Which of the training's fits it is."""
+    credits: Sequence[str] = ()
+    """Of the public sets that it learned from."""
 
 
 def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -> ExportFacts:
@@ -54,11 +58,13 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     if isinstance(options := settings.options, ProbeOptions) and options.pretrained:
         (folder / onnx_encoder.FILE_NAME).write_bytes(onnx_encoder.encoder_for(options).content)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
-    return ExportFacts(bundle, rows, inputs[0], difference, fit)
+    credits = {CATALOG[source.data].credit or "" for source in experiment.dataset.sources.values() if source.data}
+    return ExportFacts(bundle, rows, inputs[0], difference, fit, sorted(filter(None, credits)))
 
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:
     dataset, decision = experiment.dataset, record.fits[fit].details
+    rows = rows[~rows["source"].isin(dataset.settings.split.train_only)]  # It is for the mat that it was tested on.
     # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
     source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
     anonymize, basis = dataset.settings.anonymize, basis_md5(dataset.folder("anonymize") / BASIS_FILE)

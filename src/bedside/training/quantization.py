@@ -13,6 +13,7 @@ from onnxruntime import quantization
 from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder, write_text
 from bedside.core.intervals import Resampling, estimate_share
+from bedside.core.manifest import kept
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import REFIT, partitions
@@ -98,7 +99,7 @@ def fitting_samples(experiment: StoredExperiment, classes: list[str]) -> tuple[S
         known = experiment.samples(rows[rows["label"].isin(classes)]).rows
         return experiment.samples(known.sample(min(most, len(known)), random_state=0))
 
-    return some(part.train, CALIBRATION_SAMPLES), some(part.val, VALIDATION_SAMPLES)
+    return some(part.train, CALIBRATION_SAMPLES), some(kept(part.scored_val), VALIDATION_SAMPLES)
 
 
 def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> None:
