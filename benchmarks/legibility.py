@@ -23,6 +23,7 @@ from measuring import print_table
 from scenes import mouth_covered, people, portrait, room, self_reported
 
 CLEAR, COVERED = ("front", "three-quarter"), ("sheet", "hand", "surgical mask")
+WARD = [name.removeprefix("simulated-") for name in CONDITIONS]
 
 
 def pictures_of(person: str, settings: Locate) -> Iterator[tuple[str, np.ndarray]]:
@@ -33,8 +34,8 @@ def pictures_of(person: str, settings: Locate) -> Iterator[tuple[str, np.ndarray
     expression = rng.choice(["neutral", "smiling"])
     front = np.array(portrait(person, f"{expression}_front"))
     landmarks_xy = find_faces(front, settings)[0].landmarks_xy
-    for name in CONDITIONS:
-        yield name.removeprefix("simulated-"), simulate(name, front, landmarks_xy, person)
+    for kind, name in zip(WARD, CONDITIONS, strict=True):
+        yield kind, simulate(name, front, landmarks_xy, person)
     for width in (35, 18):
         yield f"{width} px in 720p", room((person, f"{expression}_front", width, rng.uniform(0, 360), (400, 500)))
     for light in (0.1, 0.02):
@@ -70,9 +71,7 @@ if __name__ == "__main__":
         for kind, reason in reasons:
             by_kind[kind][reason] += 1
             for group in (self_reported("eth")[person], self_reported("gender")[person]):
-                for column, kinds in zip(
-                    by_group[group], (CLEAR, [each[10:] for each in CONDITIONS], COVERED), strict=True
-                ):
+                for column, kinds in zip(by_group[group], (CLEAR, WARD, COVERED), strict=True):
                     column[reason] += kind in kinds
     print_table(
         ["Picture", "Answered", "The rest"],

@@ -1,7 +1,7 @@
 """The time and memory of a night on a mat, of video, and of frames with and without a face.
 
 BEDSIDE_DATA=... python benchmarks/nights.py mat EXPORT      # of the study `turning`, which tests on subject 4
-BEDSIDE_DATA=... python benchmarks/nights.py video MODEL...  # such as builtin; each gets five minutes, scaled to an hour
+BEDSIDE_DATA=... python benchmarks/nights.py video MODEL...  # such as builtin; five minutes, scaled to an hour
 BEDSIDE_DATA=... OPENBLAS_NUM_THREADS=1 python benchmarks/nights.py frames
 """
 

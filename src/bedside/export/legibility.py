@@ -1,4 +1,4 @@
-"""The one rule for when a face cannot be read, whatever the model. Its limits were set on a third of London's people."""
+"""The one rule for when a face cannot be read, whatever the model. A third of London's people set its limits."""
 
 import cv2
 import numpy as np

@@ -45,21 +45,18 @@ class Follower:
 
     def faces_in(self, pixels: np.ndarray, seconds: float) -> list[Face]:
         """A face in which nothing has moved is the same object as before."""
-        before, places = self._faces(), [self._revisited(pixels, place) for place in self._places]
-        self._keep(places)
-        room, followed = shrunk(pixels, _ROOM_WH).mean(axis=2), self._faces()
-        for face in before + followed:
+        before = self._faces()
+        self._keep([self._revisited(pixels, place) for place in self._places])
+        followed, room = self._faces(), shrunk(pixels, _ROOM_WH).mean(axis=2)
+        for face in before + followed:  # A head that moves is no change in the room.
             cells = _cells(face.detection.box_xyxy(NEARBY) * np.tile(np.divide(_ROOM_WH, size_of(pixels)), 2))
             self._room[cells] = room[cells]
         earned, self._seconds = max(1, seconds - self._seconds) / _STEPS_A_SEARCH, seconds
         self._saved_searches, self._unsearched = min(self._saved_searches + earned, _MOST_SAVED), self._unsearched + 1
-        is_due = self._unsearched > MAX_FRAMES_UNSEARCHED or (
-            self._saved_searches >= 1 and _has_changed(self._room, room)
-        )
-        if is_due or len(followed) < len(before):
-            self._keep(
-                [_Place(face, _appearance(pixels, face)) for face in find_faces(pixels, self._settings)] + places
-            )
+        is_due = len(followed) < len(before) or self._unsearched > MAX_FRAMES_UNSEARCHED
+        if is_due or (self._saved_searches >= 1 and _has_changed(self._room, room)):
+            found = [_Place(face, _appearance(pixels, face)) for face in find_faces(pixels, self._settings)]
+            self._keep(found + self._places)
             self._room, self._unsearched, self._saved_searches = room, 0, max(0, self._saved_searches - 1)
         return self._faces()
 
