@@ -50,7 +50,7 @@ def write_video(path: Path) -> None:
     noise = rng.normal(0, 2, (4, *ROOM_WH[::-1], 3)).astype(np.int16)
     for expression, has_visitor, light, seconds in SCENES:
         for second in range(seconds):
-            patient = ("005", f"{expression}_front", 130, rng.normal(80, 5), rng.normal((260, 520), 6))
+            patient = ("001", f"{expression}_front", 130, rng.normal(80, 5), rng.normal((260, 520), 6))
             visitor = ("012", "smiling_front", 240, rng.normal(0, 5), rng.normal((900, 300), 30))
             frame = room(patient, *[visitor] * has_visitor, light=light)[..., ::-1]
             frame[420:660, 480 + rng.integers(60) : 740] //= 2

@@ -34,7 +34,7 @@ def test_a_visitor_is_noticed_at_once_beside_a_restless_patient(follower):
     assert [len(follower.faces_in(pixels, second)) for second, pixels in enumerate(frames)] == [1, 1, 1, 2, 1]
 
 
-@pytest.mark.parametrize(("flicker", "seconds_apart", "count"), [(0, 1, 3), (50, 1, 12), (50, 0.04, 12), (50, 10, 70)])
+@pytest.mark.parametrize(("flicker", "seconds_apart", "count"), [(0, 1, 3), (50, 1, 9), (50, 0.04, 9), (50, 12, 70)])
 def test_an_empty_room_is_searched_now_and_then(monkeypatch, flicker, seconds_apart, count):
     calls, follower, rng = [], tracker.Follower(Locate(), "v"), np.random.default_rng(0)
     monkeypatch.setattr(tracker, "find_faces", lambda *given: calls.append(1) or [])

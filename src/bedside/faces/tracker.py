@@ -20,7 +20,7 @@ _LEAST_CHANGE, _LEAST_SHARE_CHANGED, _ROOM_WH = 2, 0.06, (64, 48)
 # A face in a dim corner of a bright room can appear with less change than that.
 MAX_FRAMES_UNSEARCHED = 30
 # Blankets and screens never stop moving, so searches are rationed: one is earned in so many frames or seconds.
-_STEPS_A_SEARCH, _MOST_SAVED = 8, 4
+_STEPS_A_SEARCH, _MOST_SAVED = 12, 4
 _MAX_EMPTY_PLACES = 3
 
 
