@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bedside.access.identity import links
-from bedside.access.identity.ids import either_ids
+from bedside.access.identity.secret import either_ids
 from bedside.access.paths import record_path
 from bedside.core.errors import BedsideError
 from bedside.core.files import write_json

@@ -15,11 +15,11 @@ from typer.testing import CliRunner
 
 import bedside
 from bedside.access.admission import admit
-from bedside.access.entries import list_entries
+from bedside.access.consent.declarations import list_entries
 from bedside.cli.main import app
 from bedside.core.errors import BedsideError
 from bedside.media.tree import Tree
-from bedside.privacy.release.gate import may_share
+from bedside.privacy.gate import may_share
 from bedside.readers.column_shapes import is_answer
 from bedside.readers.layouts import folders
 from bedside.readers.settings import Source

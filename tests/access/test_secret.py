@@ -6,7 +6,7 @@ from dvc.repo import Repo
 from bedside.access.identity.secret import LostSecretError
 from bedside.core.errors import BedsideError
 from bedside.core.files import remove, write_json
-from bedside.privacy.release.release_log import note_release
+from bedside.privacy.release_log import note_release
 from bedside.stages import check
 from support.study import Study
 

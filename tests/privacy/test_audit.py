@@ -5,9 +5,7 @@ import pytest
 
 from bedside.core.files import read_json
 from bedside.evaluation.risk import Risk
-from bedside.privacy.audit.attacks import Lineup, adapted
-from bedside.privacy.audit.audit import rate
-from bedside.privacy.audit.expression import read_correctly
+from bedside.privacy.audit import Lineup, adapted, rate, read_correctly
 from bedside.report.charts import privacy_chart
 from support.privacy import Ward, add_person
 

@@ -6,8 +6,9 @@ from bedside.core.errors import BedsideError
 from bedside.core.git_exclude import hide_if_in_workspace
 from bedside.dataset.settings import Dataset
 from bedside.pipeline.studies.catalog import create_workspace
-from bedside.privacy.forget.traces import read_tables, rows_of_file
-from bedside.privacy.release.release import check_request
+from bedside.privacy.forget import rows_of_file
+from bedside.privacy.release import check_request
+from bedside.privacy.traces import read_tables
 from support.sources import collected, params_with, picture, workspace_at, write
 
 

@@ -11,11 +11,11 @@ from bedside.core.files import read_json
 from bedside.core.intervals import Estimate
 from bedside.evaluation.risk import Risk
 from bedside.faces.picture import Picture
-from bedside.privacy.release import gate
-from bedside.privacy.release import release as releasing
-from bedside.privacy.release.release import NOT_SHARABLE, check_request, release
-from bedside.privacy.release.release_log import releases_with
-from bedside.privacy.release.signal import Recall, Signal, measure_signal
+from bedside.privacy import gate
+from bedside.privacy import release as releasing
+from bedside.privacy.release import NOT_SHARABLE, check_request, release
+from bedside.privacy.release_log import releases_with
+from bedside.privacy.signal import Recall, Signal, measure_signal
 from bedside.sources.originals import originals_of
 from support.privacy import Ward, read_key
 

@@ -12,15 +12,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from bedside.access.consent.history import require_registers
-from bedside.access.consent.register import Register, require_declared
+from bedside.access.consent.declarations import read_register
+from bedside.access.consent.register import Register, require_declared, require_registers
 from bedside.access.consent.rules import WITHDRAWN, refused_entry
-from bedside.access.entries import register_for
-from bedside.access.identity.exclusions import Exclusions, KnownSource, Recogniser, known_source
-from bedside.access.identity.ids import PUBLIC_IDS, Ids
-from bedside.access.identity.secret import stored_secret
+from bedside.access.identity.exclusions import Exclusions, ForgottenIn, Recogniser
+from bedside.access.identity.ids import PUBLIC_IDS, has_fixed_key
+from bedside.access.identity.secret import stored_ids
 from bedside.access.identity.withdrawn import Withdrawn
-from bedside.access.paths import given_path, stored_path
+from bedside.access.paths import given_path
 from bedside.core.errors import BedsideError, Rejected
 from bedside.core.settings import Name, problems_in, read_yaml
 from bedside.core.workspace import Workspace, refuse_half_upgraded
@@ -51,33 +50,31 @@ def admit(
     or else the tables around it. It stops if a table is unclear, or if a workspace cannot tell whom it has forgotten.
     A file `is_aside` if it lies apart from those that the source's declarations were given for.
     """
-    entries, forgotten = list(entries), {workspace: _forgotten_in(workspace) for workspace in workspaces}
-    if name:
-        homes, sources = [_Home.of(workspaces[0], name, source, tree, entries, forgotten[workspaces[0]])], []
-    else:
-        sources = [(one, *declared) for one in workspaces for declared in _declared_sources(one).items()]
-        homes = list(_homes_of(tree, source, sources, forgotten))
+    entries, forgotten = list(entries), list(map(_forgotten_in, workspaces))
+    sources = [] if name else [(one, *declared) for one in forgotten for declared in _sources_of(one.workspace).items()]
+    homes = [_Home.of(forgotten[0], name, source, tree, entries)] if name else list(_homes_of(tree, source, sources))
     places = [[(home, held) for home in homes if (held := home.holding(tree, entry))] for entry in entries]
     if elsewhere := [entry for entry, held in zip(entries, places, strict=True) if not held]:
         # The sources' tables may lie in this tree too.
         around = reduce(Source.declaring, (home.register.source.model_dump() for home in homes), source)
-        homes.append(_Home(tree, elsewhere, register_for(tree, around, elsewhere)))
+        homes.append(_Home(tree, elsewhere, read_register(tree, around, elsewhere)))
     if not is_aside:
         require_declared(source, (home.register for home in homes))
-    private = [(forgotten[one[0]], known) for one in sources if not (known := known_source(*one)).fixed_key]
+    private = [ForgottenIn(*one) for one in sources if not has_fixed_key(one[2])]
 
     def judged(entry: Entry, held: list[tuple[_Home, Entry]]) -> Entry:
         for home, listed in held or [(homes[-1], entry)]:
             entry = home.judged(entry, listed)
         # A new folder may well hold new photos of a patient.
-        if not held and any(one and one.has_subject(known, _name_in(known, entry)) for one, known in private):
+        if not held and any(_name_in(one.source, entry) in one for one in private):
             return _left_out(entry, NAMESAKE)
         return entry
 
     # A mat's reader takes a register for a recording.
-    tables = {os.path.relpath(home.place(file), _place(tree, "")) for home in homes for file in home.register.columns}
+    start = _place(tree, "")
+    tables = {os.path.relpath(_place(home.tree, file), start) for home in homes for file in home.register.columns}
     decided = [judged(entry, held) for entry, held in zip(entries, places, strict=True) if entry.file not in tables]
-    return Admitted(tree, source, decided, ContentCheck(tuple(filter(None, forgotten.values()))))
+    return Admitted(tree, source, decided, ContentCheck(tuple(filter(None, forgotten))))
 
 
 def workspaces_around(*paths: Path) -> list[Workspace]:
@@ -137,25 +134,19 @@ class _Home:
     tree: Tree
     entries: list[Entry]
     register: Register
-    known: KnownSource | None = None
-    forgotten: Recogniser | None = None
+    forgotten: ForgottenIn | None = None
     has_left: Callable[[str], bool] = lambda _: False
     """Whether a subject has withdrawn in another source, or under another id."""
 
     @classmethod
-    def of(
-        cls, workspace: Workspace, name: str, source: Source, tree: Tree, entries: list[Entry], forgotten: Recogniser
-    ) -> "_Home":
-        register = register_for(tree, source, entries)
+    def of(cls, recogniser: Recogniser, name: str, source: Source, tree: Tree, entries: list[Entry]) -> "_Home":
+        workspace, register = recogniser.workspace, read_register(tree, source, entries)
         require_registers(workspace, name, register)
-        known = replace(known_source(workspace, name, source), path=stored_path(workspace, tree.path))
-        if not (left := Withdrawn.of(workspace).subjects_in(name)):
-            return cls(tree, entries, register, known, forgotten)
-        ids = PUBLIC_IDS if known.fixed_key else Ids(stored_secret(workspace))
-        return cls(tree, entries, register, known, forgotten, lambda one: ids.subject(one, source.people) in left)
-
-    def place(self, file: str) -> Path:
-        return _place(self.tree, file)
+        forgotten, left = ForgottenIn(recogniser, name, source, tree.path), Withdrawn.of(workspace).subjects_in(name)
+        if not left:
+            return cls(tree, entries, register, forgotten)
+        ids = PUBLIC_IDS if has_fixed_key(source) else stored_ids(workspace)
+        return cls(tree, entries, register, forgotten, lambda one: ids.subject(one, source.people) in left)
 
     def holding(self, tree: Tree, entry: Entry) -> Entry | None:
         """The entry under this source's name for its file."""
@@ -172,9 +163,9 @@ class _Home:
             return entry
         found = self.register.applied(listed)
         for subject in self.register.subjects_of(listed):
-            if self.forgotten and self.known and self.forgotten.has_subject(self.known, subject):
+            if self.forgotten and subject in self.forgotten:
                 # `collect` asks whether a source that they were never in shares its people.
-                is_doubtful = listed is entry and not self.forgotten.was_in(self.known, subject)
+                is_doubtful = listed is entry and not self.forgotten.came_from_here(subject)
                 return _left_out(replace(entry, subject=subject), NAMESAKE if is_doubtful else FORGOTTEN)
             if self.has_left(subject):
                 found = refused_entry(listed.file, subject, WITHDRAWN, listed.part)
@@ -186,19 +177,17 @@ class _Home:
 
     @cached_property
     def _by_place(self) -> dict[Path, Entry]:
-        return {self.place(entry.file): entry for entry in self.entries}
+        return {_place(self.tree, entry.file): entry for entry in self.entries}
 
 
-def _homes_of(
-    tree: Tree, given: Source, sources: list[tuple[Workspace, str, Source]], forgotten: dict[Workspace, Recogniser]
-) -> Iterator[_Home]:
-    for workspace, name, source in sources:
+def _homes_of(tree: Tree, given: Source, sources: list[tuple[Recogniser, str, Source]]) -> Iterator[_Home]:
+    for recogniser, name, source in sources:
         path = None
         with suppress(BedsideError):  # Its drive may be away, and then these are not its files.
-            path = given_path(workspace, name, source)
+            path = given_path(recogniser.workspace, name, source)
         if path and _overlap(home := Tree(path, source.encoding), tree):
             declaring, entries = source.declaring(given.model_dump()), claimed_entries(home, source)
-            found = _Home.of(workspace, name, declaring, home, entries, forgotten[workspace])
+            found = _Home.of(recogniser, name, declaring, home, entries)
             require_declared(source, [found.register])
             yield found
 
@@ -213,7 +202,7 @@ def _left_out(entry: Entry, reason: str) -> Entry:
     return Entry(entry.file, subject=entry.subject, part=entry.part, reason=reason)
 
 
-def _declared_sources(workspace: Workspace) -> dict[str, Source]:
+def _sources_of(workspace: Workspace) -> dict[str, Source]:
     given = (read_yaml(workspace.params_file) or {}).get("sources") or {}
     try:
         return TypeAdapter(dict[Name, Source]).validate_python({str(name): entry for name, entry in given.items()})
@@ -234,5 +223,5 @@ def _overlap(one: Tree, other: Tree) -> bool:
     return second.is_relative_to(first) or (other.path.is_dir() and first.is_relative_to(second))
 
 
-def _name_in(source: KnownSource, entry: Entry) -> str | None:
+def _name_in(source: Source, entry: Entry) -> str | None:
     return entry.subject or (subject_in(entry.file, source.subject_pattern) if source.subject_pattern else None)

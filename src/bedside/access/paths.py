@@ -1,16 +1,23 @@
 """Where the files that a user supplies are. The path of a private source stays in private/."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import read_json, write_json
+from pydantic import Field
+
+from bedside.access.records import Record
+from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
 from bedside.readers.catalog import CATALOG
 from bedside.readers.settings import Source
 
 DATA_VARIABLE = "BEDSIDE_DATA"
-FORMAT_VERSION = 1
+
+
+class _Paths(Record):
+    FILE = "private/sources.json"
+    paths: dict[str, str] = Field(default_factory=dict)
 
 
 def given_path(workspace: Workspace, name: str, source: Source) -> Path | None:
@@ -31,20 +38,20 @@ def given_path(workspace: Workspace, name: str, source: Source) -> Path | None:
 
 
 def recorded_paths(workspace: Workspace) -> dict[str, str]:
-    path = workspace.root / "private" / "sources.json"  # `workspace.private` would make the folder.
-    if not path.exists():
-        return {}
-    stored = read_json(path)
-    refuse_newer(stored["version"], FORMAT_VERSION, "private/sources.json")
-    return dict(stored["paths"])
+    return _Paths.of(workspace).paths
 
 
 def record_path(workspace: Workspace, name: str, path: Path) -> None:
-    root, path = workspace.root.resolve(), path.resolve()
-    if any(path.is_relative_to(root / "data" / folder) for folder in ("sources", "joined", "datasets", "experiments")):
+    data, path = workspace.root.resolve() / "data", path.resolve()
+    if any(path.is_relative_to(data / folder) for folder in ("sources", "joined", "datasets", "experiments")):
         raise BedsideError("The pipeline rewrites that folder of data/. Move the files elsewhere, then add them.")
-    paths = recorded_paths(workspace) | {name: stored_path(workspace, path)}
-    write_json(workspace.private / "sources.json", {"version": FORMAT_VERSION, "paths": paths})
+    _Paths(paths=recorded_paths(workspace) | {name: stored_path(workspace, path)}).save(workspace)
+
+
+def stored_paths(workspace: Workspace, sources: Mapping[str, Source]) -> dict[str, str]:
+    """By source: those that params give, and those on record."""
+    given = {name: workspace.root / Path(one.path).expanduser() for name, one in sources.items() if one.path}
+    return recorded_paths(workspace) | {name: stored_path(workspace, path) for name, path in given.items()}
 
 
 def stored_path(workspace: Workspace, path: Path) -> str:

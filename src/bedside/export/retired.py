@@ -7,17 +7,17 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from bedside.access.identity.unfinished import require_finished
-from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import digest, file_digest, read_json, write_json
+from bedside.access.records import Record, SortedSet
+from bedside.core.errors import BedsideError
+from bedside.core.files import digest, file_digest, read_json
 from bedside.core.workspace import Workspace
 from bedside.export.bundle import BUNDLE_FILE, CARD_FILE, NETWORK_FILE
 from bedside.models.pretrained import RECORD_FILE, TRAINED_FILE
 
-FORMAT_VERSION = 1
-FILE_NAME, PARENT_FILE = "retired-models.json", "parent.json"
+PARENT_FILE = "parent.json"
 WHY = "learned from a person who has since been forgotten, or whose consent has ended"
 _INT8_HEADING = b"\n## int8\n"
 
@@ -75,34 +75,32 @@ class StoredModel:
         return _Stated()
 
 
+class _List(Record):
+    FILE = "retired-models.json"
+    trainings: dict[str, SortedSet] = Field(default_factory=dict)
+
+
 class Retired:
     """The list names nobody. It lies outside private/, so that it reaches clones and outlasts an old backup."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._path = workspace.root / FILE_NAME
-        self.trainings: dict[str, list[str]] = {}
+        self._workspace, self.trainings = workspace, _List.of(workspace).trainings
         """For each fingerprint, the checksums of its models."""
-        try:
-            if self._path.exists():
-                refuse_newer((stored := read_json(self._path))["version"], FORMAT_VERSION, FILE_NAME)
-                self.trainings = dict(stored["trainings"])
-        except (ValueError, KeyError, TypeError):
-            raise BedsideError(f"{FILE_NAME} is damaged. Restore it from git.") from None
 
     def has_any(self, marks: set[str]) -> bool:
-        return any(key in marks or not marks.isdisjoint(checksums) for key, checksums in self.trainings.items())
+        return any(key in marks or marks & checksums for key, checksums in self.trainings.items())
 
     def add(self, checksums: Mapping[str, Iterable[str]]) -> None:
         known = self.trainings
-        self._save(known | {key: sorted({*known.get(key, ()), *found}) for key, found in checksums.items()})
+        self._save(known | {key: {*known.get(key, ()), *found} for key, found in checksums.items()})
 
     def reinstate(self, fingerprint: str) -> None:
         self._save({key: checksums for key, checksums in self.trainings.items() if key != fingerprint})
 
-    def _save(self, trainings: dict[str, list[str]]) -> None:
+    def _save(self, trainings: dict[str, set[str]]) -> None:
         if trainings != self.trainings:
-            write_json(self._path, {"version": FORMAT_VERSION, "trainings": dict(sorted(trainings.items()))})
-            self.trainings = trainings
+            self.trainings = dict(sorted(trainings.items()))
+            _List(trainings=self.trainings).save(self._workspace)
 
 
 def homes_of(folder: Path) -> set[Workspace]:

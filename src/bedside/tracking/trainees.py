@@ -1,21 +1,17 @@
 """The private note of whose samples each training used, and of its validation answers. MLflow never learns it."""
 
 from collections.abc import Collection
-from pathlib import Path
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.access.records import Record
 from bedside.core.workspace import Workspace
 from bedside.dataset.split.partitions import PARTITION_COLUMNS, exported_partition, partitions
 from bedside.export.retired import Retired
 from bedside.models.pretrained import RECORD_FILE
 from bedside.training.lineage import ancestors_of
 from bedside.training.stored import StoredExperiment
-
-FORMAT_VERSION = 2
 
 
 class ValidationAnswer(BaseModel):
@@ -28,17 +24,17 @@ class ValidationAnswer(BaseModel):
     refused: bool
 
 
-class Note(BaseModel):
+class Note(Record):
     """People and pictures are given as subject ids and content hashes."""
 
-    version: int = FORMAT_VERSION
-    fitted: list[str] = []
+    FILE, VERSION = "private/trainees/{}.json", 2
+    fitted: list[str] = Field(default_factory=list)
     """What the exported model learned from."""
     used: list[str]
     """With validation and the other folds."""
-    answers: list[ValidationAnswer] = []
+    answers: list[ValidationAnswer] = Field(default_factory=list)
     """They outlast the folds' weights, so that a champion fitted on everyone can still be judged. Not in version 1."""
-    ancestors: list[str] = []
+    ancestors: list[str] = Field(default_factory=list)
     """The fingerprints of the trainings that it descends from."""
     forgotten: bool = False
     """An earlier release's `forget` erased someone from it, and kept its model."""
@@ -46,48 +42,48 @@ class Note(BaseModel):
 
 def note_trainees(experiment: StoredExperiment, fingerprint: str) -> None:
     """Before a training, and again after it, when its ancestors are known."""
-    if not (path := _path(experiment.workspace, fingerprint)).is_file():
-        _write(path, _new_note(experiment))
+    workspace = experiment.workspace
+    if not (note := read_note(workspace, fingerprint)):
+        (note := _new_note(experiment)).save(workspace, fingerprint)
     folder = experiment.folder("train")
-    is_trained = (folder / RECORD_FILE).is_file() and experiment.record().fingerprint == fingerprint
-    if not is_trained:
+    if not (folder / RECORD_FILE).is_file() or experiment.record().fingerprint != fingerprint:
         return
     if ancestors := ancestors_of(folder):
-        _write(path, _read(path).model_copy(update={"ancestors": ancestors}))
+        note.model_copy(update={"ancestors": ancestors}).save(workspace, fingerprint)
     # The fingerprint covers the data, so it comes back only when everyone in it is admitted again.
-    if not (retired := Retired(experiment.workspace)).has_any(set(ancestors)):
+    if not (retired := Retired(workspace)).has_any(set(ancestors)):
         retired.reinstate(fingerprint)
 
 
 def note_answers(experiment: StoredExperiment, fingerprint: str, answers: pd.DataFrame) -> None:
     note_trainees(experiment, fingerprint)
-    note = _read(path := _path(experiment.workspace, fingerprint))
+    note = Note.of(experiment.workspace, fingerprint)
     if not note.answers:
         rows = answers[answers["content_hash"].isin(note.used)][list(ValidationAnswer.model_fields)].astype(object)
         note.answers = [ValidationAnswer(**row) for row in rows.where(rows.notna(), None).to_dict("records")]
-        _write(path, note)
+        note.save(experiment.workspace, fingerprint)
 
 
 def read_note(workspace: Workspace, fingerprint: str) -> Note | None:
     """None for a training from another workspace."""
-    return _read(path) if (path := _path(workspace, fingerprint)).is_file() else None
+    return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
 
 
 def trainings_with(workspace: Workspace, keys: Collection[str]) -> list[str]:
     """The fingerprints of the trainings that used any of these subject ids or content hashes, or someone forgotten."""
-    notes, wanted = ((path.stem, _read(path)) for path in sorted(_folder(workspace).glob("*.json"))), set(keys)
+    notes, wanted = _notes(workspace).items(), set(keys)
     return [fingerprint for fingerprint, note in notes if note.forgotten or not wanted.isdisjoint(note.used)]
 
 
 def with_descendants(workspace: Workspace, fingerprints: Collection[str]) -> list[str]:
     """These trainings, and those that started from any of them."""
-    notes, given = _folder(workspace).glob("*.json"), set(fingerprints)
-    return sorted(given | {path.stem for path in notes if not given.isdisjoint(_read(path).ancestors)})
+    notes, given = _notes(workspace).items(), set(fingerprints)
+    return sorted(given | {fingerprint for fingerprint, note in notes if not given.isdisjoint(note.ancestors)})
 
 
 def erase_notes(workspace: Workspace, fingerprints: Collection[str]) -> None:
     for fingerprint in fingerprints:
-        _path(workspace, fingerprint).unlink(missing_ok=True)
+        Note.path(workspace, fingerprint).unlink(missing_ok=True)
 
 
 def _new_note(experiment: StoredExperiment) -> Note:
@@ -99,23 +95,9 @@ def _new_note(experiment: StoredExperiment) -> Note:
     return Note(fitted=sorted(_keys(exported.train)), used=sorted(used))
 
 
-def _read(path: Path) -> Note:
-    stored = read_json(path)
-    refuse_newer(stored["version"], FORMAT_VERSION, f"private/trainees/{path.name}")
-    return Note.model_validate(stored)
-
-
-def _write(path: Path, note: Note) -> None:
-    write_json(path, note.model_dump() | {"version": FORMAT_VERSION})
+def _notes(workspace: Workspace) -> dict[str, Note]:
+    return {path.stem: Note.of(workspace, path.stem) for path in sorted(workspace.root.glob(Note.FILE.format("*")))}
 
 
 def _keys(rows: pd.DataFrame) -> set[str]:
     return {*rows["subject"].dropna(), *rows["content_hash"]}
-
-
-def _folder(workspace: Workspace) -> Path:
-    return workspace.private / "trainees"
-
-
-def _path(workspace: Workspace, fingerprint: str) -> Path:
-    return _folder(workspace) / f"{fingerprint}.json"

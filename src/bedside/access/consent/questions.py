@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from bedside.core.errors import BedsideError
 
@@ -62,6 +63,14 @@ def naming_files() -> Iterator[None]:
     except UnclearConsent as error:
         lines, more = list(map(str, error.questions[:_MOST_SHOWN])), len(error.questions) - _MOST_SHOWN
         raise BedsideError("\n".join([*lines, *[f"{more:,} more are like these."] * (more > 0)])) from None
+
+
+def is_matched(place: str, patterns: Iterable[str]) -> bool:
+    """A pattern may stand for the file's name, its path, or a folder above it."""
+    parts = place.lower().split("/")
+    runs = ["/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)]
+    patterns = [pattern.lower().replace("\\", "/").removeprefix("./").strip("/") for pattern in patterns]
+    return any(run == pattern or fnmatchcase(run, pattern) for pattern in patterns for run in runs)
 
 
 def as_pattern(place: str, people: Iterable[str]) -> str:

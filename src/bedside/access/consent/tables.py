@@ -1,45 +1,67 @@
-"""A table about people or files, column by column: whose each row is, and what it says of consent."""
+"""One sheet, as a list of withdrawals or as a table: whose each row is, and what it says of consent."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
-from itertools import starmap, zip_longest
+from itertools import dropwhile, starmap, zip_longest
+from typing import Self
 
-from bedside.access.consent import rules, titles
+from bedside.access.consent import rules
+from bedside.access.consent.documents import Documents
+from bedside.access.consent.mentions import cells_of
 from bedside.access.consent.questions import Choice
-from bedside.access.consent.search import DocumentSearch
+from bedside.core.errors import BedsideError
 from bedside.media import table
 from bedside.readers import column_shapes
-from bedside.readers.columns import ATTRIBUTES, COLUMNS, CONSENT_COLUMNS, has_column
+from bedside.readers.columns import ATTRIBUTES, COLUMNS, CONSENT_COLUMNS, has_column, value_of
 from bedside.readers.layouts.sheet import holds_paths
+from bedside.readers.layouts.sheet import is_header as is_labels_header
 from bedside.readers.settings import BLANK
 from bedside.readers.subjects import subject_in
 from bedside.readers.vocabulary import NO_CONSENT, consent_meaning, tidy, words_of
 
 Answers = list[dict[str, str | None]]
 _MOST_ANSWERS_OFFERED = 4
+_NUMBERED = re.compile(r"[\d.]")
 
 
-def is_header(names: set[str], declared: Collection[str]) -> bool:
-    is_known = has_column(names, "path", "subject", *CONSENT_COLUMNS) or not names.isdisjoint((*declared, *ATTRIBUTES))
-    return is_known and len(names - {""}) > 1
+def withdrawn_in(sheet: table.Sheet, lines: list[str], documents: Documents, *, is_declared: bool) -> list[str] | None:
+    """The people of a list of withdrawals. None if it could also say that someone is still in."""
+
+    def is_header(names: set[str]) -> bool:
+        others = {name for name in names if name and not has_column({name}, "subject")}
+        return has_column(names, "subject") and (is_declared or others <= column_shapes.DETAILS)
+
+    def is_heading(cells: list[str]) -> bool:
+        name = table.column_name(cells[0])
+        if is_declared:
+            return not (name.isdecimal() or any(map(documents.mentions.is_in, cells)))
+        is_known = rules.names_withdrawals(cells[0]) or name == "id" or has_column({name}, "subject")
+        return is_known and not any(cells[1:])
+
+    if under_header := list(sheet.rows(is_header)):
+        return [tidy(value_of(cell)) or "" for cell in ConsentTable(under_header, documents).role("subject")]
+    rows = list(dropwhile(is_heading, (cells_of(line) for line in lines if not line.lstrip().startswith("#"))))
+    rest = [cell for cells in rows for cell in cells[1:] if cell]
+    if is_declared:
+        is_clear = not any(map(documents.mentions.is_person, rest)) and (bool(rows) or len(lines) < 2)
+    else:
+        is_clear = bool(rows) and not rest
+    return [tidy(cells[0]) or "" for cells in rows] if is_clear else None
 
 
 class ConsentTable:
-    def __init__(
-        self, rows: list[table.TableRow], declared: Mapping[str, Sequence[str]], search: DocumentSearch
-    ) -> None:
-        self.rows, self._declared, self._search = rows, declared, search
+    def __init__(self, rows: list[table.TableRow], documents: Documents) -> None:
+        self.rows, self._documents, declared = rows, documents, documents.declared
         self.columns = {name: [row.cells.get(name, "") for row in rows] for name in rows[0].cells}
         unnamed = zip_longest(*(row.unnamed for row in rows), fillvalue="")
         self.columns |= {f"unnamed_{number}": list(cells) for number, cells in enumerate(unnamed, 1)}
-        answers = {
-            name
-            for name in COLUMNS["path"]
-            if name in self.columns and not holds_paths(search.tree, self.columns[name])
-        }
-        self.roles = table.pick_columns(self.columns.keys() - declared.keys() - answers, COLUMNS)
+        # A column called `photo` may hold answers.
+        as_paths = self.columns.keys() & COLUMNS["path"]
+        misnamed = {name for name in as_paths if not holds_paths(documents.tree, self.columns[name])}
+        self.roles = table.pick_columns(self.columns.keys() - declared.keys() - misnamed, COLUMNS)
         if "path" not in self.roles:
             self.roles = {role: name for role, name in self.roles.items() if role in ("subject", *CONSENT_COLUMNS)}
         self.is_of_labels = "path" in self.roles and ("label" in self.roles or "subject" in self.roles)
@@ -47,15 +69,41 @@ class ConsentTable:
         self.deciding |= {name: name for name in declared if name in self.columns}
         if self.roles.keys().isdisjoint(("path", "subject")):
             self.roles |= self._key_by_content()
-
-    @property
-    def key(self) -> str | None:
+        self.key = next((role for role in ("path", "subject") if role in self.roles), None)
         """Whether a row is about a file or a person."""
-        return next((role for role in ("path", "subject") if role in self.roles), None)
+        self.ids = self.role(self.key or "")
+        self.is_opt_out = all(BLANK in declared.get(name, ()) for name in self.deciding.values())
+        """Where a blank is a yes, so is having no row."""
+        read = {*self.roles.values(), *self.deciding.values()}
+        self._others = {name: cells for name, cells in self.columns.items() if name not in read}
 
-    @property
-    def ids(self) -> list[str]:
-        return self.role(self.key or "")
+    @classmethod
+    def under_known_header(cls, sheet: table.Sheet, documents: Documents, *, is_labels: bool) -> Self | None:
+        """None also where a row such as `P02,withdrawn` would pass for the header."""
+
+        def is_header(names: set[str]) -> bool:
+            is_declared = not names.isdisjoint((*documents.declared, *ATTRIBUTES))
+            return len(names - {""}) > 1 and (is_declared or has_column(names, "path", "subject", *CONSENT_COLUMNS))
+
+        if not (rows := list(sheet.rows(is_labels_header if is_labels else is_header))):
+            return None
+        if not has_column(set(rows[0].cells), "path", "subject"):
+            above = (list(filter(None, cells_of(line))) for line in sheet.lines[: rows[0].line - 1])
+            cells = [cell for line in above if len(line) > 1 for cell in line]
+            if any(cell.isdecimal() or documents.mentions.is_person(cell) for cell in cells):
+                return None
+        return cls(rows, documents)
+
+    @classmethod
+    def guessed(cls, sheet: table.Sheet, lines: list[str], documents: Documents) -> Self | None:
+        """Under the first full row above the first id. It only serves to offer options."""
+        if first := documents.mentions.first_line(lines):
+            above = table.column_name(" ".join(lines[: min(first, table.MAX_TITLE_LINES)]))
+            least = 3 if len(cells := cells_of(lines[first])) > 2 and all(cells[:3]) else 2
+            with suppress(BedsideError):
+                if rows := list(sheet.rows(lambda names: len(names) >= least and all(one in above for one in names))):
+                    return cls(rows, documents)
+        return None
 
     def role(self, role: str) -> list[str]:
         return self.columns[self.roles[role]] if role in self.roles else [""] * len(self.rows)
@@ -65,20 +113,18 @@ class ConsentTable:
         order = sorted(self.deciding, key=lambda role: (role != "consent_withdrawn", role == "consent_expires"))
         answers: Answers = [{} for _ in self.rows]
         for role in order:
-            for row, cell, said in zip(self.rows, self.columns[self.deciding[role]], answers, strict=True):
+            yes = self._documents.declared.get(name := self.deciding[role])
+            for row, cell, said in zip(self.rows, self.columns[name], answers, strict=True):
                 if NO_CONSENT.isdisjoint(said.values()):
-                    said[role] = rules.answer(role, cell, self._declared.get(self.deciding[role]), row.line, today)
+                    said[role] = rules.answer(role, cell, yes, row.line, today)
         return answers
 
     def has_sections(self) -> bool:
         """Whether a word by itself, among numbered ids or paths, could speak for the rows below it."""
-        alone = [
-            cell for cell, row in zip(self.ids, self.rows[:-1], strict=False) if sum(map(bool, row.cells.values())) == 1
-        ]
-        is_numbered = 2 * sum(bool(re.search(r"[\d.]", cell)) for cell in self.ids) > len(self.ids)
-        return any(
-            titles.names_refusals(cell) or (is_numbered and cell and not re.search(r"[\d.]", cell)) for cell in alone
-        )
+        rows = zip(self.ids, self.rows[:-1], strict=False)
+        alone = [cell for cell, row in rows if cell and sum(map(bool, row.cells.values())) == 1]
+        is_numbered = 2 * len(list(filter(_NUMBERED.search, self.ids))) > len(self.ids)
+        return any(rules.names_refusals(cell) or (is_numbered and not _NUMBERED.search(cell)) for cell in alone)
 
     def holds_no_answer(self) -> bool:
         """Whether it lists everyone, and says of each only what is ordinary or numbered, such as a ward or a room."""
@@ -88,7 +134,7 @@ class ConsentTable:
             else all(re.search(r"\d", one) for one in cells)
             for name, cells in self._others.items()
         )
-        people = self._search.people
+        people = self._documents.people
         return len(people) > 1 and people <= set(map(tidy, self.ids)) and bool(self._others) and all(is_plain)
 
     def is_of_attributes(self) -> bool:
@@ -97,7 +143,7 @@ class ConsentTable:
             column_shapes.is_ordinary(name, cells) or column_shapes.is_measure(cells)
             for name, cells in self._others.items()
         )
-        is_of_most = 2 * len(set(self.ids)) >= len(self._search.people)
+        is_of_most = 2 * len(set(self.ids)) >= len(self._documents.people)
         return is_of_most and any(starmap(column_shapes.is_of_body, self._others.items())) and all(is_plain)
 
     def choices(self, name: str) -> list[Choice]:
@@ -128,27 +174,20 @@ class ConsentTable:
         """Whether each of several people has every one of a column's values, as with poses, and none is a no."""
         pairs = set(zip(self._people, cells := self.columns[name], strict=True))
         people, values = set(self._people), set(cells)
-        is_plain = not (
-            rules.is_consent_heading(name)
-            or any(map(column_shapes.says_no, values))
-            or any(map(_says_withdrawn, values))
-        )
-        return is_plain and len(people) > 2 and len(values) > 1 and len(pairs) == len(people) * len(values)
+        if rules.is_consent_heading(name) or any(column_shapes.says_no(one) or _says_withdrawn(one) for one in values):
+            return False
+        return len(people) > 2 and len(values) > 1 and len(pairs) == len(people) * len(values)
 
     @cached_property
     def _people(self) -> list[str]:
         """Whose each row is, or an empty text."""
-        pattern, rows = self._search.source.subject_pattern, zip(self.role("subject"), self.role("path"), strict=True)
+        pattern = self._documents.source.subject_pattern
+        rows = zip(self.role("subject"), self.role("path"), strict=True)
         return [tidy(subject or (pattern and subject_in(path, pattern))) or "" for subject, path in rows]
-
-    @cached_property
-    def _others(self) -> dict[str, list[str]]:
-        read = {*self.roles.values(), *self.deciding.values()}
-        return {name: cells for name, cells in self.columns.items() if name not in read}
 
     def _key_by_content(self) -> dict[str, str]:
         """The one column that names the most people or files."""
-        tests = {"subject": self._search.mentions.is_person, "path": self._search.mentions.is_file}
+        tests = {"subject": self._documents.mentions.is_person, "path": self._documents.mentions.is_file}
         counts = {
             (role, name): sum(map(is_named, set(cells)))
             for name, cells in self.columns.items()
@@ -161,4 +200,4 @@ class ConsentTable:
 
 
 def _says_withdrawn(cell: str) -> bool:
-    return titles.names_refusals(cell) or any(consent_meaning(word) == "withdrawn" for word in words_of(cell))
+    return rules.names_refusals(cell) or any(consent_meaning(word) == "withdrawn" for word in words_of(cell))

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from bedside.access.identity.secret import verified_secret, workspace_secret
-from bedside.core.workspace import Workspace
 from bedside.readers.settings import Source
 from bedside.readers.vocabulary import tidy
 
@@ -57,12 +55,3 @@ def namespace(people: str | None) -> str | None:
 def has_fixed_key(source: Source) -> bool:
     """Public and simulated data do, so that any clone reproduces their ids."""
     return bool(source.public or source.phantom)
-
-
-def ids_for(workspace: Workspace, source: Source) -> Ids:
-    return PUBLIC_IDS if has_fixed_key(source) else Ids(verified_secret(workspace))
-
-
-def either_ids(workspace: Workspace) -> tuple[Ids, Ids]:
-    """What was stored before a source's `public` was changed lies under the other key."""
-    return PUBLIC_IDS, Ids(workspace_secret(workspace))

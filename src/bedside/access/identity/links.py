@@ -12,36 +12,29 @@ from bedside.core.files import whole
 from bedside.core.workspace import Workspace
 
 FORMAT_VERSION = 3
-SCHEMA = pa.schema(
-    [
-        ("sample", pa.string()),
-        ("subject", pa.string()),
-        ("subject_name", pa.string()),
-        ("content_hash", pa.string()),
-        ("sha256", pa.string()),  # unkeyed, so that `forget` can work out the content hash under either key
-        ("checksum", pa.string()),  # of the bytes that were read
-        ("file", pa.string()),
-        ("container", pa.string()),  # the kind of a file that holds many samples
-        ("part", pa.int64()),
-        ("reason", pa.string()),
-    ],
-    metadata={"bedside.links": str(FORMAT_VERSION)},
-)
 
 
 class Link(TypedDict):
-    """A row of `SCHEMA`. A rejected one may lack its hashes."""
+    """A rejected sample's may lack its hashes."""
 
     sample: str
     subject: str
     subject_name: str | None
     content_hash: str
     sha256: str
+    """Unkeyed, so that `forget` can work out the content hash under either key."""
     checksum: str
+    """Of the bytes that were read."""
     file: str
     container: str | None
+    """The kind of a file that holds many samples."""
     part: int | None
     reason: str | None
+
+
+SCHEMA = pa.schema(
+    dict.fromkeys(Link.__annotations__, pa.string()) | {"part": pa.int64()}, {"bedside.links": str(FORMAT_VERSION)}
+)
 
 
 def write(workspace: Workspace, source: str, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -55,6 +48,11 @@ def read(workspace: Workspace, source: str) -> list[Link]:
     if version_of(workspace.links(source)) < FORMAT_VERSION:
         raise BedsideError(f"private/links/{source}.parquet is from an earlier release. Run `bedside upgrade`.")
     return pq.read_table(workspace.links(source)).to_pylist()
+
+
+def by_source(workspace: Workspace) -> dict[str, list[Link]]:
+    """Of every source that has been collected, though it may have left params.yaml since."""
+    return {path.stem: read(workspace, path.stem) for path in sorted(workspace.private.glob("links/*.parquet"))}
 
 
 def version_of(path: Path) -> int:

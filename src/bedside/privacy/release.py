@@ -1,8 +1,8 @@
 """The one way for pictures of people to leave a workspace: after an attack on the very files that would go."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from bedside.access.identity import links
 from bedside.access.paths import given_path
@@ -19,12 +19,12 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.risk import Risk
 from bedside.models.probe.settings import Options
-from bedside.privacy.audit.audit import audit
-from bedside.privacy.audit.settings import Audit
-from bedside.privacy.release import gate
-from bedside.privacy.release.data_sheet import data_sheet
-from bedside.privacy.release.release_log import note_release
-from bedside.privacy.release.signal import Signal, measure_signal
+from bedside.privacy import gate
+from bedside.privacy.audit import audit
+from bedside.privacy.data_sheet import data_sheet
+from bedside.privacy.release_log import note_release
+from bedside.privacy.settings import Audit
+from bedside.privacy.signal import measure_signal
 from bedside.sources.originals import Original, in_reading_order, originals_of
 
 NOT_SHARABLE = "neither consent nor licence allows sharing"
@@ -33,9 +33,7 @@ LABEL_COLUMNS = ("file", "label", "split", "label_origin", "licence")
 
 def check_request(dataset: StoredDataset, out: Path, key: Path) -> None:
     if not dataset.shows_faces:
-        _refuse(
-            dataset.name, ["Pressure maps and posture photos identify the sleeper, and nothing here anonymizes them."]
-        )
+        _refuse(dataset, ["Pressure maps and posture photos identify the sleeper, and nothing here anonymizes them."])
     check_destinations(out, key)
     for name, source in dataset.sources.items():
         given = given_path(dataset.workspace, name, source)
@@ -70,16 +68,17 @@ def release(dataset: StoredDataset, asked: Audit, probe: Options, out: Path, key
     originals = manifest.to_rows(dataset.manifest("split"))
     going = [row for row in originals if not rows[row["sample"]]["reason"]]
     outcomes = Counter(row["reason"] for row in rows.values())
-    _require_enough(dataset.name, going, outcomes[NOT_SHARABLE])
+    _require_enough(dataset, outcomes)
 
     photos = in_reading_order(originals_of(workspace, dataset.sources, going))
     files = _files(dataset, photos, rows)
     # Params may make the pipeline's audit cheaper, but not this one weaker.
     thorough = Audit(**{name: max(usual, getattr(asked, name)) for name, usual in Audit()})
     result = audit(photos, files.__getitem__, settings.anonymize, thorough)
-    _require_pass(dataset.name, result, settings.anonymize.method)
+    _require_pass(dataset, result)
     signal = measure_signal(photos, files, probe)
-    _require_labels_shown(dataset.name, signal, settings.anonymize.method)
+    merging = "or merge the lost classes into others with the dataset's `labels.map`"
+    _refuse(dataset, gate.lost_labels(signal), f"{_remedy(dataset, 'Raise')}, {merging}.")
 
     names = {sample: f"{opaque_name()}.{shards.suffix(file.encoded)}" for sample, file in files.items()}
     listed: list[dict[str, Any]] = [
@@ -106,42 +105,36 @@ def _files(dataset: StoredDataset, photos: list[Original], rows: dict[str, manif
     # These are the files that the pipeline has just attacked, so a failure there need not be measured again.
     staged = Risk.read(dataset.summary("audit"))
     if len(staged.attacks) > 1 and not gate.too_few(staged.people):
-        _require_pass(dataset.name, staged, settings.method)
+        _require_pass(dataset, staged)
     return {sample: ShardMember.read(dataset.root, rows[sample]) for sample in samples}
 
 
-def _require_enough(dataset: str, going: list[manifest.Row], withheld: int) -> None:
-    pictures = defaultdict(set)
-    for row in going:
-        pictures[row["subject"]].add(row["content_hash"])
-    small = gate.too_few(sum(len(own) > 1 for subject, own in pictures.items() if subject))
-    if small and withheld:
+def _require_enough(dataset: StoredDataset, outcomes: Counter[str | None]) -> None:
+    _, sharable = gate.count_people(dataset)
+    if (small := gate.too_few(sharable)) and (withheld := outcomes[NOT_SHARABLE]):
         terms = (
             f"For {withheld} photo(s), {NOT_SHARABLE}. If the people did agree to it, write `sharing` in the "
             "table's consent column or, with no table, set the source's `consent: sharing`. If the photos are under "
             "an open licence, such as CC BY 4.0, set its `licence`."
         )
-        _refuse(dataset, [terms, *(small if going else [])])
-    if small:
-        _refuse(dataset, small)
+        small = [terms, *(small if outcomes[None] else [])]
+    _refuse(dataset, small)
 
 
-def _require_pass(dataset: str, result: Risk, method: str) -> None:
-    if reasons := gate.objections(result):
-        remedy = "Lower `anonymize.directions`." if method == "surrogate" else "Use `anonymize.method: surrogate`."
-        _refuse(dataset, [*reasons, remedy])
+def _require_pass(dataset: StoredDataset, result: Risk) -> None:
+    _refuse(dataset, gate.objections(result), f"{_remedy(dataset, 'Lower')}.")
 
 
-def _require_labels_shown(dataset: str, signal: Signal, method: str) -> None:
-    if reasons := gate.lost_labels(signal):
-        remedy = "Raise `anonymize.directions`" if method == "surrogate" else "Use `anonymize.method: surrogate`"
-        _refuse(
-            dataset, [*reasons, f"{remedy}, or merge the lost classes into others with the dataset's `labels.map`."]
-        )
+def _remedy(dataset: StoredDataset, verb: str) -> str:
+    is_surrogate = dataset.settings.anonymize.method == "surrogate"
+    return f"{verb} `anonymize.directions`" if is_surrogate else "Use `anonymize.method: surrogate`"
 
 
-def _refuse(dataset: str, reasons: list[str]) -> NoReturn:
-    raise BedsideError("\n  ".join([f"Release of '{dataset}' is refused, and nothing was written.", *reasons]))
+def _refuse(dataset: StoredDataset, objections: list[str], *advice: str) -> None:
+    """If there are any."""
+    if objections:
+        refusal = f"Release of '{dataset.name}' is refused, and nothing was written."
+        raise BedsideError("\n  ".join([refusal, *objections, *advice]))
 
 
 def _places(workspace: Workspace, sources: list[str]) -> dict[str, str]:

@@ -1,26 +1,21 @@
 """Starting afresh without the secret. What `forget` could no longer find anyone in must go."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
-import pandas as pd
-
+from bedside.access.identity import secret
 from bedside.access.identity.ids import has_fixed_key
-from bedside.access.identity.keyed_state import KeyedState
-from bedside.access.identity.secret import LostSecretError, is_noted, replace_secret, secret_file, verified_secret
-from bedside.access.identity.unfinished import unfinished_file
+from bedside.access.identity.unfinished import UNFINISHED_FILE
 from bedside.core.errors import BedsideError
 from bedside.core.files import remove
 from bedside.core.workspace import Workspace
 from bedside.dataset.settings import Dataset
 from bedside.export.retired import Retired
-from bedside.privacy.forget.dvc_cache import DvcCache
-from bedside.privacy.forget.purge import scratch
-from bedside.privacy.forget.traces import Traces, read_tables
-from bedside.privacy.release import release_log
+from bedside.privacy import release_log
+from bedside.privacy.purge import OUTPUTS, scratch
+from bedside.privacy.traces import DvcCache, read_tables
 from bedside.readers.settings import Source
 from bedside.tracking.erasure import mark, trainings_of
-from bedside.tracking.trainees import with_descendants
+from bedside.tracking.trainees import Note, with_descendants
 
 LOSSES = (
     "people are split into training and test anew, so new scores do not compare with old ones",
@@ -36,20 +31,24 @@ class FreshStart:
     def __init__(
         self, workspace: Workspace, sources: Mapping[str, Source], datasets: Mapping[str, Dataset], cache: DvcCache
     ) -> None:
-        self._workspace, self._cache, self._state = workspace, cache, KeyedState(workspace)
-        if not self._is_lost():
+        self._workspace, self._cache, state = workspace, cache, secret.KeyedState(workspace)
+        samples = set().union(*map(secret.private_samples, workspace.root.glob("data/**/manifest.parquet")))
+        if not _is_lost(workspace, has_private_outputs=bool(samples)):
             raise BedsideError("Nothing is wrong with private/secret, so nothing was reset. Run `dvc repro`.")
-        fixed = {name for name, source in sources.items() if has_fixed_key(source)} - self._state.keyed_sources
+        fixed = {name for name, source in sources.items() if has_fixed_key(source)} - state.sources
         public = {name for name, dataset in datasets.items() if fixed.issuperset(dataset.sources)}
-        private = list(self._state.private_files())
+        private = list(state.private_files())
         noted = {path.stem for path in private if path.parent.name == "trainees"}
         self._trainings = with_descendants(workspace, noted | trainings_of(workspace, datasets.keys() - public, public))
-        notes = [workspace.private / "trainees" / f"{fingerprint}.json" for fingerprint in sorted(self._trainings)]
-        outputs = [workspace.root / "data" / name for name in ("sources", "joined", "datasets", "experiments")]
+        notes = [Note.path(workspace, fingerprint) for fingerprint in sorted(self._trainings)]
+        outputs = [workspace.root / "data" / name for name in OUTPUTS]
         doomed = [*outputs, workspace.root / "dvc.lock", workspace.private / "memos", *notes, *private]
-        doomed += [workspace.same_person, *workspace.private.glob("withdrawn.*"), unfinished_file(workspace)]
+        doomed += [workspace.same_person, *workspace.private.glob("withdrawn.*"), workspace.root / UNFINISHED_FILE]
         self._files = [path for path in dict.fromkeys(doomed) if path.exists()]
-        self._copies = self._cached_copies()
+        tables = read_tables(cache.objects().values())
+        samples.update(*(secret.private_samples(path) for path in tables if tables[path]["source"].notna().any()))
+        holding = [path for path, table in tables.items() if table["sample"].isin(samples).any()]
+        self._copies = cache.copies_of(holding, samples, Retired(workspace))
 
     def steps(self) -> list[str]:
         return [
@@ -65,23 +64,15 @@ class FreshStart:
         release_log.lose_track(self._workspace)
         for path in [*scratch(self._workspace), *self._copies, *self._cache.indexes, *self._files]:
             remove(path)
-        replace_secret(self._workspace)
+        secret.replace_secret(self._workspace)
 
-    def _is_lost(self) -> bool:
-        workspace = self._workspace
-        if not secret_file(workspace).exists():
-            return is_noted(workspace) or any(self._state.everything())
-        try:
-            verified_secret(workspace)
-        except LostSecretError:
-            return True
-        # Nothing vouches for this secret, and `collect` may have found it wrong.
-        return not is_noted(workspace) and any(map(self._state.private_samples, self._state.manifests()))
 
-    def _cached_copies(self) -> list[Path]:
-        tables = read_tables(self._cache.objects().values())
-        manifests = [*self._state.manifests(), *(path for path in tables if tables[path]["source"].notna().any())]
-        samples = set().union(*map(self._state.private_samples, manifests))
-        holding = {path: found for path, table in tables.items() if (found := samples.intersection(table["sample"]))}
-        traces = Traces(set(), set(), pd.DataFrame({"sample": sorted(samples)}), holding, len(samples))
-        return self._cache.copies_of(traces, Retired(self._workspace))
+def _is_lost(workspace: Workspace, *, has_private_outputs: bool) -> bool:
+    if not (workspace.root / secret.SECRET_FILE).exists():
+        return any(secret.KeyedState(workspace).traces())
+    try:
+        secret.private_ids(workspace)
+    except secret.LostSecretError:
+        return True
+    # Nothing vouches for this secret, and `collect` may have found it wrong.
+    return has_private_outputs and not secret.is_noted(workspace)

@@ -1,11 +1,16 @@
-"""What anonymized pictures still give away, and what they still show. The result is aggregate data."""
+"""Attacks on anonymized pictures, and how much expression those keep. The result is aggregate data."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits
 
 from bedside.anonymize.settings import Anonymize
 from bedside.core.files import digest
@@ -13,15 +18,20 @@ from bedside.core.intervals import Estimate, Resampling, estimate_difference, es
 from bedside.core.parallel import map_in_order
 from bedside.core.shards import ShardMember
 from bedside.evaluation.risk import OTHER_PHOTOS, SAME_PHOTO, ExpressionKept, Risk
+from bedside.faces.alignment import box_matrix, eye_matrix
+from bedside.faces.geometry import resize, warp
 from bedside.faces.picture import Picture
 from bedside.faces.recognizer import describe
 from bedside.faces.scene import turn_of_head
-from bedside.privacy.audit.attacks import Lineup, adapted, thumbnail
-from bedside.privacy.audit.expression import FOLDS, face_levels, read_correctly
-from bedside.privacy.audit.settings import Audit
+from bedside.privacy.settings import Audit
 from bedside.sources.originals import Original
 
 RANKS = (1, 5)
+_THUMBNAIL_SIDE = 16
+_ADAPTIVE_COMPONENTS = 40
+FOLDS = 5
+_FACE_SIDE = 32
+_REGULARIZATION = 0.03
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,32 @@ class _Pair:
         """Untouched, then anonymized."""
         after = Picture.decode(self.stored)
         return self.photo.untouched(len(after.pixels)) if self.changed else after, after
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Photos numbered by person, and by slot within a person. Photos in one slot are alike in expression and view."""
+
+    people: np.ndarray
+    slots: np.ndarray
+    same_photo: bool = False
+    """Nobody has a second photo, so each is matched against its own original."""
+
+    def hits(self, probes: np.ndarray, gallery: np.ndarray, rank: int) -> np.ndarray:
+        """For each person, the share of their photos that put them among the attacker's first `rank` guesses.
+
+        A probe's slot is left out of everyone's gallery. Left out of its owner's alone, a smile would be drawn to
+        other people's smiles and make the data look safer than it is. Ties count as a fair draw.
+        """
+        distances = cdist(probes, gallery).round(9)
+        if not self.same_photo:
+            distances[self.slots[:, None] == self.slots] = np.inf
+        everyone = np.unique(self.people)
+        nearest = np.column_stack([distances[:, self.people == person].min(axis=1) for person in everyone])
+        own = nearest[np.arange(len(nearest)), np.searchsorted(everyone, self.people), None]
+        ahead, tied = (nearest < own).sum(axis=1), (nearest == own).sum(axis=1)
+        credit = np.clip((rank - ahead) / tied, 0, 1)
+        return np.array([credit[self.people == person].mean() for person in everyone])
 
 
 def audit(
@@ -150,3 +186,47 @@ def _expression(pairs: list[_Pair]) -> ExpressionKept:
 
 def _aligned_faces(pair: _Pair) -> tuple[np.ndarray, ...]:
     return tuple(map(face_levels, pair.pictures()))
+
+
+def thumbnail(picture: Picture) -> np.ndarray:
+    """Hair, skin tone, clothes and room."""
+    return resize(picture.pixels.astype(np.float32), (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE)).ravel()
+
+
+def adapted(descriptors: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """What an attacker makes of pixels after studying the whole set, without knowing who is who.
+
+    Removing the mean of each kind of photo cancels expression and view; whitening then magnifies faint traces.
+    """
+    centred = descriptors.astype(float)
+    for slot in np.unique(slots):
+        centred[slots == slot] -= centred[slots == slot].mean(axis=0)
+    variances, directions = np.linalg.eigh(centred @ centred.T)
+    kept = np.flatnonzero(variances > 1e-4 * variances[-1])[-_ADAPTIVE_COMPONENTS:]
+    return directions[:, kept]
+
+
+def face_levels(picture: Picture) -> np.ndarray:
+    """Grey pixels from brows to chin, at zero mean and unit variance."""
+    if (landmarks := picture.scene.trusted_landmarks) is None:
+        matrix = box_matrix(picture.scene, _FACE_SIDE, _FACE_SIDE)
+    else:
+        matrix = eye_matrix(landmarks, 0.9 * _FACE_SIDE, np.array([0.5, 0.22]) * _FACE_SIDE)
+    grey = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    face = warp(grey, matrix, (_FACE_SIDE, _FACE_SIDE)).ravel()
+    return (face - face.mean()) / (face.std() + 1e-6)
+
+
+def read_correctly(faces: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Whether each face's label is predicted by a model that was fitted on the other groups."""
+    predicted = np.empty_like(labels)
+    faces = faces - faces.mean(axis=0)
+    faces = faces / (faces.std() + 1e-9)
+    with threadpool_limits(1):
+        for train, test in GroupKFold(FOLDS).split(faces, groups=groups):
+            if len(set(labels[train])) == 1:
+                predicted[test] = labels[train][0]
+                continue
+            model = LogisticRegression(C=_REGULARIZATION, max_iter=1000).fit(faces[train], labels[train])
+            predicted[test] = model.predict(faces[test])
+    return predicted == labels

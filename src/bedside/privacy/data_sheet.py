@@ -9,8 +9,8 @@ from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, pipe_table
 from bedside.evaluation.risk import MAX_ABOVE_CHANCE, Risk
 from bedside.models.probe.settings import NO_ENCODER
-from bedside.privacy.release.gate import LEAST_PEOPLE, LEAST_SIGNAL_KEPT
-from bedside.privacy.release.signal import LEAST_PEOPLE_A_CLASS, Recall, Signal
+from bedside.privacy.gate import LEAST_PEOPLE, LEAST_SIGNAL_KEPT
+from bedside.privacy.signal import LEAST_PEOPLE_A_CLASS, Recall, Signal
 from bedside.readers.catalog import CATALOG
 from bedside.readers.settings import Source
 

@@ -5,33 +5,47 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
 from bedside.access.identity import links
-from bedside.access.identity.withdrawn import withdrawn_rows
+from bedside.access.identity.people import keep_matches_of
 from bedside.core import memo
-from bedside.core.files import PARTIAL_PREFIX, file_digest, read_json, remove
+from bedside.core.files import PARTIAL_PREFIX, file_digest, read_json, remove, whole
 from bedside.core.workspace import Workspace
 from bedside.export.bundle import BUNDLE_FILE
 from bedside.export.retired import Retired, StoredModel, export_marks
 from bedside.models.pretrained import RECORD_FILE
-from bedside.privacy.forget.dvc_cache import DvcCache
-from bedside.privacy.forget.matches import drop_unlinked
-from bedside.privacy.forget.traces import Tables, Traces, read_tables
+from bedside.privacy.traces import DvcCache, Tables, Traces, read_tables
 from bedside.tracking.erasure import delete_logged, mark, only_marked
 from bedside.tracking.trainees import erase_notes, read_note, trainings_with, with_descendants
 
-_OUTPUTS = {"sources": 1, "joined": 1, "datasets": 1, "experiments": 2}
+OUTPUTS = {"sources": 1, "joined": 1, "datasets": 1, "experiments": 2}
 """The folders of data/, and how far below each lies what is deleted as a whole."""
 _WEIGHTS = (".onnx", ".safetensors")
 
 
 def all_tables(workspace: Workspace, cache: DvcCache) -> Tables:
     data = workspace.root / "data"
-    outputs = {path for top in (data, *map(data.joinpath, _OUTPUTS)) for path in top.rglob("*.parquet")}  # With links.
+    outputs = {path for top in (data, *map(data.joinpath, OUTPUTS)) for path in top.rglob("*.parquet")}  # With links.
     private = [*workspace.private.glob("links/*.parquet"), *filter(Path.exists, [withdrawn_rows(workspace)])]
     return read_tables([*sorted(private), *sorted(outputs), *cache.objects().values()])
 
 
-class Clearing:
+def withdrawn_rows(workspace: Workspace) -> Path:
+    """The ids of the samples of those who have withdrawn, by which `forget` can still find their labels and splits."""
+    return workspace.private / "withdrawn.parquet"
+
+
+def keep_withdrawn(workspace: Workspace, rows: pd.DataFrame) -> None:
+    """Without their files' names. No rows leave no file."""
+    if rows.empty:
+        remove(withdrawn_rows(workspace))
+        return
+    with whole(withdrawn_rows(workspace)) as draft:
+        rows.drop(columns=["file", "reason"]).drop_duplicates().astype("string").to_parquet(draft, index=False)
+
+
+class Purge:
     """Making one changes nothing; `carry_out` does."""
 
     def __init__(self, workspace: Workspace, cache: DvcCache, traces: Traces) -> None:
@@ -58,12 +72,10 @@ class Clearing:
         """Safe to repeat if interrupted: models are refused first, and the links that find the rest go last."""
         workspace = self._workspace
         self.delete_copies()
-        sources = [path.stem for path in workspace.private.glob("links/*.parquet")]
-        remaining = {
-            name: [row for row in links.read(workspace, name) if not self.is_theirs(name, row)] for name in sources
-        }
+        linked = links.by_source(workspace)
+        remaining = {name: [row for row in rows if not self.is_theirs(name, row)] for name, rows in linked.items()}
         memo.keep_only(workspace, {row["content_hash"] for rows in remaining.values() for row in rows})
-        drop_unlinked(workspace, remaining)
+        keep_matches_of(workspace, remaining)
         for path in self._outputs:  # Half a folder might have lost the table that shows whose pictures it holds.
             remove(aside := path.with_name(PARTIAL_PREFIX + path.name))
             path.rename(aside)
@@ -75,7 +87,7 @@ class Clearing:
     def delete_copies(self) -> None:
         """Those in DVC's cache, and every copy of a retired model."""
         retired = self._retire()
-        for path in self._cache.copies_of(self._traces, retired):
+        for path in self._cache.copies_of(self._traces.tables, self._traces.samples, retired):
             remove(path)
         for path in _model_copies(self._workspace, retired):
             remove(path)
@@ -103,7 +115,7 @@ class Clearing:
         for path in self._traces.tables:
             if path.is_relative_to(data := workspace.root / "data"):
                 top, *below = path.relative_to(data).parts
-                found.add(data.joinpath(top, *below[: _OUTPUTS.get(top, 1)]))
+                found.add(data.joinpath(top, *below[: OUTPUTS.get(top, 1)]))
         for record in workspace.root.glob(f"data/experiments/*/train/{RECORD_FILE}"):
             if workspace.dataset_folder(read_json(record)["experiment"]["dataset"]) in found:
                 found.add(record.parents[1] / "evaluate")
@@ -113,10 +125,10 @@ class Clearing:
 def scratch(workspace: Workspace) -> list[Path]:
     """What may hold anyone's data in a form that cannot be searched."""
     data = workspace.root / "data"
-    folders = (data, *map(data.joinpath, _OUTPUTS), workspace.private, workspace.state)
+    folders = (data, *map(data.joinpath, OUTPUTS), workspace.private, workspace.state)
     unfinished = [path for folder in folders for path in folder.rglob(f"{PARTIAL_PREFIX}*")]
-    whole = [*workspace.state.glob("checkpoints/*"), workspace.private / "logs", workspace.reports, workspace.synced]
-    return unfinished + whole
+    checkpoints = workspace.state.glob("checkpoints/*")
+    return [*unfinished, *checkpoints, workspace.private / "logs", workspace.reports, workspace.synced]
 
 
 def _model_copies(workspace: Workspace, retired: Retired) -> Iterator[Path]:

@@ -1,1 +1,0 @@
-"""Attacks on anonymized pictures, and how much expression they keep."""

@@ -1,1 +1,0 @@
-"""The one way for pictures of people to leave a workspace."""
