@@ -16,7 +16,7 @@ from bedside.faces.locator import DECODE_SIDE, locate_photo
 from bedside.faces.scene import AMBIGUOUS, Scene, face_size
 from bedside.faces.settings import Locate
 from bedside.media.images import decode
-from bedside.privacy.audit.audit import rate
+from bedside.privacy.audit import rate
 from measuring import london
 
 LONDON = london()

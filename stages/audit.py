@@ -13,7 +13,7 @@ from bedside.stages.runner import run_stage
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.dataset(workspace, key)
     if dataset.shows_faces:
-        from bedside.privacy.audit.audit import audit  # scikit-learn takes a second to import
+        from bedside.privacy.audit import audit  # scikit-learn takes a second to import
 
         stored = {row["sample"]: row for row in manifest.to_rows(dataset.manifest("anonymize"))}
         rows = [row for row in manifest.to_rows(dataset.manifest("split")) if not stored[row["sample"]]["reason"]]

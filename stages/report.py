@@ -9,7 +9,7 @@ from bedside.evaluation.results import COLUMNS, read_results, result_rows
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params
 from bedside.pipeline.run_cache import fill_run_cache
-from bedside.privacy.release.verdict import sharing_verdict
+from bedside.privacy.gate import sharing_verdict
 from bedside.report.champions import read_contests
 from bedside.report.contents import Report
 from bedside.report.datasets import DatasetFacts

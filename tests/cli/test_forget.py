@@ -17,7 +17,7 @@ from bedside.core.memo import memo_file
 from bedside.dataset.split.same_person import note_same_people
 from bedside.models.experiment import Experiment
 from bedside.pipeline.studies.catalog import DVC_CONFIG
-from bedside.privacy.release.release_log import note_release
+from bedside.privacy.release_log import note_release
 from bedside.training.stored import StoredExperiment
 from support.privacy import Ward, add_person
 from support.ward import measurements_in

@@ -1,6 +1,6 @@
 import pytest
 
-from bedside.access.entries import list_entries
+from bedside.access.consent.declarations import list_entries
 from bedside.media.tree import Tree
 from bedside.readers.settings import Source
 from support.sources import pictures, write

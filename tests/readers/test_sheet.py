@@ -206,7 +206,7 @@ def test_a_refused_row_carries_nothing_of_its_photo(tmp_path):
     assert [refused[key] for key in ("label", "content_hash", "near_hash", "consent")] == [None, None, None, "refused"]
 
 
-def test_a_register_of_people_governs_class_folders(tmp_path):
+def test_a_read_register_people_governs_class_folders(tmp_path):
     files = pictures("happy/p1_a.jpg", "sad/P2_a.jpg", "happy/p2_b.jpg", "sad/p3_a.jpg")
     write(tmp_path, files | {"consent.csv": "Patient;Consent\nP1;sharing\np2;withdrawn\nP2;yes\n"})
     found = survey(tmp_path, {"subject_pattern": r"/(\w\d)_"})

@@ -4,9 +4,9 @@ import pytest
 
 from bedside.core.workspace import Workspace
 from bedside.evaluation.risk import SAME_PHOTO, Risk
-from bedside.privacy.audit.settings import Audit
-from bedside.privacy.release import gate
-from bedside.privacy.release.verdict import sharing_verdict
+from bedside.privacy import gate
+from bedside.privacy.gate import sharing_verdict
+from bedside.privacy.settings import Audit
 from report.made_up import Study, audit, ward
 
 PASSING = audit(60, plain_gallery=0.02, parrot=0.1)

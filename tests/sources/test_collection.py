@@ -7,11 +7,12 @@ import sys
 import pytest
 
 from bedside.access.identity.exclusions import Exclusions
-from bedside.access.identity.ids import either_ids
+from bedside.access.identity.secret import either_ids
 from bedside.access.paths import record_path, recorded_paths
 from bedside.core.errors import BedsideError
-from bedside.privacy.forget.traces import read_tables, rows_of_file, trace
-from bedside.privacy.release import release_log
+from bedside.privacy import release_log
+from bedside.privacy.forget import rows_of_file
+from bedside.privacy.traces import read_tables, trace
 from bedside.readers import catalog
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.labels.round_trip import import_labels
@@ -96,7 +97,7 @@ def test_forgotten_people_and_pictures_have_no_row(workspace):
 @pytest.mark.parametrize("public", [False, True])
 def test_exclusions_hold_after_public_is_changed(workspace, public):
     _, person, photo = collected(workspace, subject_pattern=PATTERN, public=public)
-    Exclusions(frozenset([person["subject"]]), frozenset([photo["content_hash"]])).save(workspace)
+    Exclusions(subjects={person["subject"]}, content_hashes={photo["content_hash"]}).save(workspace)
     left = collected(workspace, subject_pattern=PATTERN, public=not public)
     assert [row["file"] for row in left] == ["happy/Marlow_1.png"]
 

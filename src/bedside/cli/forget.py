@@ -18,23 +18,26 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
 ) -> None:
     """Exclude a person from future runs, and delete the data and models that were derived from them."""
+    from bedside.access.identity.people import update_exclusions
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline.leavers import finish_forgetting
     from bedside.pipeline.params import load_params
-    from bedside.privacy.forget.dvc_cache import held
-    from bedside.privacy.forget.erasure import Forgetting
+    from bedside.privacy.forget import Forgetting, order_to_forget
+    from bedside.privacy.traces import held
 
     workspace = Workspace.find()
     if finish_forgetting(workspace) == subject:
         print(_DONE)
         return
     with exclusive(workspace), held(workspace) as cache:
-        forgetting = Forgetting(workspace, load_params(workspace).sources, cache, subject)
+        sources = load_params(workspace).sources
+        forgetting = Forgetting(workspace, cache, order_to_forget(workspace, sources, cache, subject))
         print("This will:", *forgetting.steps(), sep="\n  ")
         print("It cannot reach:", *forgetting.out_of_reach(), sep="\n  ")
         if dry_run:
             return
         require_agreement(yes)
+        update_exclusions(workspace, sources)
         forgetting.carry_out()
     print(_DONE)
 

@@ -14,7 +14,7 @@ def command(
     """Export a dataset's pictures, if they hide who is in them, still show their labels, and may be shared."""
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline.params import load_params, planned_params
-    from bedside.privacy.release.release import bring_up_to_date, check_request, release
+    from bedside.privacy.release import bring_up_to_date, check_request, release
 
     workspace = Workspace.find()
     check_request(load_params(workspace).dataset(workspace, dataset), out, key)

@@ -14,8 +14,8 @@ def command(
     """Start afresh after private/secret is lost: delete what depends on it, and make a new secret."""
     from bedside.core.workspace import Workspace, exclusive
     from bedside.pipeline.params import load_params
-    from bedside.privacy.forget.dvc_cache import held
-    from bedside.privacy.forget.reset import LOSSES, FreshStart
+    from bedside.privacy.reset import LOSSES, FreshStart
+    from bedside.privacy.traces import held
 
     workspace = Workspace.find()
     params = load_params(workspace)

@@ -15,7 +15,7 @@ from bedside.models.experiment import Experiment
 from bedside.models.probe.settings import NO_ENCODER
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.registry import MODELS
-from bedside.privacy.audit.settings import Audit
+from bedside.privacy.settings import Audit
 from bedside.readers.settings import FACE_KINDS, Source
 
 if TYPE_CHECKING:  # These load pandas, which `check` does without.

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from typing import Any
 
-from bedside.access.identity.ids import ids_for
+from bedside.access.identity.secret import ids_for
 from bedside.access.identity.withdrawn import Withdrawn
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest, file_digest, read_json

@@ -13,11 +13,11 @@ from typing import Any
 from configobj import ConfigObj
 from ruamel.yaml import YAML, CommentedMap
 
+from bedside.access.consent.declarations import list_entries
 from bedside.access.consent.questions import Question, UnclearConsent
-from bedside.access.entries import list_entries
 from bedside.access.identity import secret
 from bedside.access.identity.exclusions import Exclusions
-from bedside.access.identity.ids import ids_for
+from bedside.access.identity.secret import ids_for
 from bedside.access.paths import given_path
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import read_json, remove, write_json, write_text

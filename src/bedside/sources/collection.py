@@ -10,15 +10,14 @@ from filelock import FileLock
 
 from bedside.access.admission import FORGOTTEN, NAMESAKE, admit
 from bedside.access.identity import links
-from bedside.access.identity.ids import Ids, has_fixed_key, ids_for
-from bedside.access.identity.keyed_state import KeyedState
+from bedside.access.identity.ids import Ids, has_fixed_key
 from bedside.access.identity.people import (
     refuse_namesakes,
     refuse_overlap,
     tidy_names,
     update_exclusions,
 )
-from bedside.access.identity.secret import ForeignSecretError, is_noted, note_in_use
+from bedside.access.identity.secret import KeyedState, LostSecretError, ids_for, is_noted, note_in_use
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
 from bedside.media.tree import Tree
@@ -91,7 +90,7 @@ def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
     if not is_noted(workspace):
         earlier = KeyedState(workspace).earlier_samples(name)
         if earlier and earlier.isdisjoint(samples):
-            raise ForeignSecretError
+            raise LostSecretError
         note_in_use(workspace)
 
 

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bedside.access.consent.history import note_registers, require_registers
-from bedside.access.entries import register_of
+from bedside.access.consent.declarations import read_register
+from bedside.access.consent.register import note_registers, require_registers
 from bedside.access.identity.exclusions import Exclusions
-from bedside.access.identity.ids import ids_for
+from bedside.access.identity.secret import ids_for
 from bedside.access.paths import given_path
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest
@@ -55,7 +55,7 @@ def _files(workspace: Workspace, name: str, tree: Tree, source: Source) -> list[
     try:
         if layout_of(tree, source) == "sheet":
             listed = [(entry.file, entry.reason) for entry in sheet.entries(tree, source)]
-        register = register_of(tree, source)
+        register = read_register(tree, source)
     except BedsideError as error:
         answers: list[Any] = [str(error)]
     else:

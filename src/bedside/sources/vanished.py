@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from bedside.access.entries import list_entries
+from bedside.access.consent.declarations import list_entries
 from bedside.access.identity import links
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.access.consent.licences import licence_code
-from bedside.privacy.release.gate import may_share
+from bedside.privacy.gate import may_share
 from bedside.sources.web.addresses import Refused, checked_addresses
 from bedside.sources.web.client import opts_out, retry_after
 

@@ -11,8 +11,8 @@ from uuid import uuid4
 from filelock import FileLock
 
 from bedside.access.identity.exclusions import Exclusions
-from bedside.access.identity.ids import PUBLIC_IDS, either_ids, ids_for
-from bedside.access.identity.secret import note_in_use
+from bedside.access.identity.ids import PUBLIC_IDS
+from bedside.access.identity.secret import either_ids, ids_for, note_in_use
 from bedside.core.files import digest, read_backed_up, write_text
 from bedside.core.workspace import Workspace
 from bedside.readers.entry import Entry
@@ -115,7 +115,7 @@ class GivenLabels:
                 if self._ids is not PUBLIC_IDS:
                     note_in_use(self._workspace)
                 # `bedside forget` may have run since the caller looked at the picture.
-                _write(self._path, self._stored, Exclusions.of(self._workspace).content_hashes)
+                _write(self._path, self._stored, frozenset(Exclusions.of(self._workspace).content_hashes))
             except Exception:
                 self._stored = saved
                 raise
