@@ -1,1 +1,1 @@
-"""Measuring what anonymized pictures give away, releasing them, and forgetting a person."""
+"""Measuring what anonymized pictures give away, releasing them, and clearing away whoever has left."""

@@ -5,7 +5,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -159,7 +159,7 @@ class _Widened(Tree):
     def size(self, name: str) -> int | None:
         return Tree(self.folder).size(name[3:]) if self._is_beside_zip(name) else super().size(name)
 
-    def open(self, name: str) -> IO[bytes]:
+    def open(self, name: str) -> AbstractContextManager[IO[bytes]]:
         return Tree(self.folder).open(name[3:]) if self._is_beside_zip(name) else super().open(name)
 
     def _is_beside_zip(self, name: str) -> bool:
