@@ -138,7 +138,8 @@ def sharing_ids(workspace: Workspace, sources: Mapping[str, Source], name: str, 
     """For a source being added: the names that each other one has too, or had until they were forgotten."""
     others = {other: source for other, source in sources.items() if other != name}
     recogniser, overlap = Recogniser(workspace, _scoped_exclusions(workspace, others)), {}
-    names = names - set(filter(ForgottenIn(recogniser, name, sources[name], path).came_from_here, names))
+    here = ForgottenIn(recogniser, name, sources[name], path)
+    names = {person for person in names if not here.came_from_here(person)}
     for other, source in others.items():
         if not source.phantom and has_fixed_key(source) == has_fixed_key(sources[name]):
             forgotten = filter(ForgottenIn(recogniser, other, source).came_from_here, names)
