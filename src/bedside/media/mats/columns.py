@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -28,37 +29,20 @@ class Columns:
     """Raises `Rejected` unless a line holds one row of the grid, or all of it."""
 
     def __init__(self, lines: list[str], grid: Grid) -> None:
-        sample = [line[:400] for line in lines[:: max(1, len(lines) // _SAMPLED_LINES)]]
-        separator = max("\t;|, ", key=lambda each: sum(_count_numbers(_cells(line, each)) for line in sample))
-        self.grid, self._separator, self._run, self._headers = grid, separator, _run_of_readings(separator), set[str]()
-        numeric = list(filter(self.holds_readings, lines))
-        # A line that numbers the columns looks like readings.
-        self._headers = {line for line in numeric[:2] if _numbers_columns(_cells(line, separator))}
-        rows = [
-            _cells(line, separator) for line in numeric[: 2 * grid[0] + _SAMPLED_LINES] if line not in self._headers
-        ]
-        if not rows:
-            raise NoNumbers("file has no rows of numbers; check that it is a recording, and the source's `encoding`")
-        self._count = count = max(Counter(map(len, rows)).items(), key=lambda seen: seen[0] * seen[1])[0]
-        rows = [row for row in rows if len(row) == count]
-        titles = [_cells(line, separator) for line in lines[: lines.index(numeric[0])]]
-        titles = [cells for cells in titles if len(cells) == count] or [[""] * count]
-        names = max(titles, key=lambda cells: sum(map(bool, cells)))
+        self.grid, self._separator, self._headers = grid, _separator(lines), set[str]()
+        self._run = _run_of_readings(self._separator)
+        rows, titles = self._table(lines)
+        names, self._count = titles[0], len(rows[0])
         self._sensors = sensors = _sensors(rows, names, grid)
-        self.is_frame_a_line, self._order = sensors.stop - sensors.start > grid[1], _numbered_order(names[sensors])
-        readings = " ".join(cell for row in rows[:8] for cell in row[sensors])
-        if (marks := readings.count(".") + readings.count(",")) and marks == len(_GROUPED.findall(readings)):
-            raise Rejected("a number such as 1,234 or 1.234 may have a thousands separator; save the file without")
-        # A unit may stand under its column's name, and a slow clock may not move before the last of these lines.
-        headings = list(map(" ".join, zip(*titles[titles.index(names) :], strict=True)))
-        last = [_cells(numeric[-1], separator)] if len(numeric) > 2 * grid[0] + _SAMPLED_LINES else []
-        timed, others = (
-            rows + [row for row in last if len(row) == count],
-            [*range(sensors.start), *range(sensors.stop, count)],
-        )
-        self._time_cells, self.unit = times.time_columns(
-            {at: (headings[at], [row[at] for row in timed]) for at in others}
-        )
+        self._order = _numbered_order(names[sensors])
+        self.is_frame_a_line = len(self._order) > grid[1]
+        _refuse_grouped_digits(" ".join(cell for row in rows[:8] for cell in row[sensors]))
+        headings = list(map(" ".join, zip(*titles, strict=True)))  # A unit may stand under its column's name.
+        others = (*range(sensors.start), *range(sensors.stop, self._count))
+        last = _cells(lines[-1], self._separator)  # A slow clock may not have moved in the first rows.
+        timed = [*rows, last] if len(last) == self._count and self.holds_readings(lines[-1]) else rows
+        cells = {at: (headings[at], [row[at] for row in timed]) for at in others}
+        self._time_cells, self.unit = times.time_columns(cells)
         counters = [at for at in range(sensors.start) if at not in self._time_cells and not self.is_frame_a_line]
         self.counter = _counter(rows, counters, grid[0])
 
@@ -95,8 +79,26 @@ class Columns:
         cells = _cells(line[: 64 * self._sensors.start] if is_near else line, self._separator)
         return times.joined(cells[index] for index in self._time_cells if index < len(cells)) or None
 
+    def _table(self, lines: list[str]) -> tuple[list[list[str]], list[list[str]]]:
+        """The first rows of readings that have the usual length, and the rows of headings above them."""
+        numeric, split = list(filter(self.holds_readings, lines)), partial(_cells, separator=self._separator)
+        # A line that numbers the columns looks like readings.
+        self._headers = {line for line in numeric[:2] if _numbers_columns(split(line))}
+        rows = [split(line) for line in numeric[: 2 * self.grid[0] + _SAMPLED_LINES] if line not in self._headers]
+        if not rows:
+            raise NoNumbers("file has no rows of numbers; check that it is a recording, and the source's `encoding`")
+        count = max(Counter(map(len, rows)).items(), key=lambda seen: seen[0] * seen[1])[0]
+        titles = [cells for cells in map(split, lines[: lines.index(numeric[0])]) if len(cells) == count]
+        fullest = max(range(len(titles)), key=lambda at: sum(map(bool, titles[at])), default=0)
+        return [row for row in rows if len(row) == count], titles[fullest:] or [[""] * count]
+
     def _count_cells(self, line: str) -> int:
         return len(line.split()) if self._separator == " " else line.count(self._separator) + 1
+
+
+def _separator(lines: list[str]) -> str:
+    sample = [line[:400] for line in lines[:: max(1, len(lines) // _SAMPLED_LINES)]]
+    return max("\t;|, ", key=lambda each: sum(_count_numbers(_cells(line, each)) for line in sample))
 
 
 def _sensors(rows: list[list[str]], names: list[str], grid: Grid) -> slice:
@@ -150,6 +152,11 @@ def _numbered_order(names: list[str]) -> np.ndarray:
     numbers = [int(match[1]) for name in names if (match := re.fullmatch(r"\D*(\d{1,6})\D*", name))]
     is_numbered = len(set(numbers)) == len(names) and len(set(map(_stem, names))) == 1
     return np.argsort(numbers) if is_numbered else np.arange(len(names))
+
+
+def _refuse_grouped_digits(readings: str) -> None:
+    if (marks := readings.count(".") + readings.count(",")) and marks == len(_GROUPED.findall(readings)):
+        raise Rejected("a number such as 1,234 or 1.234 may have a thousands separator; save the file without")
 
 
 def _run_of_readings(separator: str) -> re.Pattern[str]:

@@ -139,12 +139,15 @@ def _matrices(lines: Iterable[_Line], columns: Columns, parting: _Parting, perio
     for line in lines:
         marker = _FRAME.match(line.text) if parting == "marker" else None
         is_row = not marker and columns.is_row(line.text)
-        if rows and (
-            marker
-            or (parting == "counter" and is_row and columns.is_next_matrix(rows[-1].text, line.text))
-            or (parting == "gap" and not is_row)
-            or len(rows) == height * (1 if parting == "height" else _MOST_UNPARTED)
-        ):
+        if parting == "marker":
+            has_ended = bool(marker)
+        elif parting == "gap":
+            has_ended = not is_row
+        elif parting == "counter" and is_row and rows:
+            has_ended = columns.is_next_matrix(rows[-1].text, line.text)
+        else:
+            has_ended = len(rows) == height
+        if rows and (has_ended or len(rows) == _MOST_UNPARTED * height):
             yield from _frames(rows, time, columns)
             rows, time, has_begun = [], None, True
         if is_row:

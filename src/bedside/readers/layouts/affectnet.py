@@ -39,24 +39,32 @@ def own_files(tree: Tree) -> list[str]:
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    found, finder = [], Finder(tree)
-    for match in progress(tree.matches(r"images/(\d+)\.\w+") if tree.named(_ANNOTATION) else [], "reading annotations"):
-        folder = match.string[: match.start()]
-        found.append(_entry(match.string, _number(tree, f"{folder}annotations/{match[1]}_exp.npy"), folder))
-    for file in tree.named(_LIST) if (usable := own_files(tree)) else ():
-        if file not in usable:
-            raise BedsideError(
-                f"AffectNet's {file.rpartition('/')[2]} has no rows, or other columns than the published ones. Use "
-                "the file as published, or give it a header with `subDirectory_filePath` and `expression`."
-            )
-        origin = MODEL_LABELLED if "automatic" in file.lower() else None
-        for cells in (row.cells for row in _rows(tree, file)):
-            path = finder.find(next(cells[name] for name in _PATH_COLUMNS if name in cells), file)
-            entry = replace(_entry(path, value_of(cells["expression"]) or "", file), label_origin=origin)
-            box = from_xywh([cells.get(name) for name in _BOX_COLUMNS])
-            found.append(replace(entry, box=box) if all(map(math.isfinite, box)) else entry)
+    found = list(_crops(tree)) if tree.named(_ANNOTATION) else []
+    if own_files(tree):
+        finder = Finder(tree)
+        found += [entry for file in tree.named(_LIST) for entry in _listed(tree, file, finder)]
+        yield from unlisted(tree, {entry.file for entry in found})
     yield from found
-    yield from unlisted(tree, {entry.file for entry in found}) if usable else ()
+
+
+def _crops(tree: Tree) -> Iterator[Entry]:
+    for match in progress(tree.matches(r"images/(\d+)\.\w+"), "reading annotations"):
+        folder = match.string[: match.start()]
+        yield _entry(match.string, _number(tree, f"{folder}annotations/{match[1]}_exp.npy"), folder)
+
+
+def _listed(tree: Tree, file: str, finder: Finder) -> Iterator[Entry]:
+    origin, row = MODEL_LABELLED if "automatic" in file.lower() else None, None
+    for row in _rows(tree, file):
+        path = finder.find(next(row.cells[name] for name in _PATH_COLUMNS if name in row.cells), file)
+        entry = replace(_entry(path, value_of(row.cells["expression"]) or "", file), label_origin=origin)
+        box = from_xywh([row.cells.get(name) for name in _BOX_COLUMNS])
+        yield replace(entry, box=box) if all(map(math.isfinite, box)) else entry
+    if row is None:
+        raise BedsideError(
+            f"AffectNet's {file.rpartition('/')[2]} has no rows, or other columns than the published ones. Use "
+            "the file as published, or give it a header with `subDirectory_filePath` and `expression`."
+        )
 
 
 def _rows(tree: Tree, file: str) -> Iterator[table.TableRow]:
