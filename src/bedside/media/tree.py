@@ -5,8 +5,8 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import filterfalse, islice
@@ -87,17 +87,13 @@ class Tree:
         path = self.folder / name
         return path.stat().st_size if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
 
-    @contextmanager
-    def open(self, name: str) -> Iterator[IO[bytes]]:
+    def open(self, name: str) -> AbstractContextManager[IO[bytes]]:
         """Whatever goes wrong in opening or reading it raises `Rejected`."""
         if self.size(name) is None:
             raise Rejected("file is missing")
-        try:
-            file = self._zip.archive.open(self._zip.members[name]) if self.is_zip else (self.folder / name).open("rb")
-            with file:
-                yield file
-        except READ_ERRORS:
-            raise Rejected("file cannot be read") from None
+        if self.is_zip:
+            return _guarded(lambda: self._zip.archive.open(self._zip.members[name]))
+        return _guarded(lambda: (self.folder / name).open("rb"))
 
     def read(self, name: str) -> bytes:
         if (size := self.size(name) or 0) > MAX_FILE_BYTES:
@@ -135,6 +131,15 @@ class Tree:
 def is_litter(path: str) -> bool:
     """Whether it is hidden, or in a system's folder, such as a bin. A folder's path ends with a slash."""
     return bool(_LITTER.search(path))
+
+
+@contextmanager
+def _guarded(open_file: Callable[[], IO[bytes]]) -> Iterator[IO[bytes]]:
+    try:
+        with open_file() as file:
+            yield file
+    except READ_ERRORS:
+        raise Rejected("file cannot be read") from None
 
 
 def _without_mirrors(names: list[str]) -> list[str]:
