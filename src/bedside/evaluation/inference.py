@@ -92,12 +92,10 @@ class Tester:
         """By view, on some of the `tested` photos. Each fit is exported to `scratch`, and run as `predict` runs it."""
         if self._photos is None or not most:
             return {}
-        # Ids are hashes, so this deals photos at random, to each person in turn, and alike for every model.
-        shuffled = tested[tested["sample"].isin(self._dataset.manifest("split", ["sample"])["sample"])].sort_values(
-            "sample"
-        )
-        rows = shuffled.loc[shuffled.groupby("group").cumcount().sort_values(kind="stable").index[:most]]
-        said: dict[str, dict[str, Prediction]] = {}
+        # Ids are hashes, so this deals originals at random, to each person in turn, and alike for every model.
+        originals = tested.merge(self._dataset.manifest("split", ["sample"])).sort_values("sample")
+        rows = originals.loc[originals.groupby("group").cumcount().sort_values(kind="stable").index[:most]]
+        basis, said = self._dataset.folder("anonymize") / BASIS_FILE, dict[str, dict[str, Prediction]]()
         for part in self._parts:
             if len(own := rows["sample"][rows["sample"].isin(part.test["sample"])]):
                 with TemporaryDirectory(dir=scratch) as folder:
@@ -106,9 +104,7 @@ class Tester:
                     except BedsideError as error:  # Its other figures stand, and `export` will fail by itself.
                         print(f"No ward condition was simulated. {error}")
                         return {}
-                    said.update(
-                        self._photos.in_ward(Model(folder, self._dataset.folder("anonymize") / BASIS_FILE), own)
-                    )
+                    said.update(self._photos.in_ward(Model(folder, basis), own))
         # A photo that never reached the model gets no answer in a ward either.
         answers = [said.get(sample, dict.fromkeys(CONDITIONS, Prediction())) for sample in rows["sample"]]
         return {BEFORE_SIMULATION: rows} | {

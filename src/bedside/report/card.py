@@ -81,6 +81,8 @@ def _encoder(bundle: Bundle) -> str:
             return ""
         case "none":
             return " It reads the face's landmarks alone."
+        case "builtin":
+            return " It holds Bedside's built-in encoder, which learned from FER+."
         case name:
             return f" It holds the frozen encoder `{name}`, under that encoder's own licence."
 
@@ -96,6 +98,8 @@ def _anonymization(bundle: Bundle) -> str:
 def _open_set(bundle: Bundle) -> str:
     if bundle.open_set is None and getattr(bundle.experiment.options, "max_doubt", 0):
         return "`unknown` when its score is under the limit in doubt.json"
+    if bundle.open_set is None and getattr(bundle.experiment.options, "unknown", False):
+        return "`unknown` for an expression that no class showed"
     if bundle.open_set is None:
         return "gets one of the classes all the same"
     return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
