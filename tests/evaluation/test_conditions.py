@@ -54,7 +54,10 @@ def test_no_answer_and_unknown_count_as_wrong_unless_the_class_is_unknown():
 
 @pytest.mark.parametrize(("mask", "distrusted"), [(0.8, False), (0.79, True)])
 def test_a_model_is_not_to_be_trusted_where_it_loses_over_ten_points(mask, distrusted):
-    values = dict.fromkeys(["main", BEFORE_SIMULATION, *CONDITIONS], 0.9) | {"commonest-class": 0.5, "simulated-oxygen-mask": mask}
+    values = dict.fromkeys(["main", BEFORE_SIMULATION, *CONDITIONS], 0.9) | {
+        "commonest-class": 0.5,
+        "simulated-oxygen-mask": mask,
+    }
     views = {name: {"accuracy": Estimate(value)} for name, value in values.items()}
     said = ward_sentence(Summary.model_construct(views=views, ward_photos=40))
     assert said.startswith("Do not trust") == distrusted

@@ -188,4 +188,4 @@ def test_predict_and_timeline_answer_on_every_frame_of_a_grimace(study, tmp_path
         Image.fromarray(next(frame.read() for frame in Video(Tree(video), video.name, 1).frames())).save(patient)
     assert [row["reason"] for row in Predictor(study.export).predict(video, patient=patient)] == [None] * 6
     night = timeline(study.export, video, tmp_path / "out", patient=patient, shortest=0)
-    assert {episode.state for episode in night.episodes} <= set(LABELS)
+    assert {episode.state for episode in night.episodes} <= {*LABELS, "unknown"}

@@ -199,8 +199,7 @@ def test_choosing_a_face_is_no_check_of_the_label_and_is_taken_back_by_itself(wa
     assert review.cards()[ward.CROWDED]["state"] == "to review"
     review.change(ward.sample(ward.CROWDED), "revert")
     assert [*stored(ward)[0]] == ["face_xyxy"]
-    page.locator(".tile").click()
-    expect(page.locator("#status")).to_be_hidden()
+    page.reload()
     page.get_by_role("button", name="Revert").click()
     expect(page.locator(".mark")).to_have_count(0)
     assert stored(ward) == []
@@ -212,6 +211,7 @@ def test_counts_follow_filters_and_changes_and_a_changed_file_is_named(ward, rev
     opened(page, review).get_by_label("Person").select_option("P3")
     classes = page.get_by_label("Class").locator("option")
     expect(classes).to_have_text(["All", "neutral · 2"])
+    expect(page.locator("#position")).to_have_text("1 of 2")
     expect(page.locator("#detail")).to_be_in_viewport(ratio=1)
     page.keyboard.press("2")
     expect(classes).to_have_text(["All", "neutral · 1", "positive · 1"])

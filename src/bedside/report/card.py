@@ -96,13 +96,14 @@ def _anonymization(bundle: Bundle) -> str:
 
 
 def _open_set(bundle: Bundle) -> str:
-    if bundle.open_set is None and getattr(bundle.experiment.options, "max_doubt", 0):
+    options = bundle.experiment.options.model_dump()
+    if bundle.open_set:
+        return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
+    if options.get("max_doubt"):
         return "`unknown` when its score is under the limit in doubt.json"
-    if bundle.open_set is None and getattr(bundle.experiment.options, "unknown", False):
+    if options.get("unknown"):
         return "`unknown` for an expression that no class showed"
-    if bundle.open_set is None:
-        return "gets one of the classes all the same"
-    return "`unknown` when the {scorer} score is above {threshold:.4g}".format_map(bundle.open_set)
+    return "gets one of the classes all the same"
 
 
 def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
