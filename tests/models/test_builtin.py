@@ -136,7 +136,7 @@ def test_a_face_between_two_classes_is_familiar_and_another_expression_is_not():
     happy, neutral, angry = np.eye(8)[[4, 5, 0]]
     assert familiar.is_unknown(np.array([happy, (happy + neutral) / 2, angry])).tolist() == [False, False, True]
     wary = Familiar.fit(expressions, targets, np.arange(41) // 2, np.array([angry] * 5))
-    assert wary.limit > 0.9 > familiar.limit
+    assert wary.limit > 0.8 > familiar.limit
 
 
 def test_many_samples_get_the_exact_ridge_at_a_fraction_of_its_size(monkeypatch):

@@ -1,7 +1,7 @@
 """Whether a face shows an expression that a probe never learned, going by `builtin`'s eight expressions.
 
-A face's excess is the probability that it puts on expressions beyond what any class's mean face puts on them. A face
-between two classes has none. Only a maximum over class means is stored, so nothing is any one person's.
+A face's excess is the probability that it puts on expressions beyond what is usual in any class. A face between
+two classes has none. Only a maximum over class statistics is stored, so nothing is any one person's.
 """
 
 from pathlib import Path
@@ -17,13 +17,14 @@ FORMAT_VERSION = 1
 FILE_NAME = "familiar.json"
 KEPT_SHARE = 0.98
 # A few people in good light say little about the rest, so the limit is never lower than this.
-LEAST_LIMIT = 0.5
+LEAST_LIMIT = 0.45
+_USUAL_DEVIATIONS = 1.25
 
 
 class Familiar(BaseModel):
     version: int = FORMAT_VERSION
     ceiling: list[float]
-    """For each expression, the highest mean probability in any class."""
+    """For each expression, the most that is usual in any class: the mean, and some standard deviations."""
     limit: float
     """A face with more excess is unknown."""
 
@@ -36,7 +37,7 @@ class Familiar(BaseModel):
             for others in np.unique(folds)[:, None] != folds
         ]
         limit = max(LEAST_LIMIT, np.quantile(np.concatenate(excesses), KEPT_SHARE))
-        return cls(ceiling=ceiling.round(2).tolist(), limit=round(float(limit), 2))
+        return cls(ceiling=ceiling.astype(float).round(2).tolist(), limit=round(float(limit), 2))
 
     def is_unknown(self, expressions: np.ndarray) -> np.ndarray:
         return _excess(expressions, np.array(self.ceiling)) > self.limit
@@ -55,8 +56,8 @@ class Familiar(BaseModel):
 
 def _ceiling(expressions: np.ndarray, targets: np.ndarray, people: np.ndarray, least: int = 2) -> np.ndarray:
     """Over the classes that at least so many people show."""
-    classes = (rows for rows in np.unique(targets)[:, None] == targets if len(set(people[rows])) >= least)
-    return np.max([expressions[rows].mean(axis=0) for rows in classes], axis=0)
+    classes = (expressions[rows] for rows in np.unique(targets)[:, None] == targets if len(set(people[rows])) >= least)
+    return np.max([each.mean(axis=0) + _USUAL_DEVIATIONS * each.std(axis=0) for each in classes], axis=0)
 
 
 def _excess(expressions: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
