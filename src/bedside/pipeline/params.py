@@ -16,7 +16,7 @@ from bedside.models.pretrained import BUILTIN
 from bedside.models.probe.settings import EXPERIMENTS, NO_ENCODER
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.registry import MODELS
-from bedside.privacy.audit.settings import Audit
+from bedside.privacy.settings import Audit
 from bedside.readers.settings import FACE_KINDS, Source
 
 if TYPE_CHECKING:  # These load pandas, which `check` does without.
