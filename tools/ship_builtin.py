@@ -54,7 +54,7 @@ def ship(experiment: Path, folder: Path) -> None:
     assert bundle.classes == list(EXPRESSIONS)
     network = Merged(load_network(experiment / "train" / "model", bundle.experiment, bundle.classes)).eval()
     outputs = ["logits", "features", "covered", "expressions"]
-    write_onnx(network, np.zeros((1, SIDE, SIDE, 1), np.uint8), outputs, folder / NETWORK_FILE)
+    write_onnx(network, np.zeros((1, 1, SIDE, SIDE), np.uint8), outputs, folder / NETWORK_FILE)
     halve(model := onnx.load(folder / NETWORK_FILE))
     # By this, a probe's copy still works after a later release has replaced `builtin`.
     helper.set_model_props(model, {EXPERIMENT_KEY: bundle.experiment.model_dump_json()})

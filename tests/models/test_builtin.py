@@ -21,8 +21,8 @@ from bedside.models.conversion import write_onnx
 from bedside.models.damage import covered, damaged, damaged_bytes
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe import head
+from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.onnx_encoder import encoder_for
 from bedside.models.probe.settings import Options
 from bedside.models.small_resnet.inputs import prepare
 from bedside.pipeline.params import validate

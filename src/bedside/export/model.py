@@ -25,7 +25,6 @@ from bedside.models.open_set.detector import NoveltyDetector
 from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.inputs import with_features
 from bedside.models.probe.onnx_encoder import OnnxEncoder
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
@@ -123,9 +122,11 @@ class Model:
     def _outputs(self, picture: Picture) -> list[np.ndarray]:
         if self.folder == BUILTIN_FOLDER:  # It has run already, to see whether the mouth is covered.
             return [read_face(picture).logits[None]]
+        experiment = self.bundle.experiment
         if self._encoder:
-            return self._session.run(None, {INPUT: with_features(picture, self._encoder)[None]})
-        return self._session.run(None, {INPUT: network_input(picture, self.bundle.experiment)})
+            row = experiment.family.module("inputs").prepare(picture, experiment.options, self._encoder)
+            return self._session.run(None, {INPUT: row[None]})
+        return self._session.run(None, {INPUT: network_input(picture, experiment)})
 
     @cached_property
     def _anonymizer(self) -> Anonymizer:

@@ -35,7 +35,7 @@ def read_face(picture: Picture) -> Reading:
 
 @lru_cache(maxsize=8)
 def _reading(face: bytes) -> Reading:
-    batch = np.frombuffer(face, np.uint8).reshape(1, SIDE, SIDE, 1)
+    batch = np.frombuffer(face, np.uint8).reshape(1, 1, SIDE, SIDE)
     logits, features, covered, expressions = (output[0] for output in _session().run(None, {INPUT: batch}))
     return Reading(logits, features, float(covered), expressions)
 

@@ -16,6 +16,7 @@ from bedside.export.lookup import basis_md5
 from bedside.media.mats.standard import headward
 from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.probe import onnx_encoder
+from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.runtime import network_input
 from bedside.readers.catalog import CATALOG
@@ -56,7 +57,7 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
         if path.name != WEIGHTS_FILE:
             shutil.copyfile(path, folder / path.name)
     if isinstance(options := settings.options, ProbeOptions) and options.pretrained:
-        (folder / onnx_encoder.FILE_NAME).write_bytes(onnx_encoder.encoder_for(options).content)
+        (folder / onnx_encoder.FILE_NAME).write_bytes(encoder_for(options).content)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
     credits = {CATALOG[source.data].credit or "" for source in experiment.dataset.sources.values() if source.data}
     return ExportFacts(bundle, rows, inputs[0], difference, fit, sorted(filter(None, credits)))

@@ -12,7 +12,8 @@ from bedside.models.classifier import Classifier
 from bedside.models.family import ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyRule, Observed, fit_detector
-from bedside.models.probe.onnx_encoder import encoder_for
+from bedside.models.probe.encoder_files import encoder_for
+from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
 from bedside.training.graphs import say_uncaptured
@@ -78,7 +79,7 @@ def _fit_head(network: Network, job: Job) -> Fit:
     save_weights(job.out, network.learned().state_dict())
     parameters = sum(parameter.numel() for parameter in network.parameters())
     size = sum(value.nbytes for value in network.state_dict().values())  # As exported, with what is frozen.
-    if (options := job.experiment.options).pretrained:  # type: ignore[attr-defined]
+    if isinstance(options := job.experiment.options, ProbeOptions) and options.pretrained:
         size += len(encoder_for(options).content)
     return Fit(parameters=parameters, history=[measures], best_epoch=1, details=None, weights_bytes=size)
 

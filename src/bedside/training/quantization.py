@@ -81,8 +81,8 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
     else:
         calibration = (network_input(picture, bundle.experiment) for picture in train)
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
-    for kept in set(export.iterdir()) - {export / name for name in (NETWORK_FILE, BUNDLE_FILE, CARD_FILE)}:
-        shutil.copyfile(kept, folder / kept.name)
+    for beside in set(export.iterdir()) - {export / name for name in (NETWORK_FILE, BUNDLE_FILE, CARD_FILE)}:
+        shutil.copyfile(beside, folder / beside.name)
     write_bundle(folder, bundle)
     trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"

@@ -13,7 +13,7 @@ from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.network import Network
 from bedside.models.pretrained import BUILTIN, EARLIER_TRAINING, local_weights
-from bedside.models.probe.onnx_encoder import encoder_file
+from bedside.models.probe.encoder_files import encoder_file
 from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.models.registry import OWN_NAME
 from bedside.training.batches import Batch

@@ -9,7 +9,8 @@ import numpy as np
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.faces.scene import JAW, MIRRORED_ORDER, MOUTH
-from bedside.models.probe.onnx_encoder import OnnxEncoder, encoder_for
+from bedside.models.probe.encoder_files import encoder_for
+from bedside.models.probe.onnx_encoder import OnnxEncoder
 from bedside.models.probe.settings import Options
 
 TRUSTED, DOUBTFUL, MISSING = STATES = range(3)
@@ -19,19 +20,16 @@ GEOMETRY = len(STATES) + _PAIRS.shape[1]
 """The numbers before the face."""
 
 
-def prepare(picture: Picture, options: Options) -> np.ndarray:
-    if options.pretrained:
-        return with_features(picture, encoder_for(options))
+def prepare(picture: Picture, options: Options, encoder: OnnxEncoder | None = None) -> np.ndarray:
+    """An export brings its own `encoder`."""
     parts = [_geometry(picture, options.mirror)]
-    if options.published_name:
+    if options.pretrained:
+        parts.append((encoder or encoder_for(options))(picture))
+    elif options.published_name:
         # Doubtful landmarks still give the roll, which a box does not.
         face = aligned_face(picture, options.image_size).pixels
         parts.append((face.transpose(2, 0, 1) if options.colour else cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).ravel())
     return np.concatenate(parts, dtype=np.float32)
-
-
-def with_features(picture: Picture, encoder: OnnxEncoder) -> np.ndarray:
-    return np.concatenate([_geometry(picture, encoder.options.mirror), encoder(picture)], dtype=np.float32)
 
 
 def _geometry(picture: Picture, mirror: bool) -> np.ndarray:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from bedside.core.errors import BedsideError
 from bedside.models import network
 from bedside.models.experiment import Experiment
+from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.inputs import GEOMETRY, STATES
-from bedside.models.probe.onnx_encoder import encoder_for
 from bedside.models.probe.settings import Options
 
 

@@ -12,10 +12,10 @@ _MARGIN = 2
 
 
 def prepare(picture: Picture, options: object = None) -> np.ndarray:
-    """Side × side × 1 bytes. A face without landmarks is taken to fill its box."""
+    """1 × side × side bytes. A face without landmarks is taken to fill its box."""
     if picture.landmarks_xy is None:
         pixels = boxed_face(picture, SIDE).pixels
     else:
         rows = np.arange(-_MARGIN, SIDE - _MARGIN).clip(0)
         pixels = aligned_face(picture, SIDE + 2 * _MARGIN).pixels[rows, _MARGIN:-_MARGIN]
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None]
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[None]

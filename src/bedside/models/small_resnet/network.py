@@ -41,13 +41,13 @@ class Network(Classifier):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
         """Also the probability that the mouth is covered. Features are the mean of a face's and its mirror image's."""
-        images = functional.interpolate(_levels(inputs), _ENLARGED_HW, mode="bilinear")
+        images = functional.interpolate(inputs / 255, _ENLARGED_HW, mode="bilinear")
         features = (self._features(images) + self._features(images.flip(3))) / 2
         return self.classifier(features), features, self.cover(features)[:, 0].sigmoid()
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
         with torch.autocast(inputs.device.type, enabled=False):
-            images, hidden = covered(_levels(inputs), _COVERED_SHARE)
+            images, hidden = covered(inputs / 255, _COVERED_SHARE)
             images = _JITTER(damaged(images, self._damage), _ENLARGED_HW)
         features = self._features(images)
         is_covered = hidden > _COVERED_ABOVE
@@ -71,7 +71,3 @@ def build(experiment: Experiment, classes: list[str]) -> Network:
 
 def _halving(width: int) -> BasicBlock:
     return BasicBlock(width, 2 * width, stride=2, downsample=downsample_avg(width, 2 * width, 1, stride=2))
-
-
-def _levels(inputs: Tensor) -> Tensor:
-    return inputs.permute(0, 3, 1, 2).float() / 255

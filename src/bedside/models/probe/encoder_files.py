@@ -1,0 +1,91 @@
+"""From the training or the ONNX file that `options.encoder` names to an encoder that an export can hold."""
+
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from bedside.core.errors import BedsideError
+from bedside.core.files import file_digest, read_json
+from bedside.core.workspace import Workspace
+from bedside.models.experiment import Experiment
+from bedside.models.pretrained import BUILTIN_FOLDER, BUNDLE_FILE, NETWORK_FILE, RECORD_FILE, local_weights
+from bedside.models.probe.onnx_encoder import BLANK, EXPERIMENT_KEY, FEATURES, FILE_NAME, OnnxEncoder
+from bedside.models.probe.settings import Options
+from bedside.models.runtime import network_input
+from bedside.readers.settings import FACE_KINDS
+
+
+def encoder_file(name: str) -> Path:
+    """An ONNX file, or a training's weights."""
+    start = workspace.root if (workspace := Workspace.around(Path.cwd())) else Path.cwd()
+    if file := local_weights(name, start):
+        return file
+    raise BedsideError("options.encoder was not found. Give an experiment's name, a train folder or an ONNX file.")
+
+
+def encoder_for(options: Options) -> OnnxEncoder:
+    assert options.pretrained
+    file = encoder_file(options.pretrained)
+    return _opened(file, file.stat().st_mtime_ns, options)
+
+
+@lru_cache(maxsize=2)
+def _opened(file: Path, modified: int, options: Options) -> OnnxEncoder:
+    try:
+        content = file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file)
+        encoder = OnnxEncoder(content, file_digest(file), options)
+        assert encoder.width  # A trial run, while its failure can still be explained.
+        return encoder
+    except BedsideError:
+        raise
+    except Exception as error:  # Protobuf and ONNX Runtime each have errors of their own.
+        raise BedsideError(
+            "options.encoder is damaged, or does not take a batch of pictures as its only input. Give a training's "
+            "folder, or an ONNX file whose input is like 1 × 3 × 224 × 224."
+        ) from error
+
+
+def _converted(file: Path) -> bytes:
+    import onnx
+
+    is_onnx = file.suffix.lower() == ".onnx"
+    description = file.with_name(BUNDLE_FILE) if is_onnx else file.parents[1] / RECORD_FILE
+    if is_onnx and not (file.name == NETWORK_FILE and description.exists()):
+        model = onnx.load(file)
+        if FEATURES not in (output.name for output in model.graph.output):
+            _add_features(model.graph)
+        return model.SerializeToString()
+    stored = read_json(description)
+    experiment = Experiment.model_validate({key: stored["experiment"][key] for key in ("dataset", "model", "options")})
+    if FEATURES not in experiment.family.outputs or FACE_KINDS[0] not in experiment.family.kinds:
+        raise BedsideError(f"options.encoder: {experiment.model} gives no features of a face. Name a classifier.")
+    with TemporaryDirectory() as scratch:
+        model = onnx.load(file if is_onnx else _written(file, experiment, stored["classes"], Path(scratch, FILE_NAME)))
+    onnx.helper.set_model_props(model, {EXPERIMENT_KEY: experiment.model_dump_json()})
+    return model.SerializeToString()
+
+
+def _written(weights: Path, experiment: Experiment, classes: list[str], path: Path) -> Path:
+    from safetensors.torch import load_file
+
+    from bedside.models.conversion import write_onnx
+
+    network = experiment.family.build(experiment, classes)
+    network.load_state_dict(load_file(weights))
+    write_onnx(network.eval(), network_input(BLANK, experiment), list(experiment.family.outputs), path)
+    return path
+
+
+def _add_features(graph: Any) -> None:
+    """Of a classifier, they are what its last linear layer takes. Any other network's first output is."""
+    from onnx import helper
+
+    name, makers = graph.output[0].name, {output: node for node in graph.node for output in node.output}
+    node = makers.get(name)
+    while node and node.op_type in ("Softmax", "LogSoftmax", "Sigmoid", "Add", "Identity"):
+        node = next((makers[each] for each in node.input if each in makers), None)
+    name = node.input[0] if node and node.op_type in ("Gemm", "MatMul") else name
+    if FEATURES not in makers:
+        graph.node.append(helper.make_node("Identity", [name], [FEATURES]))
+    graph.output.append(helper.make_empty_tensor_value_info(FEATURES))
