@@ -37,7 +37,11 @@ class InputFiles:
     def at(cls, path: Path, source: Source, model: Model) -> "InputFiles":
         if not path.exists():
             raise BedsideError(f"{path} does not exist. Name a file, a folder or a zip file.")
-        tree, is_mat = Tree(path, source.encoding), source.kind == "frames"
+        return cls.of(Tree(path, source.encoding), source, model)
+
+    @classmethod
+    def of(cls, tree: Tree, source: Source, model: Model) -> "InputFiles":
+        path, is_mat = tree.path, source.kind == "frames"
         if is_mat and (known := next((one for one in (pmd, hlppdat) if one.recognises(tree)), None)):
             entries = list(known.entries(tree, source))
         elif is_mat:

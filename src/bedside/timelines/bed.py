@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from bedside.core.files import digest, remove, write_text
 from bedside.export.inputs import InputFiles
 from bedside.export.model import Model
 from bedside.media.times import DAY, EPOCH, stamp_in_path
+from bedside.media.tree import Tree, is_litter
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
 from bedside.timelines.clock import place
@@ -89,8 +91,22 @@ class BedResult:
     done: int = 0
 
 
+@dataclass(frozen=True)
+class _BedFiles(Tree):
+    """A ward's folder without the other beds. What lies loose in it, such as a consent register, holds for each."""
+
+    bed: str = ""
+
+    @cached_property
+    def files(self) -> list[str]:
+        loose = [each.name for each in self.path.iterdir() if each.is_file() and not is_litter(each.name)]
+        return sorted([*loose, *(f"{self.bed}/{name}" for name in Tree(self.path / self.bed).files)])
+
+
 def round_of(bed: Bed) -> BedResult:
     try:
+        if not Tree(bed.folder).files:
+            raise BedsideError(NO_RECORDING)
         return _Round(bed).run()
     except Exception as error:  # Whatever is wrong with one bed, the others must be reported.
         remove(bed.out)
@@ -105,8 +121,9 @@ class _Round:
     def __init__(self, bed: Bed) -> None:
         self._bed, self._model = bed, Model(bed.model)
         self._states = States(self._model.bundle.classes, self._model.bundle.kind, merge=not bed.options.all_classes)
-        self._inputs = InputFiles.at(bed.folder, bed.source, self._model)
-        self._entries = {entry.file: entry for entry in self._inputs.entries}
+        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name)
+        self._inputs = InputFiles.of(tree, bed.source, self._model)
+        self._entries = {entry.file: entry for entry in self._inputs.entries if "/" in entry.file}
         self._tracks: dict[str, Track] = {}
         self._reviewed: tuple[list[str], Review] | None = None
         # Enough of the morning to know how long the position at noon has been held.
@@ -115,7 +132,7 @@ class _Round:
     def run(self) -> BedResult:
         earlier, memo, done = self._earlier(), _Memo(setup=self._bed.setup), 0
         for name, entry in self._entries.items():
-            status = (self._bed.folder / name).stat() if self._inputs.tree.size(name) is not None else None
+            status = (self._bed.folder.parent / name).stat() if self._inputs.tree.size(name) is not None else None
             stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
             known = earlier.files.get(name)
             memo.files[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)

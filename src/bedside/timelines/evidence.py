@@ -11,12 +11,12 @@ import numpy as np
 from bedside.export.model import UNKNOWN
 from bedside.media.mats.quality import LOAD_TOLERANCE, usual_load
 from bedside.timelines.looks import REGIONS, Look
-from bedside.timelines.movement import correlations, has_moved
+from bedside.timelines.movement import has_moved, has_trace
 from bedside.timelines.states import EMPTY, NO_DATA, side_of
 
 # An empty bed's load, change of resting level and jitter, for each part of a body's load. pmd's: 0.03, 0 and 0.005.
 _BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
-_MOST_LIKENESS, _LEAST_ALIVE = 0.3, 0.75
+_LEAST_ALIVE = 0.75
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
 _BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
 _LASTING_LOOKS, _STILLS_REMEMBERED = 5, 4
@@ -81,5 +81,6 @@ def _is_vacated(look: Look, body: Look, load: float) -> bool:
         and abs(look.rest - body.rest) < _REST_DRIFT * load
         and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
         and np.average(look.alive, weights=cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)) > _LEAST_ALIVE
-        and correlations(body.shape, look.shape)[0, 0] < _MOST_LIKENESS
+        and not has_trace(body.shape, look.shape)
+        and (not look.is_lying or has_moved(body.shape, look.shape))
     )

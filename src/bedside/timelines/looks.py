@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from bedside.core.errors import Rejected
-from bedside.media.mats.quality import frame_measures, is_damaged, is_lying, reason_from
+from bedside.media.mats.quality import frame_measures, is_cut, is_lying, is_saturated, reason_from
 from bedside.media.mats.standard import UNLOADED_PERCENT, levelled, percentile
 from bedside.media.streams import Frame
 from bedside.timelines.states import NO_DATA
@@ -22,7 +22,7 @@ _RECENT_FRAMES, _RECENT_SEEN = 16, 10
 # The share of the load that may differ between frames that are alike, block by block. A bare mat's load is all noise.
 _BODYS_CHANGE, _BARE_CHANGE, _BLOCKS = 0.1, 2, (8, 8)
 _LONGEST_SIDE = 32
-REGIONS = (4, 4)
+REGIONS, _LEAST_LIFE = (4, 4), 0.1
 
 
 @dataclass(slots=True)
@@ -37,15 +37,15 @@ class Look:
     jitter: float
     """How much a sensor changes from one frame to the next."""
     alive: np.ndarray
-    """Whether any reading changed, in each region of the mat."""
+    """For each region of the mat, whether its readings change, and not far more rarely than elsewhere."""
     roots: np.ndarray
     """Of `shape`, in bytes, so that a week takes a few megabytes."""
 
     @property
     def shape(self) -> np.ndarray:
-        """Each place's share of the load, upright and at most 32 places long."""
+        """The mean load, upright and at most 32 places long. No place has none at all."""
         loads = np.square(self.roots, dtype=np.float32) + 0.01
-        return loads / loads.sum()
+        return loads * ((self.load or 1e-9) / loads.mean())
 
 
 class Watcher:
@@ -90,7 +90,7 @@ class Watcher:
     def _begin_look(self, seconds: float, pixels: np.ndarray, blocks: np.ndarray) -> None:
         measures = frame_measures(level := self._turned(levelled(pixels)))
         is_body = not reason_from(measures)
-        self._state = self._state_of(pixels) if is_body and not is_damaged(level) else NO_DATA
+        self._state = self._state_of(pixels) if is_body and not (is_saturated(pixels) or is_cut(level)) else NO_DATA
         self._began, self._blocks, self._is_lying = seconds, blocks, is_lying(measures)
         self._leeway = (_BODYS_CHANGE if is_body else _BARE_CHANGE) * level.mean() * blocks.size
 
@@ -99,11 +99,13 @@ class Watcher:
         mean, run = np.mean(self._frames, axis=0), [*self._before, *self._frames, *after]
         changes = np.abs(np.diff(run if len(run) > 1 else 2 * run, axis=0))
         jitter = percentile(sizes := changes.mean(axis=(1, 2)), 50)
-        alive = cv2.resize(self._turned(changes[sizes <= jitter].max(axis=0)), REGIONS, interpolation=cv2.INTER_AREA)
+        changed = self._turned(changes[sizes <= jitter].any(axis=0).astype(np.float32))
+        life = cv2.resize(changed, REGIONS, interpolation=cv2.INTER_AREA)
+        alive = life > _LEAST_LIFE * life.max()
         level = self._turned(levelled(mean))
         shrink = 1 / math.ceil(max(level.shape) / _LONGEST_SIDE)
         small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
         rest = percentile(mean, UNLOADED_PERCENT)
-        self._looks.append(Look(self._state, self._is_lying, rest, float(level.mean()), jitter, alive > 0, roots))
+        self._looks.append(Look(self._state, self._is_lying, rest, float(level.mean()), jitter, alive, roots))
         self._before, self._frames = self._frames[-1:], []

@@ -21,7 +21,7 @@ MIN_CONTRAST = 4  # noise alone: 2 to 3
 MAX_PITS = 0.01  # a body: none, or 0.006 if 3% of the sensors are dead; start-up noise: 0.015 or more
 LOAD_TOLERANCE = 3  # times above or below a body's load; start-up noise is about 30 times above
 _DEAD_SENSORS_ALLOWED = 3
-_MAX_SATURATED = 0.05  # a body: under 0.015
+_MAX_SATURATED = 0.1  # a body: under 0.015; two shorted columns, which are mended: 0.06
 # A row or column's load beyond an edge, for each part before it. A body: over 0.06 and 0.2. Coarse mats have no limit.
 _CUT_ROWS, _CUT_COLUMNS, _FINE_LINES = 0.04, 0.18, 20
 _HEAVY_LINE, _DEAD_LINE = 0.4, 0.02  # of the heaviest
@@ -68,18 +68,20 @@ def usual_load(loads: Sequence[float]) -> float | None:
     return sorted(loads)[3 * (len(loads) - 1) // 4] if loads else None
 
 
-def is_damaged(frame: np.ndarray) -> bool:
-    """Whether a levelled, upright frame is saturated, or its body is cut along rows or columns of sensors."""
-    if np.count_nonzero(frame == frame.max()) > _MAX_SATURATED * frame.size:
-        return True
+def is_saturated(readings: np.ndarray) -> bool:
+    return bool(np.count_nonzero(readings == readings.max()) > _MAX_SATURATED * readings.size)
+
+
+def is_cut(frame: np.ndarray) -> bool:
+    """Whether the body in a levelled, upright frame is cut along rows or columns of sensors."""
     rows, columns = frame.sum(axis=1), frame.sum(axis=0)
     # A body is in one piece from side to side. From end to end it need not be, with the knees up.
     under = np.flatnonzero(columns >= _HEAVY_LINE * columns.max())
     holes = np.count_nonzero(columns[under[0] : under[-1]] < _DEAD_LINE * columns.max())
-    return holes > 1 or _is_cut(rows, _CUT_ROWS) or _is_cut(columns, _CUT_COLUMNS)
+    return holes > 1 or _has_edge(rows, _CUT_ROWS) or _has_edge(columns, _CUT_COLUMNS)
 
 
-def _is_cut(lines: np.ndarray, ratio: float) -> bool:
+def _has_edge(lines: np.ndarray, ratio: float) -> bool:
     """A body's load tapers. Where wires have failed, a heavy line lies beside a band with next to none."""
     if len(lines) < _FINE_LINES:
         return False
