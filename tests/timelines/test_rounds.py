@@ -127,3 +127,10 @@ def test_out_is_never_among_the_recordings(model, tmp_path, out):
     (tmp_path / "ward/a/1.csv").touch()
     with pytest.raises(bedside.BedsideError, match="Name a new folder"):
         bedside.rounds(model, tmp_path / "ward", tmp_path / out)
+
+
+def test_a_clock_that_stops_spoils_only_its_own_night(rounds, tmp_path):
+    for day in (14, 15):
+        write_night(file := tmp_path / f"ward/a/{day}.csv", f"2026-03-{day}T22:00", TURNED)
+    file.write_text(re.sub(r"2026-03-16T[\d:]+", "2026-03-15T23:55:00", file.read_text()))
+    assert rounds()[1] == ["a 15 cannot-tell", "a 14 on-time 0.0"]

@@ -1,7 +1,7 @@
 """One bed of a ward, night by night. A night runs from noon to noon, and is done again only if its files change."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -53,7 +53,7 @@ class BedNight(BaseModel):
 
     def in_doubt(self, problem: str) -> "BedNight":
         verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
-        return self.model_copy(update={"verdict": verdict, "note": problem})
+        return self.model_copy(update={"verdict": verdict, "note": f"{self.note} {problem}" if self.timeline else problem})
 
 
 class _File(BaseModel):
@@ -136,7 +136,7 @@ class _Round:
             stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
             known = earlier.files.get(name)
             memo.files[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
-        spans = {name: file.span for name, file in memo.files.items() if file.span}
+        spans = {name: file.span for name, file in memo.files.items() if file.span and not file.problem}
         for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
             files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
             row = earlier.nights.get(key := digest([noon, [(name, memo.files[name].stamp) for name in files]]))
@@ -148,7 +148,7 @@ class _Round:
         for stale in set(self._bed.out.glob("*/")) - current:
             remove(stale)
         write_text(self._bed.out / MEMO_FILE, memo.model_dump_json(), owner_only=True)
-        return BedResult(list(memo.nights.values()), self._problems(memo.files), done)
+        return BedResult(list(memo.nights.values()), list(self._problems(memo.files)), done)
 
     def _earlier(self) -> _Memo:
         with suppress(OSError, ValueError):
@@ -160,31 +160,34 @@ class _Round:
         return tracks_of(self._model, replace(self._inputs, entries=[entry]), self._states, self._bed.options)
 
     def _surveyed(self, entry: Entry, stamp: str) -> _File:
+        found = _File(stamp=stamp)
         try:
-            if not (tracks := self._scored(entry)):
-                return _File(stamp=stamp)
-            (track,), placing = tracks, place(tracks, self._bed.options)
-            track.spans()  # It checks the clock.
-            if placing.clock.kind not in ("instant", "local"):
-                raise BedsideError(f"{entry.file} states no date. Name it after its start, as in 20260314_220000.")
+            for track in self._scored(entry):
+                placing = place([track], self._bed.options)
+                if placing.clock.kind not in ("instant", "local"):
+                    raise BedsideError(f"{entry.file} states no date. Name it after its start, as in 20260314_220000.")
+                (shift,), wall = placing.shifts, placing.clock.wall
+                found.span = wall(track.start + shift), wall(track.end + shift)
+                track.check_order()
+                if sum(map(len, self._tracks.values())) < _MOST_SPANS_KEPT:
+                    self._tracks[entry.file] = track
         except Exception as error:  # Nor may a file stop the bed's other nights.
-            return _File(stamp=stamp, problem=_explained(error))
-        if sum(map(len, self._tracks.values())) < _MOST_SPANS_KEPT:
-            self._tracks[entry.file] = track
-        start, end = (placing.clock.wall(each + placing.shifts[0]) for each in (track.start, track.end))
-        return _File(stamp=stamp, span=(start, end))
+            found.problem = _explained(error)
+        return found
 
-    def _problems(self, files: dict[str, _File]) -> list[tuple[date | None, str]]:
+    def _problems(self, files: dict[str, _File]) -> Iterator[tuple[date | None, str]]:
         """A file with no numbers is a note, unless it is of the same type as the recordings."""
         types = {PurePosixPath(name).suffix.lower() for name, file in files.items() if file.span}
-        problems = []
         for name, file in files.items():
             if file.problem or (not file.span and (not types or PurePosixPath(name).suffix.lower() in types)):
-                stamp = stamp_in_path(name) or ""
-                start = beginning(stamp if ":" in stamp else f"{stamp} 12:00", self._bed.options.date_order or "dmy")
-                night = night_of(start.seconds + start.offset) if start and stamp else None
-                problems.append((night, file.problem or f"{name} holds no frames. Put that right, or take it out."))
-        return problems
+                problem = file.problem or f"{name} holds no frames. Put that right, or take it out."
+                nights = map(night_of, _noons(*file.span)) if file.span else [self._night_named(name)]
+                yield from ((night, problem) for night in nights)
+
+    def _night_named(self, file: str) -> date | None:
+        stamp = stamp_in_path(file)
+        start = stamp and beginning(stamp if ":" in stamp else f"{stamp} 12:00", self._bed.options.date_order or "dmy")
+        return night_of(start.seconds + start.offset) if start else None
 
     def _row(self, noon: float, files: list[str]) -> BedNight:
         bed, row = self._bed, BedNight(bed=self._bed.folder.name, night=night_of(noon))

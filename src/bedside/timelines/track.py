@@ -102,16 +102,16 @@ class Track:
 
     def spans(self) -> tuple[np.ndarray, np.ndarray]:
         """Their starts and their ends."""
-        self._check_order()
+        self.check_order()
         return np.array(self._firsts), np.array(self._lasts) + self.step
 
-    def _check_order(self) -> None:
+    def check_order(self) -> None:
         """A file may have its newest frame first."""
         usual, contrary = sorted([self._forwards, self._backwards], key=lambda steps: -steps.count)
         if contrary.longest > _MOST_SECONDS_BACK:
             raise BedsideError(
                 f"The times in {self.file} jump back by {contrary.longest / 60:.0f} minutes, as when the clocks change "
-                "or a logger restarts. For a change of the clocks, give --timezone, such as Europe/Oslo. Otherwise "
+                "or a logger restarts. Give --timezone if, and only if, the logger follows summer time. Otherwise "
                 f"divide the file there, and make a timeline of each part. {OTHER_TIMES}"
             )
         if self._frames > _MOST_FRAMES_AT_ONE_TIME and contrary.total >= 0.8 * usual.total:
