@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bedside.access.entries import list_entries
+from bedside.access.consent.declarations import list_entries
 from bedside.access.identity import links
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
