@@ -82,12 +82,11 @@ def ward_of(folder, people):
     return write(folder, pictures(*(f"{label}/P{n}_1.png" for n in people for label in ("happy", "sad"))))
 
 
-def test_faces_get_the_probe_beside_the_papers_route_and_a_small_ward_gets_folds(tmp_path, workspace, monkeypatch):
-    assert "`encoder: none`" in bedside("add", "few", ward_of(tmp_path / "few", range(4)), *BY_NAME)
-    monkeypatch.setenv("BEDSIDE_MODELS", str(write(tmp_path / "models", {"dinov2-small/model.safetensors": "x"})))
-    assert "encoder" not in bedside("add", "ward", ward_of(tmp_path / "ward", range(10, 16)), *BY_NAME)
+def test_faces_get_the_probe_beside_the_papers_route_and_a_small_ward_gets_folds(tmp_path, workspace):
+    bedside("add", "few", ward_of(tmp_path / "few", range(4)), *BY_NAME)
+    bedside("add", "ward", ward_of(tmp_path / "ward", range(10, 16)), *BY_NAME)
     params = load_params(workspace)
-    assert [params.experiments[name].options.encoder for name in ("few", "ward")] == ["none", "facebook/dinov2-small"]
+    assert params.experiments["ward"].options.encoder == "builtin"
     assert [params.experiments[name].model for name in ("ward", "ward-safe-yolo")] == ["probe", "safe-yolo"]
     assert [params.datasets[name].split.folds for name in ("few", "ward")] == [None, 5]
 

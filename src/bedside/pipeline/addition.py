@@ -17,13 +17,12 @@ from bedside.access.identity.people import (
     update_exclusions,
 )
 from bedside.access.paths import record_path
-from bedside.core.errors import BedsideError, DownloadError, named
+from bedside.core.errors import BedsideError, named
 from bedside.core.files import write_text
 from bedside.core.git_exclude import hide_from_git
 from bedside.core.settings import NAME_PATTERN, read_yaml
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
-from bedside.models.probe.settings import DINOV2, NO_ENCODER
 from bedside.pipeline.commissioning import PUBLIC_MATS, Commissioning
 from bedside.pipeline.params import load_params, validate
 from bedside.pipeline.params_file import append_entry, as_text, set_key, write_ablations_out
@@ -149,17 +148,11 @@ class Addition:
             entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
             entry["sources"].append(name)
             return
-        wanted = {name, *starter_experiments(name, found, NO_ENCODER, probe_only)}
-        if taken := sorted(wanted & self._params.experiments.keys() | {name} & self._params.datasets.keys()):
+        experiments = starter_experiments(name, found, probe_only)
+        if taken := sorted(experiments.keys() & self._params.experiments.keys() | {name} & self._params.datasets.keys()):
             raise BedsideError(f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name.")
-        has_encoder = found.kind not in FACE_KINDS or _can_have_encoder()
-        if not has_encoder:
-            yield (
-                f"{DINOV2} is not in BEDSIDE_MODELS and could not be downloaded, so '{name}' has `encoder: none` and "
-                "reads the landmarks alone. `bedside weights DIR` fetches it on a connected computer."
-            )
         append_entry(document, "datasets", name, starter_dataset(name, found, probe_only, public_mats))
-        for key, entry in starter_experiments(name, found, DINOV2 if has_encoder else NO_ENCODER, probe_only).items():
+        for key, entry in experiments.items():
             append_entry(document, "experiments", key, entry)
 
     def _public_source(self, document: CommentedMap, keys: dict[str, Any]) -> str:
@@ -217,12 +210,3 @@ class Addition:
         if found.kind != "frames":
             yield f"To label the pictures in a spreadsheet instead: bedside labels export {name} private/{name}.csv"
         yield f"Next, to label them: dvc repro locate@{name} && bedside review {name}"
-
-
-def _can_have_encoder() -> bool:
-    from bedside.models.probe.weights import encoder_weights
-
-    try:
-        return encoder_weights(DINOV2).is_file()
-    except DownloadError:
-        return False

@@ -32,7 +32,7 @@ def starter_dataset(name: str, found: Survey, probe_only: bool, train_only: list
     return entry
 
 
-def starter_experiments(name: str, found: Survey, encoder: str, probe_only: bool) -> dict[str, CommentedMap]:
+def starter_experiments(name: str, found: Survey, probe_only: bool) -> dict[str, CommentedMap]:
     """Faces get the probe, and beside it the paper's route on blurred pictures, which shows what the blur costs."""
     if found.kind == "frames" and len(found.labels) <= len(POSITIONS):
         # So few postures are learned sooner, and stay apart under more jitter, which makes up for having few people.
@@ -41,7 +41,7 @@ def starter_experiments(name: str, found: Survey, encoder: str, probe_only: bool
         return {name: block(dataset=name, model="posture-cnn", options={"jitter": 2, **few}, train={"steps": 2000})}
     if found.kind in POSTURE_KINDS:
         return {name: block(dataset=name, model="posture-cnn")}
-    probe = {name: block(dataset=name, model="probe", options={"encoder": encoder})}
+    probe = {name: block(dataset=name, model="probe")}
     if probe_only:
         return probe
     images = _factor(found) * found.samples * (FOLDS if _is_small(found) else 1)

@@ -11,7 +11,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder
 from bedside.sources.phantoms import faces, mats
 
-PEOPLE = 12
+PEOPLE, VOLUNTEERS, POSES = 12, 2, 8
 POSTURES = ("supine", "left", "right")
 OUT_OF_BED = "empty"
 # Each stretch's minutes. The second on the left runs 40 past the usual two hours.
@@ -20,10 +20,10 @@ BEDTIME, NIGHT_STEP = datetime(2026, 3, 14, 22), timedelta(seconds=30)
 CONTENTS = f"""\
 photos/      {PEOPLE} people's faces, in a folder for each expression
 new-photos/  one more person's, with no labels
-mats/        {PEOPLE} people on a 64x32 pressure mat, in a folder for each posture
+mats/        {VOLUNTEERS} volunteers on a 64x32 pressure mat, in a folder for each posture
 night.csv    one more person's night on that mat, with no labels
 """
-# The sleeper keeps close to each posture's usual shape, so that a model of a dozen people can follow the night.
+# The sleeper keeps close to each posture's usual shape, so that a model of two volunteers can follow the night.
 _SLEEPERS_SPREAD = 0.3
 
 
@@ -50,9 +50,9 @@ def _write_photos(folder: Path) -> None:
 
 
 def _write_recordings(folder: Path) -> None:
-    for person, (number, posture) in product(range(PEOPLE), enumerate(POSTURES, 1)):
-        # The mat starts empty, and the person then settles in four ways.
-        settled = [mats.record(person, posture, take, frames=1) for take in range(4)]
+    for person, (number, posture) in product(range(VOLUNTEERS), enumerate(POSTURES, 1)):
+        # The mat starts empty, and the person then settles in one way after another.
+        settled = [mats.record(person, posture, take, frames=1) for take in range(POSES)]
         frames = np.concatenate([np.zeros_like(settled[0]), *settled])
         _write_recording(folder / "mats" / posture / f"P{person + 1:02}_{number}.csv", frames)
 
