@@ -149,7 +149,7 @@ class Addition:
             entry["sources"].append(name)
             return
         experiments = starter_experiments(name, found, probe_only)
-        if taken := sorted(experiments.keys() & self._params.experiments.keys() | {name} & self._params.datasets.keys()):
+        if taken := sorted({*experiments} & {*self._params.experiments} | {name} & {*self._params.datasets}):
             raise BedsideError(f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name.")
         append_entry(document, "datasets", name, starter_dataset(name, found, probe_only, public_mats))
         for key, entry in experiments.items():

@@ -72,9 +72,9 @@ def _is_small(found: Survey) -> bool:
 
 def _people(found: Survey) -> int:
     """A mat without ids will have as many as the suggested pattern finds, once the user has given that."""
-    if found.kind == "frames" and not found.subjects:
-        if guess := likely_pattern([entry.file for entry in found.kept], set(found.labels)):
-            return guess[1]
+    lacks_ids = found.kind == "frames" and not found.subjects
+    if lacks_ids and (guess := likely_pattern([entry.file for entry in found.kept], set(found.labels))):
+        return guess[1]
     return found.subjects or len({entry.clip or entry.file for entry in found.kept})
 
 
