@@ -27,4 +27,4 @@ experiments:
   blur-0.045: {<<: *safe-yolo, dataset: blur-0.045}
   blur-0.09: {<<: *safe-yolo, dataset: blur-0.09}
   # It measures the originals in memory, and what is stored has the default blur.
-  probe: {dataset: blur-0.09, model: probe}
+  probe: {dataset: blur-0.09, model: probe, options: {encoder: facebook/dinov2-small}}
