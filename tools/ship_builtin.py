@@ -24,10 +24,12 @@ from bedside.readers.vocabulary import SEVEN_TO_THREE
 from bedside.training.prediction import load_network
 
 CLASSES = ["negative", "neutral", "positive"]
+# FER+'s smiles are broad, so a faint one would count as neutral. Chosen on its validation faces and the CMU faces.
+WEIGHTS = (1.0, 1.0, 3.0)
 
 
 class Merged(torch.nn.Module):
-    """A class gets the sum of its expressions' probabilities. Surprise belongs to none."""
+    """A class gets the weighted sum of its expressions' probabilities. Surprise belongs to none."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
@@ -37,7 +39,7 @@ class Merged(torch.nn.Module):
         logits, features, covered = self.network(inputs)
         members = ([at for at, name in enumerate(EXPRESSIONS) if SEVEN_TO_THREE[name] == one] for one in CLASSES)
         merged = torch.stack([logits[:, columns].logsumexp(1) for columns in members], 1)
-        return merged, features, covered, logits.softmax(1)
+        return merged + torch.tensor(WEIGHTS).log(), features, covered, logits.softmax(1)
 
 
 def halve(model: onnx.ModelProto) -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 from bedside.core.errors import BedsideError
 from bedside.export import pack
 from bedside.export.model import Model
+from bedside.export.predictor import Predictor
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.faces.scene import MOUTH
@@ -27,6 +28,7 @@ from bedside.models.probe.settings import Options
 from bedside.models.small_resnet.inputs import prepare
 from bedside.pipeline.params import validate
 from support.classifier import phantom_face
+from support.privacy import real_data
 
 
 def test_builtin_predicts_with_no_workspace_and_no_torch(tmp_path):
@@ -35,7 +37,14 @@ def test_builtin_predicts_with_no_workspace_and_no_torch(tmp_path):
         "import sys, bedside; print(bedside.Predictor('builtin').predict('face.png')[0]['label']);"
         "assert not {'torch', 'onnx', 'pandas'} & set(sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split() == ["positive"]
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert said.strip() in ("negative", "neutral", "positive")
+
+
+@pytest.mark.parametrize(("video", "last"), [("pain", "negative"), ("smile", "positive")])
+def test_it_tells_pain_from_a_smile(video, last):
+    rows = Predictor("builtin").predict(real_data(f"hard/pain-synthetic/{video}.mp4"))
+    assert (rows[0]["label"], rows[-1]["label"]) == ("neutral", last)
 
 
 def test_its_classes_are_sums_of_the_expressions_and_the_network_runs_once():
@@ -44,7 +53,7 @@ def test_its_classes_are_sums_of_the_expressions_and_the_network_runs_once():
     scores = Model("builtin").predict_face(face.pixels, face.scene).scores
     of = dict(zip(builtin.EXPRESSIONS, builtin.read_face(face).expressions, strict=True))
     positive, neutral, _ = (of.pop(name) for name in ("happiness", "neutral", "surprise"))
-    sums = np.array([sum(of.values()), neutral, positive])
+    sums = np.array([sum(of.values()), neutral, 3 * positive])
     assert [scores[name] for name in ("negative", "neutral", "positive")] == pytest.approx(sums / sums.sum(), abs=1e-3)
     assert builtin._reading.cache_info().misses == 1
 
