@@ -11,7 +11,6 @@ from bedside.models.builtin import read_face
 
 COVERED, TOO_SMALL = "mouth is covered", "face is too small"
 TOO_DARK, TURNED = "face is too dark", "face is turned away"
-REASONS = (TOO_SMALL, TOO_DARK, TURNED, COVERED)
 
 LEAST_SIZE = 24
 # Below this, the built-in model's answer on a dimmed face begins to part from its answer in good light.
@@ -33,9 +32,9 @@ def unreadable(picture: Picture, needs_mouth: bool = True) -> str | None:
         return TOO_SMALL
     if _signal_to_noise(picture) < LEAST_SIGNAL_TO_NOISE:
         return TOO_DARK
-    if _is_profile(picture):
-        return TURNED
-    return COVERED if needs_mouth and read_face(picture).covered > MOST_COVERED else None
+    if needs_mouth and read_face(picture).covered > MOST_COVERED:
+        return COVERED
+    return TURNED if _is_profile(picture) else None
 
 
 def _signal_to_noise(picture: Picture) -> float:
