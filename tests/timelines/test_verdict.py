@@ -107,3 +107,9 @@ def test_a_model_that_changes_its_mind_about_a_still_body_shows_no_turn(counts, 
 def test_a_heavy_moment_does_not_empty_the_bed():
     night = night_from(("left", 5 * lying("left", 6)), ("left", lying("left", 30, 1)))
     assert night.seconds_in_state == {"left": 10_800}
+
+
+def test_a_pillow_is_not_a_patient_however_long_it_lies_there():
+    pillow = lying("empty", 40) + np.pad(np.full((10, 20), 30), [(50, 4), (6, 6)])
+    night = night_from(("left", lying("left", 6)), ("supine", pillow))
+    assert night.seconds_in_state == {"left": 1800, "empty": 12_000}

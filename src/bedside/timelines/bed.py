@@ -53,7 +53,8 @@ class BedNight(BaseModel):
 
     def in_doubt(self, problem: str) -> "BedNight":
         verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
-        return self.model_copy(update={"verdict": verdict, "note": f"{self.note} {problem}" if self.timeline else problem})
+        note = f"{self.note} {problem}" if self.timeline else problem
+        return self.model_copy(update={"verdict": verdict, "note": note})
 
 
 class _File(BaseModel):

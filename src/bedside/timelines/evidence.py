@@ -19,12 +19,12 @@ _BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
 _LEAST_ALIVE = 0.75
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
 _BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
-_LASTING_LOOKS, _STILLS_REMEMBERED = 5, 4
+_LASTING_LOOKS, _STILLS_REMEMBERED = 4, 4
 
 
 def states_of(looks: Sequence[Look]) -> list[str]:
     """The looks are in the order of their times."""
-    load = usual_load([look.load for look in looks if look.is_lying]) or math.inf
+    load = usual_load([(look.load, look.contact) for look in looks if look.contact]) or math.inf
     bodies, states = _of_a_working_mat(looks, load), [NO_DATA] * len(looks)
     for still in _stills(looks, bodies):
         for at, state in zip(still, _agreed([looks[at].state for at in still]), strict=True):
@@ -82,5 +82,5 @@ def _is_vacated(look: Look, body: Look, load: float) -> bool:
         and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
         and np.average(look.alive, weights=cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)) > _LEAST_ALIVE
         and not has_trace(body.shape, look.shape)
-        and (not look.is_lying or has_moved(body.shape, look.shape))
+        and (not look.contact or has_moved(body.shape, look.shape))
     )

@@ -16,7 +16,7 @@ from bedside.timelines.states import NO_DATA
 
 DEAD = -1
 """In place of a look's number: the frame is unreadable, flat, or a copy of a recent one."""
-_LONGEST_SECONDS = 60
+_LONGEST_SECONDS = 120
 # A live mat never gives the same frame twice. A stuck logger gives one, or goes round its buffer.
 _RECENT_FRAMES, _RECENT_SEEN = 16, 10
 # The share of the load that may differ between frames that are alike, block by block. A bare mat's load is all noise.
@@ -29,7 +29,8 @@ REGIONS, _LEAST_LIFE = (4, 4), 0.1
 class Look:
     state: str
     """What the model says, or `no-data` if the frame shows no whole body."""
-    is_lying: bool
+    contact: float
+    """The share of the mat that is covered, or 0 if that looks like nobody lying."""
     rest: float
     """What unloaded sensors read."""
     load: float
@@ -91,7 +92,7 @@ class Watcher:
         measures = frame_measures(level := self._turned(levelled(pixels)))
         is_body = not reason_from(measures)
         self._state = self._state_of(pixels) if is_body and not (is_saturated(pixels) or is_cut(level)) else NO_DATA
-        self._began, self._blocks, self._is_lying = seconds, blocks, is_lying(measures)
+        self._began, self._blocks, self._contact = seconds, blocks, measures["contact"] * is_lying(measures)
         self._leeway = (_BODYS_CHANGE if is_body else _BARE_CHANGE) * level.mean() * blocks.size
 
     def _end_look(self, after: list[np.ndarray]) -> None:
@@ -107,5 +108,5 @@ class Watcher:
         small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
         rest = percentile(mean, UNLOADED_PERCENT)
-        self._looks.append(Look(self._state, self._is_lying, rest, float(level.mean()), jitter, alive, roots))
+        self._looks.append(Look(self._state, self._contact, rest, float(level.mean()), jitter, alive, roots))
         self._before, self._frames = self._frames[-1:], []

@@ -60,12 +60,16 @@ def is_lying(measures: dict[str, float]) -> bool:
 
 def load_of_a_body(frames: Iterable[np.ndarray]) -> float | None:
     measured = (frame_measures(levelled(frame)) for frame in frames)
-    return usual_load([each["load"] for each in measured if is_lying(each)])
+    return usual_load([(each["load"], each["contact"]) for each in measured if is_lying(each)])
 
 
-def usual_load(loads: Sequence[float]) -> float | None:
-    """The upper quartile of what looks like someone lying: above a pillow's load, and below a moment with a visitor."""
-    return sorted(loads)[3 * (len(loads) - 1) // 4] if loads else None
+def usual_load(lying: Sequence[tuple[float, float]]) -> float | None:
+    """From loads and contacts. A pillow covers far less of the mat than a body, and a visitor does not stay long."""
+    if not lying:
+        return None
+    widest = sorted((contact for _, contact in lying), reverse=True)[min(2, len(lying) // 2)]  # Two may be noise.
+    loads = sorted(load for load, contact in lying if contact > widest / 2)
+    return loads[3 * (len(loads) - 1) // 4]
 
 
 def is_saturated(readings: np.ndarray) -> bool:
