@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
 from importlib.metadata import version
@@ -116,8 +115,8 @@ def _intervals(file: Path, folders: list[Path]) -> dict[Path, float]:
     beds = {folder.name: folder for folder in folders}
     folded = {name.casefold(): folder for name, folder in beds.items()}
     try:
-        with closing(table.rows(Tree(file), file.name, {"bed", "minutes"}.issubset)) as rows:
-            listed = [(row.cells["bed"], row.cells["minutes"]) for row in rows]
+        rows = table.rows(Tree(file), file.name, {"bed", "minutes"}.issubset)
+        listed = [(row.cells["bed"], row.cells["minutes"]) for row in rows]
     except Rejected as rejection:
         raise BedsideError(f"--intervals cannot be used: {rejection}. Check the path.") from None
     if not listed:

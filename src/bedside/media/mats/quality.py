@@ -64,12 +64,12 @@ def load_of_a_body(frames: Iterable[np.ndarray]) -> float | None:
 
 
 def usual_load(lying: Sequence[tuple[float, float]]) -> float | None:
-    """From loads and contacts. A pillow covers far less of the mat than a body, and a visitor does not stay long."""
+    """From loads and contacts. A pillow is far smaller than a body, an imprint far lighter, and a visit brief."""
     if not lying:
         return None
-    widest = sorted((contact for _, contact in lying), reverse=True)[min(2, len(lying) // 2)]  # Two may be noise.
-    loads = sorted(load for load, contact in lying if contact > widest / 2)
-    return loads[3 * (len(loads) - 1) // 4]
+    heaviest, widest = np.sort(lying, axis=0)[-1 - min(2, len(lying) // 2)]  # Two may be noise.
+    loads = sorted(load for load, contact in lying if load > heaviest / 10 and contact > widest / 2)
+    return loads[3 * (len(loads) - 1) // 4] if loads else float(heaviest)
 
 
 def is_saturated(readings: np.ndarray) -> bool:
@@ -82,7 +82,7 @@ def is_cut(frame: np.ndarray) -> bool:
     # A body is in one piece from side to side. From end to end it need not be, with the knees up.
     under = np.flatnonzero(columns >= _HEAVY_LINE * columns.max())
     holes = np.count_nonzero(columns[under[0] : under[-1]] < _DEAD_LINE * columns.max())
-    return holes > 1 or _has_edge(rows, _CUT_ROWS) or _has_edge(columns, _CUT_COLUMNS)
+    return bool(holes > 1) or _has_edge(rows, _CUT_ROWS) or _has_edge(columns, _CUT_COLUMNS)
 
 
 def _has_edge(lines: np.ndarray, ratio: float) -> bool:
