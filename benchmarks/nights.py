@@ -16,6 +16,7 @@ import numpy as np
 
 from bedside.faces.locator import find_faces
 from bedside.faces.settings import Locate
+from bedside.sources.phantoms.mats import record_empty
 from measuring import london, print_table, run
 from scenes import ROOM_WH, room
 
@@ -32,16 +33,17 @@ SCENES = (
 )
 
 
-def write_nights(path: Path, count: int) -> None:
-    """Subject 4's recordings, looped at one frame a second."""
-    moment = np.datetime64("2026-03-14T22:00:00")
+def write_nights(path: Path, count: int, step: int = 1, day: int = 0) -> None:
+    """Subject 4's recordings, looped at one frame in `step` seconds."""
+    moment = np.datetime64("2026-03-14T22:00:00") + 86_400 * day
     with zipfile.ZipFile(london().parent / "pmd.zip") as archive, path.open("w") as file:
         for posture, minutes in NIGHT * count:
-            lines = archive.read(next(name for name in archive.namelist() if name.endswith(f"/S4/{posture or 1}.txt")))
-            frames = [",".join(line.split()) for line in lines.decode().splitlines()]
-            frames = frames[3:] if posture else frames[:1]
-            file.writelines(f"{moment + second},{frames[second % len(frames)]}\n" for second in range(60 * minutes))
-            moment += 60 * minutes
+            name = next((name for name in archive.namelist() if name.endswith(f"/S4/{posture}.txt")), None)
+            frames = np.loadtxt(archive.read(name).splitlines())[3:] if name else record_empty(71)
+            lines = [",".join(map(str, frame.astype(int).ravel().tolist())) for frame in frames]
+            for number in range(60 * minutes // step):
+                file.write(f"{moment},{lines[number % len(lines)]}\n")
+                moment += step
 
 
 def write_video(path: Path) -> None:
