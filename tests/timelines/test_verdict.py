@@ -113,3 +113,8 @@ def test_a_pillow_is_not_a_patient_however_long_it_lies_there():
     pillow = lying("empty", 40) + np.pad(np.full((10, 20), 30), [(50, 4), (6, 6)])
     night = night_from(("left", lying("left", 6)), ("supine", pillow))
     assert night.seconds_in_state == {"left": 1800, "empty": 12_000}
+
+
+def test_a_body_is_not_an_empty_bed_beside_one_that_reads_eight_times_too_high():
+    night = night_from(("left", 8 * lying("left", 20)), ("right", lying("right", 20)[:, ::-1]))
+    assert "empty" not in night.seconds_in_state

@@ -16,7 +16,7 @@ from bedside.timelines.states import EMPTY, NO_DATA, side_of
 
 # An empty bed's load, change of resting level and jitter, for each part of a body's load. pmd's: 0.03, 0 and 0.005.
 _BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
-_LEAST_ALIVE = 0.75
+_LEAST_ALIVE, _STEADY = 0.75, 0.1
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
 _BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
 _LASTING_LOOKS, _STILLS_REMEMBERED = 4, 4
@@ -76,11 +76,13 @@ def _agreed(said: list[str]) -> list[str]:
 
 def _is_vacated(look: Look, body: Look, load: float) -> bool:
     """The mat rests where it did, is about as quiet, is still alive where the body lay, and shows no trace of it."""
+    # Beside a mat whose gain has jumped, a real body is light too. An empty mat's load is unsteady, or a pillow's size.
+    is_a_body = look.contact > body.contact / 2 and look.jitter < _STEADY * look.load
     return (
-        look.load < _BEDDING * load
+        not is_a_body
+        and look.load < _BEDDING * load
         and abs(look.rest - body.rest) < _REST_DRIFT * load
         and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
         and np.average(look.alive, weights=cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)) > _LEAST_ALIVE
         and not has_trace(body.shape, look.shape)
-        and (not look.contact or has_moved(body.shape, look.shape))
     )
