@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+from zoneinfo import available_timezones
 
 from bedside.core.errors import BedsideError
 from bedside.core.files import PARTIAL_PREFIX, whole_folder, write_text
@@ -60,6 +61,8 @@ def write_timeline(night: Night, model: str, out: Path) -> None:
 
 def split_options(options: dict[str, Any]) -> tuple[TimelineOptions, dict[str, Any]]:
     """A timeline's own, and the others, which say how to read the files."""
+    if (zone := options.get("timezone")) and str(zone) not in available_timezones():
+        raise BedsideError(f"Unknown time zone '{zone}'. Give --timezone a name such as Europe/Oslo.")
     own = typed(
         TimelineOptions, **{key: value for key, value in options.items() if key in TimelineOptions.model_fields}
     )
