@@ -60,12 +60,16 @@ def is_lying(measures: dict[str, float]) -> bool:
 
 def load_of_a_body(frames: Iterable[np.ndarray]) -> float | None:
     measured = (frame_measures(levelled(frame)) for frame in frames)
-    return usual_load([each["load"] for each in measured if is_lying(each)])
+    return usual_load([(each["load"], each["contact"]) for each in measured if is_lying(each)])
 
 
-def usual_load(loads: Sequence[float]) -> float | None:
-    """The upper quartile of what looks like someone lying: above a pillow's load, and below a moment with a visitor."""
-    return sorted(loads)[3 * (len(loads) - 1) // 4] if loads else None
+def usual_load(lying: Sequence[tuple[float, float]]) -> float | None:
+    """From loads and contacts. A pillow is far smaller than a body, an imprint far lighter, and a visit brief."""
+    if not lying:
+        return None
+    heaviest, widest = np.sort(lying, axis=0)[-1 - min(2, len(lying) // 2)]  # Two may be noise.
+    loads = sorted(load for load, contact in lying if load > heaviest / 10 and contact > widest / 2)
+    return loads[3 * (len(loads) - 1) // 4] if loads else float(heaviest)
 
 
 def is_saturated(readings: np.ndarray) -> bool:
@@ -78,7 +82,7 @@ def is_cut(frame: np.ndarray) -> bool:
     # A body is in one piece from side to side. From end to end it need not be, with the knees up.
     under = np.flatnonzero(columns >= _HEAVY_LINE * columns.max())
     holes = np.count_nonzero(columns[under[0] : under[-1]] < _DEAD_LINE * columns.max())
-    return holes > 1 or _has_edge(rows, _CUT_ROWS) or _has_edge(columns, _CUT_COLUMNS)
+    return bool(holes > 1) or _has_edge(rows, _CUT_ROWS) or _has_edge(columns, _CUT_COLUMNS)
 
 
 def _has_edge(lines: np.ndarray, ratio: float) -> bool:
