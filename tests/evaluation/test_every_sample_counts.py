@@ -60,7 +60,7 @@ def study(tmp_path_factory, _strict):
     usual = {"sources": ["ward"], "labels": {"map": {"sad": None}}, "augment": {"factor": 1}}
     usual |= {"filter": {"enabled": False, "max_rejected": 0.5}, "anonymize": {"size": 128}}
     splits = {"plain": {"val": 0.2, "test": 0.3}, "folds": {"folds": 3}}
-    probe = {"model": "probe", "options": {"encoder": "none"}, "evaluate": {"ward_photos": 3}}
+    probe = {"model": "probe", "options": {"encoder": "none", "unknown": False}, "evaluate": {"ward_photos": 3}}
     params = validate(
         ward.given
         | {"datasets": {name: usual | {"split": split} for name, split in splits.items()}}
@@ -188,4 +188,4 @@ def test_predict_and_timeline_answer_on_every_frame_of_a_grimace(study, tmp_path
         Image.fromarray(next(frame.read() for frame in Video(Tree(video), video.name, 1).frames())).save(patient)
     assert [row["reason"] for row in Predictor(study.export).predict(video, patient=patient)] == [None] * 6
     night = timeline(study.export, video, tmp_path / "out", patient=patient, shortest=0)
-    assert {episode.state for episode in night.episodes} <= {*LABELS, "unknown"}
+    assert {episode.state for episode in night.episodes} <= set(LABELS)
