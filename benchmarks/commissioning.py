@@ -33,9 +33,8 @@ def main(folder: Path, volunteers: list[str]) -> None:
         subprocess.run(command, cwd=folder / "study", check=True)
     rows = pd.DataFrame(bedside.Predictor(folder / "study/data/experiments/mat/export").predict(folder / "others"))
     right = rows["label"] == rows["source"].str.partition("/")[0].str.lower()
-    print(
-        f"{len(rows)} frames of other people: {right.mean():.3f} right, {rows['label'].eq('unknown').mean():.3f} unknown"
-    )
+    unknown = rows["label"] == "unknown"
+    print(f"{len(rows)} frames of other people: {right.mean():.3f} right, {unknown.mean():.3f} unknown")
 
 
 if __name__ == "__main__":
