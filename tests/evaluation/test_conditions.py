@@ -61,6 +61,6 @@ def test_a_model_is_not_to_be_trusted_where_it_loses_over_ten_points(mask, distr
     views = {name: {"accuracy": Estimate(value)} for name, value in values.items()}
     said = ward_sentence(Summary.model_construct(views=views, ward_photos=40))
     assert said.startswith("Do not trust") == distrusted
-    assert "oxygen mask" in said and "simulated" in said and "pillow" not in said
+    assert ("oxygen mask" in said) == distrusted and "simulated" in said and "pillow" not in said
     views["commonest-class"] = views["main"]
     assert "any ward" in ward_sentence(Summary.model_construct(views=views, ward_photos=40))

@@ -396,7 +396,7 @@ def test_the_card_gives_the_figures_and_their_protocol(workspace):
     card = (export_of(workspace, "posture-cnn") / "MODEL_CARD.md").read_text()
     accuracy = read_json(workspace.summary("evaluate", "posture-cnn"))["views"]["main"]["accuracy"]["value"]
     for fact in (
-        f"| main | accuracy | {accuracy:.3f} |",
+        f"| main | accuracy | {accuracy:.3f} (",
         "simulated",
         "refitted on all the folds",
         "mahalanobis score",

@@ -17,13 +17,14 @@ def ward_sentence(summary: Summary) -> str | None:
     accuracy = {each.phrase: summary.views[name]["accuracy"].value for name, each in CONDITIONS.items()}
     worst_first = sorted(accuracy, key=accuracy.__getitem__)
     fallen = [phrase for phrase in worst_first if round(usual - accuracy[phrase], 4) > TOLERATED_LOSS]
-    basis = f"on {counted(summary.ward_photos, 'test photo')} its accuracy is {percent(usual)}"
+    photos = counted(summary.ward_photos, "test photo")
     if fallen:
         falls = listed([percent(accuracy[phrase]) for phrase in fallen], most=len(fallen))
         return (
-            f"Do not trust it on a face {listed(fallen, 'or', len(fallen))}: {basis}, and {falls} with that simulated."
+            f"Do not trust it on a face {listed(fallen, 'or', len(fallen))}: with that simulated on {photos}, its "
+            f"accuracy falls from {percent(usual)} to {falls}."
         )
     return (
-        f"No simulated ward condition costs it more than {TOLERATED_LOSS * 100:.0f} points: {basis}, and at worst "
-        f"{percent(accuracy[worst_first[0]])}, {worst_first[0]}. A real ward can be harder."
+        f"No simulated ward condition costs it more than {TOLERATED_LOSS * 100:.0f} points: on {photos} its accuracy "
+        f"is {percent(usual)}, and at worst {percent(accuracy[worst_first[0]])}. A real ward can be harder."
     )
