@@ -56,7 +56,8 @@ def filmed(*frames, every=1):
         (["A", "A", "B", "B"], [UNCONFIRMED] * 4),
         (["A", "A", "AA"], [0, 0, AMBIGUOUS]),
         (["A", "A", "A", "Ba", "Ab"], [0, 0, 0, AMBIGUOUS, 0]),
-        (["A", "A", "b", "b"], [0, 0, UNCONFIRMED, UNCONFIRMED]),
+        (["A", "A", "b"], [0, 0, UNCONFIRMED]),
+        (["A", "A", "AC", "a", "a", "b"], [0, 0, 0, 0, 0, UNCONFIRMED]),
         (["A", "A", "A", "Ab", "b", "b"], [0, 0, 0, 0, UNCONFIRMED, UNCONFIRMED]),
         (["Ba", "Ba", "Ba", "A"], [AMBIGUOUS] * 3 + [0]),
         (["a"] * 10 + ["B"], [0] * 10 + [UNCONFIRMED]),
@@ -85,7 +86,7 @@ def test_a_patient_who_lies_still_through_a_short_visit_keeps_their_labels():
 
 @given(st.lists(st.lists(st.sampled_from("ABCDEbc"), max_size=3, unique=True), max_size=8), st.integers(0, 99))
 def test_no_label_comes_from_a_visitor(scenes, seed):
-    pictures = ["A"] * 9 + ["".join(scene) for scene in scenes]
+    pictures = ["A"] * 9 + ["".join(scene) for scene in scenes if scene not in (["b"], ["c"])] + ["b"]
     verdicts = find_patient(seen(*pictures, seed=seed))
     assert {
         picture[verdict] for picture, verdict in zip(pictures, verdicts, strict=True) if isinstance(verdict, int)

@@ -49,7 +49,7 @@ def _matched(patient: np.ndarray, pictures: Pictures) -> list[PatientChoice]:
     """A track is one person, so it is judged by its best likeness to the patient, from the front if there is one.
 
     A face that is neither matched nor ruled out is the patient's, unless the pictures show that they have visitors.
-    Then it must recur, and not look like anyone seen beside them. A profile is like nobody, so it needs a track.
+    Then it must recur, and not look like anyone seen beside them. A profile is like nobody, so it always must.
     """
     best: dict[int, tuple[bool, float]] = {}
     for face in (face for faces in pictures for face in faces):
@@ -70,8 +70,11 @@ def _matched(patient: np.ndarray, pictures: Pictures) -> list[PatientChoice]:
             verdicts[index] = verdicts[index] if face.clear and to_own <= SAME_LOOK else SOMEONE_ELSE
             continue
         recurs = min(to_own, to_unsure) <= SAME_LOOK and to_visitor > (ALIKE if face.clear else SAME_LOOK)
-        if best[face.track][1] > UNLIKE or (has_visitors and not recurs):
-            verdicts[index] = UNCONFIRMED
+        if best[face.track][1] <= UNLIKE:
+            counts = recurs or not has_visitors
+        else:  # A profile cannot be matched to a face from the front. In a video the patient is seen to turn into it.
+            counts = recurs and bool(own) and face.video is None
+        verdicts[index] = verdicts[index] if counts else UNCONFIRMED
     return verdicts
 
 
