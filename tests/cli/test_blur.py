@@ -172,6 +172,19 @@ def test_a_video_comes_out_frame_for_frame_and_one_without_a_face_is_blurred_all
     assert b"Ada" not in output.read_bytes()
 
 
+def test_a_visitor_who_crosses_a_busy_room_gets_their_blur_in_their_only_frame(tmp_path, monkeypatch):
+    patient, visitor = (face()[40:280, 40:280], 110, 0, 0), (face(7)[40:280, 40:280], 200, 200, 0)
+    frames = [room(400, 200, patient, *[visitor] * (number == 6)) for number in range(8)]
+    for frame in frames[::2]:
+        frame[170:, :100] = 0
+    sizes = []
+    monkeypatch.setattr(
+        "bedside.anonymize.video.graded_blur", lambda *given: sizes.append(given[1].largest_size) or given[0]
+    )
+    blurred(film(tmp_path / "busy.avi", frames), tmp_path)
+    assert [size > 1.4 * sizes[0] for size in sizes] == [number == 6 for number in range(8)]
+
+
 @pytest.mark.parametrize("detector", ["dlib", "yunet"])
 def test_the_patients_photo_says_whose_features_stay_lightly_blurred(tmp_path, detector):
     patient, visitor = (real_data(f"london/smiling_front/{name}_08.jpg") for name in ("001", "002"))

@@ -34,9 +34,12 @@ def test_a_visitor_is_noticed_at_once_beside_a_restless_patient(follower):
     assert [len(follower.faces_in(pixels, second)) for second, pixels in enumerate(frames)] == [1, 1, 1, 2, 1]
 
 
-@pytest.mark.parametrize(("flicker", "seconds_apart", "count"), [(0, 1, 3), (50, 1, 9), (50, 0.04, 9), (50, 12, 70)])
-def test_an_empty_room_is_searched_now_and_then(monkeypatch, flicker, seconds_apart, count):
-    calls, follower, rng = [], tracker.Follower(Locate(), "v"), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("detector", "flicker", "seconds_apart", "count"),
+    [("yunet", 0, 1, 3), ("yunet", 50, 1, 9), ("yunet", 50, 0.04, 9), ("yunet", 50, 12, 70), ("dlib", 50, 1, 5)],
+)
+def test_an_empty_room_is_searched_now_and_then(monkeypatch, detector, flicker, seconds_apart, count):
+    calls, follower, rng = [], tracker.Follower(Locate(detector=detector), "v"), np.random.default_rng(0)
     monkeypatch.setattr(tracker, "find_faces", lambda *given: calls.append(1) or [])
     for frame in range(70):
         follower.faces_in(rng.integers(0, flicker + 1, (48, 64, 3), np.uint8), frame * seconds_apart)

@@ -58,7 +58,8 @@ def _located(
     video: Video, locate: Locate, patient: np.ndarray | None, check: ContentCheck
 ) -> tuple[dict[int, Scene], tuple[int, int]]:
     """Each frame's faces, and the video's size. Who the patient is shows only at the end, so it is read twice."""
-    follower, candidates, sightings, size_wh = Follower(locate, video.file), {}, [], None
+    # The blur's strength goes by the largest face, so a visitor must be found in their first frame.
+    follower, candidates, sightings, size_wh = Follower(locate, video.file, is_thorough=True), {}, [], None
     for number, frame in enumerate(progress(video.frames(), "frames")):
         if not isinstance(pixels := frame.part(), Rejected):
             check(as_stored(pixels))

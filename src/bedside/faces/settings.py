@@ -17,4 +17,4 @@ class Locate(Section):
     profiles: Literal["fallback", "always", "never"] = "fallback"
     """When dlib runs its slow CNN detector. `always` also finds a profile beside someone facing the camera."""
     search_size: int = Field(320, ge=128, le=1920)
-    """YuNet sees a photo at the area of a square of this side. Doubling it finds faces half as wide."""
+    """YuNet first sees a photo at the area of a square of this side, and then up to three times as close."""

@@ -1,5 +1,6 @@
 """Saving work on a video: a face is sought where it lay, and a room is searched only when it has changed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,7 @@ _LEAST_CHANGE, _LEAST_SHARE_CHANGED, _ROOM_WH = 2, 0.06, (64, 48)
 # A face in a dim corner of a bright room can appear with less change than that.
 MAX_FRAMES_UNSEARCHED = 30
 # Blankets and screens never stop moving, so searches are rationed: one is earned in so many frames or seconds.
-_STEPS_A_SEARCH, _MOST_SAVED = 12, 4
+_STEPS_A_SEARCH, _MOST_SAVED = {"yunet": 12, "dlib": 60}, 4
 _MAX_EMPTY_PLACES = 3
 
 
@@ -34,13 +35,14 @@ class _Place:
 
 
 class Follower:
-    """For the frames of one video, in order."""
+    """For the frames of one video, in order. A thorough one searches every frame in which anything has changed."""
 
-    def __init__(self, settings: Locate, video: str) -> None:
-        self._settings, self._video = settings, video
+    def __init__(self, settings: Locate, video: str, is_thorough: bool = False) -> None:
+        self._settings, self._video, self._is_thorough = settings, video, is_thorough
+        self._steps = 1 if is_thorough else _STEPS_A_SEARCH[settings.detector]
         self._places: list[_Place] = []
         self._recognized: list[tuple[Sighting, np.ndarray]] = []
-        self._room, self._unsearched = np.zeros(_ROOM_WH[::-1]), MAX_FRAMES_UNSEARCHED
+        self._room, self._unsearched = np.zeros(_ROOM_WH[::-1]), math.inf
         self._saved_searches, self._seconds = float(_MOST_SAVED), 0.0
 
     def faces_in(self, pixels: np.ndarray, seconds: float) -> list[Face]:
@@ -48,12 +50,12 @@ class Follower:
         before = self._faces()
         self._keep([self._revisited(pixels, place) for place in self._places])
         followed, room = self._faces(), shrunk(pixels, _ROOM_WH).mean(axis=2)
-        for face in before + followed:  # A head that moves is no change in the room.
+        for face in [] if self._is_thorough else before + followed:  # A head that moves is no change in the room.
             cells = _cells(face.detection.box_xyxy(NEARBY) * np.tile(np.divide(_ROOM_WH, size_of(pixels)), 2))
             self._room[cells] = room[cells]
-        earned, self._seconds = max(1, seconds - self._seconds) / _STEPS_A_SEARCH, seconds
+        earned, self._seconds = max(1, seconds - self._seconds) / self._steps, seconds
         self._saved_searches, self._unsearched = min(self._saved_searches + earned, _MOST_SAVED), self._unsearched + 1
-        is_due = len(followed) < len(before) or self._unsearched > MAX_FRAMES_UNSEARCHED
+        is_due = len(followed) < len(before) or self._unsearched > max(MAX_FRAMES_UNSEARCHED, self._steps)
         if is_due or (self._saved_searches >= 1 and _has_changed(self._room, room)):
             found = [_Place(face, _appearance(pixels, face)) for face in find_faces(pixels, self._settings)]
             self._keep(found + self._places)
