@@ -15,7 +15,8 @@ TOO_DARK, TURNED = "face is too dark", "face is turned away"
 LEAST_SIZE = 24
 # Below this, the built-in model's answer on a dimmed face begins to part from its answer in good light.
 LEAST_SIGNAL_TO_NOISE = 2
-MOST_COVERED = 0.5
+# Faces in view stay under half of this, even behind a see-through mask. A boldly patterned cover can score under 0.5.
+MOST_COVERED = 0.2
 # Noise is measured at the size at which a face is read. Rounding and compression cost this many grey levels unseen.
 _READING_SIDE, _LEAST_NOISE = 48, 0.5
 # It passes white noise at its full strength, and little of a face (Immerkær, 1996).
