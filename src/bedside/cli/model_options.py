@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-ModelArgument = Annotated[str, typer.Argument(help="An export folder, an experiment's name or NAME@champion.")]
+ModelArgument = Annotated[str, typer.Argument(help="builtin, an export folder, an experiment or NAME@champion.")]
 Patient = Annotated[
     Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone. Only their face is used.")
 ]

@@ -1,5 +1,6 @@
 """An export folder: the network as ONNX, and everything else that is needed to use it as plain data."""
 
+import sys
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -61,16 +62,18 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
     write_json(folder / BUNDLE_FILE, {"version": FORMAT_VERSION, **bundle.model_dump(mode="json"), "sha256": checksums})
 
 
-def bundle_to_run(folder: Path) -> Bundle:
-    """With the detector that it uses on this machine. The weights of a packed export are found from now on."""
+def bundle_to_run(folder: Path, detector: str | None = None) -> Bundle:
+    """With the best detector here, if it takes any. The weights of a packed export are found from now on."""
     from bedside.faces import weights
 
     bundle = read_bundle(folder)
     weights.also_look_in(folder / WEIGHTS_FOLDER)
     if not bundle.any_detector:
         return bundle
-    locate = bundle.locate.model_copy(update={"detector": weights.best_detector()[0]})
-    return bundle.model_copy(update={"locate": locate})
+    detector, note = (detector, None) if detector else weights.best_detector()
+    if note:
+        print(note, file=sys.stderr)
+    return bundle.model_copy(update={"locate": bundle.locate.model_copy(update={"detector": detector})})
 
 
 def read_bundle(folder: Path) -> Bundle:

@@ -18,7 +18,9 @@ from bedside.models.pretrained import BUILTIN, BUILTIN_FOLDER
 
 def find_export(model: str | Path) -> Path:
     """`model` is `builtin`, an export folder or, inside a workspace, an experiment's name or `NAME@ALIAS`."""
-    if str(model) == BUILTIN:
+    if model == BUILTIN:  # A `Path` of that name is a folder.
+        with suppress(BedsideError):
+            print(f"Using Bedside's own `builtin`. For yours, give {_find(model).absolute()}.", file=sys.stderr)
         return BUILTIN_FOLDER
     folder = _find(model)
     refuse_retired(export_marks(folder), homes_of(folder))

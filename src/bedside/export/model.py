@@ -45,14 +45,15 @@ class Prediction:
 
 
 class Model:
-    def __init__(self, model: str | Path, basis: str | Path | None = None) -> None:
+    def __init__(self, model: str | Path, basis: str | Path | None = None, detector: str | None = None) -> None:
         """`model` is `builtin`, an export folder or, inside a workspace, an experiment's name or `NAME@champion`.
 
-        `basis` is for a model of surrogate faces, outside the workspace that trained it.
+        `basis` is for a model of surrogate faces, outside the workspace that trained it. `detector` spares `builtin`
+        its search for the best one.
         """
         self._given_basis = Path(basis) if basis else None
         self.folder = folder = find_export(model)
-        self.bundle = bundle_to_run(folder)
+        self.bundle = bundle_to_run(folder, detector)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
         self._doubt = Doubt.load(folder, self.bundle.classes)
@@ -61,7 +62,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the export for itself, since ONNX Runtime's threads do not survive a fork."""
-        return _opened_once, (self.folder, self._given_basis)
+        return _opened_once, (type(self), self.folder.absolute(), self._given_basis, self.bundle.locate.detector)
 
     def check_patient(self, photo: str | Path | None) -> None:
         if photo and self.bundle.kind not in FACE_KINDS:
@@ -134,5 +135,5 @@ class Model:
 
 
 @cache
-def _opened_once(folder: Path, basis: Path | None) -> Model:
-    return Model(folder, basis)
+def _opened_once(kind: type[Model], folder: Path, basis: Path | None, detector: str) -> Model:
+    return kind(folder, basis, detector)

@@ -29,8 +29,8 @@ class Predictor(Model):
         print(row["source"], row["label"], row["score"])
     """
 
-    def __init__(self, model: str | Path, basis: str | Path | None = None) -> None:
-        super().__init__(model, basis)
+    def __init__(self, model: str | Path, basis: str | Path | None = None, detector: str | None = None) -> None:
+        super().__init__(model, basis, detector)
         # Someone may leave while it is loaded, as in a server.
         self._require_allowed = partial(refuse_retired, export_marks(self.folder), homes_of(self.folder))
 
