@@ -23,7 +23,7 @@ from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
 from bedside.export.face_crop import cut_out
 from bedside.export.lookup import find_basis
-from bedside.export.model import Prediction
+from bedside.export.model import Model, Prediction
 from bedside.export.pack import pack
 from bedside.export.predictor import Predictor
 from bedside.faces.locator import locate_crop, locate_photo
@@ -249,14 +249,14 @@ def test_a_stream_without_times_takes_its_rate_from_the_user_and_its_start_from_
     assert [line[:39] for line in episodes[1:]] == ["2026-03-14T23:59:58,2026-03-15T00:00:04"]
 
 
-def test_in_a_video_the_patient_is_followed_past_a_visitor_and_darkness_is_not_calm(workspace, tmp_path):
+def test_in_a_video_the_patient_is_followed_past_a_visitor_and_darkness_is_not_calm(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(Model, "predict_picture", lambda *_: Prediction("neutral"))
     video = cv2.VideoWriter(str(tmp_path / "night.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 1, (400, 200))
     patient, visitor = (phantom_faces.draw(50, "positive"), 200, 0, 0), (phantom_faces.draw(7, "neutral"), 200, 200, 0)
     for second in range(14):
-        frame = room(400, 200, patient, *[visitor] * (second == 3)) * (not 6 <= second < 10)
-        video.write(
-            cv2.add(frame[..., ::-1].copy(), np.random.default_rng(second).integers(0, 9, frame.shape, np.uint8))
-        )
+        frame = room(400, 200, patient, *[visitor] * (second == 3))[..., ::-1].copy()
+        noise = np.random.default_rng(second).integers(0, 9, frame.shape, np.uint8)
+        video.write(cv2.add(frame, noise) * (not 6 <= second < 10))
     video.release()
     (episodes, overdue), out = (
         timeline(export_of(workspace), tmp_path / "night.avi", tmp_path / "out"),

@@ -33,6 +33,8 @@ from bedside.sources.patient_photo import descriptor_in
 _PHOTOS_A_BATCH = 16
 # In grey levels. Compression changes a frozen picture by less, and a sensor's noise changes a live one by more.
 _MOST_CHANGE, _MOST_MEAN_CHANGE = 8, 0.25
+# Compression takes the noise out of a dark room too, so a picture with no face and less range than this is not frozen.
+_LEAST_RANGE = 20
 
 
 @dataclass(slots=True)
@@ -130,7 +132,8 @@ class _Reader:
                 for face, scene in zip(faces, scenes_of(faces, size_of(pixels)), strict=True)
             }
             observation = Observation(file, found or Prediction(reason=NO_FACE), number, frame.time)
-            observation.is_repeat, before = _is_repeat(before, pixels), pixels
+            is_blank = not (found or faces) and np.ptp(pixels) < _LEAST_RANGE
+            observation.is_repeat, before = not is_blank and _is_repeat(before, pixels), pixels
             yield _Seen(observation, follower.sightings(pixels, faces, seconds), list(answers.values()))
 
     def _settled(self, pixels: np.ndarray) -> Prediction | None:
