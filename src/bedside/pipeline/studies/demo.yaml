@@ -26,25 +26,30 @@ experiments:
   probe:
     dataset: faces
     model: probe
+    evaluate: {ward_photos: 12}
     options: {encoder: none}
   yolo11n:
     dataset: faces
     model: yolo11n
+    evaluate: {ward_photos: 12}
     options: {high_pass: 2}
     train: {image_size: 64, epochs: 4, batch_size: 16, optimizer: adamw, learning_rate: 0.003, class_weight: 4}
   safe-yolo:
     dataset: faces
     model: safe-yolo
+    evaluate: {ward_photos: 12}
     options: {eucb: true, uib: true, caa: true, high_pass: 2}
     train: {image_size: 64, epochs: 4, batch_size: 16, optimizer: adamw, learning_rate: 0.003, class_weight: 4}
   sge-efficientnet:
     dataset: faces
     model: sge-efficientnet
+    evaluate: {ward_photos: 12}
     options: {backbone: tiny, image_size: 48}
     train: {epochs: 5, batch_size: 32, optimizer: adamw, learning_rate: 0.004}
   eau-cnn:
     dataset: faces
     model: eau-cnn
+    evaluate: {ward_photos: 12}
     options: {crop_scale: 0.12}
     train: {epochs: 3, batch_size: 32, optimizer: adamw, learning_rate: 0.0005}
   posture-cnn:
