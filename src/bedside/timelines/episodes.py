@@ -15,7 +15,7 @@ from bedside.timelines.track import SLOWEST_STEP_SECONDS, Track
 LEAST_GAP_SECONDS, LEAST_GAP_STEPS = 30, 3
 # Passing an unknown moment off as a class is worse than mistaking one class for another.
 _WEIGHT_OF_THE_UNKNOWN = 2
-_STEADY_PAUSES = 5
+_STEADY_PAUSES, _LONGEST_BAD_SECONDS = 5, 180
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,18 @@ def unsmoothed(
         yield Episode(float(starts[at]), float(ends[at]), states[span])
         if is_gap[at]:
             yield Episode(float(ends[at]), float(starts[at + 1]), NO_DATA, is_gap=True)
+
+
+def bridged(spans: Iterable[Episode]) -> list[Episode]:
+    """A few bad frames amid one state are a pause like any other that is too short to be a gap."""
+    groups = (list(run) for _, run in groupby(spans, lambda each: (each.state, each.is_gap)))
+    runs = [(replace(run[0], end=run[-1].end), len(run)) for run in groups]
+    found = [episode for episode, _ in runs]
+    for at, (bad, frames) in enumerate(runs[1:-1], 1):
+        is_brief = frames <= LEAST_GAP_STEPS and bad.seconds <= _LONGEST_BAD_SECONDS
+        if is_brief and bad.state == NO_DATA and not bad.is_gap and found[at - 1].state == found[at + 1].state:
+            found[at] = replace(bad, state=found[at - 1].state)
+    return found
 
 
 def smoothed(episodes: Iterable[Episode], shortest: float, kept: Sequence[str] = ()) -> list[Episode]:

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from bedside.export.model import UNKNOWN
 from bedside.media.mats.quality import LOAD_TOLERANCE, usual_load
 from bedside.timelines.looks import REGIONS, Look
-from bedside.timelines.movement import has_moved, has_trace
+from bedside.timelines.movement import has_moved, has_trace, resized
 from bedside.timelines.states import EMPTY, NO_DATA, side_of
 
-# An empty bed's load, change of resting level and jitter, for each part of a body's load. pmd's: 0.03, 0 and 0.005.
-_BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.15, 0.06
-_LEAST_ALIVE, _STEADY = 0.75, 0.1
+# An empty bed's load, change of resting level and jitter, for each part of a body's load.
+_BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.2, 0.15
+_LEAST_ALIVE, _LEAST_LIFE, _STEADY = 0.75, 0.1, 0.1
+# A quiet mat takes a while to flicker all over, and a faint trace to stand out from the noise.
+_POOLED_LOOKS = 10
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
 _BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
 _LASTING_LOOKS, _STILLS_REMEMBERED = 4, 4
@@ -29,10 +32,13 @@ def states_of(looks: Sequence[Look]) -> list[str]:
     for still in _stills(looks, bodies):
         for at, state in zip(still, _agreed([looks[at].state for at in still]), strict=True):
             states[at] = state
-    for at in set(range(len(looks))).difference(bodies) if bodies else ():
-        after = int(np.searchsorted(bodies, at))
-        if all(_is_vacated(looks[at], looks[near], load) for near in bodies[max(0, after - 1) : after + 1]):
-            states[at] = EMPTY
+    for before, after in pairwise([-1, *bodies, len(looks)]) if bodies else ():
+        near = [looks[at] for at in (before, after) if 0 <= at < len(looks)]
+        bare = [at for at in range(before + 1, after) if all(_is_bare(looks[at], body, load) for body in near)]
+        for pool in np.array_split(bare, max(1, len(bare) // _POOLED_LOOKS)) if bare else ():
+            if all(_is_vacated([looks[at] for at in pool], body) for body in near):
+                for at in pool:
+                    states[at] = EMPTY
     return states
 
 
@@ -74,8 +80,8 @@ def _agreed(said: list[str]) -> list[str]:
     return [state if own == side else usual for state, own in zip(said, sides, strict=True)]
 
 
-def _is_vacated(look: Look, body: Look, load: float) -> bool:
-    """The mat rests where it did, is about as quiet, is still alive where the body lay, and shows no trace of it."""
+def _is_bare(look: Look, body: Look, load: float) -> bool:
+    """The mat bears little, rests where it did, and is about as quiet."""
     # Beside a mat whose gain has jumped, a real body is light too. An empty mat's load is unsteady, or a pillow's size.
     is_a_body = look.contact > body.contact / 2 and look.jitter < _STEADY * look.load
     return (
@@ -83,6 +89,11 @@ def _is_vacated(look: Look, body: Look, load: float) -> bool:
         and look.load < _BEDDING * load
         and abs(look.rest - body.rest) < _REST_DRIFT * load
         and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
-        and np.average(look.alive, weights=cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)) > _LEAST_ALIVE
-        and not has_trace(body.shape, look.shape)
     )
+
+
+def _is_vacated(bare: list[Look], body: Look) -> bool:
+    """The mat is still alive where the body lay, and shows no trace of it."""
+    life, where = sum(look.life for look in bare), cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)
+    is_alive = np.average(life > _LEAST_LIFE * np.max(life), weights=where) > _LEAST_ALIVE
+    return is_alive and not has_trace(body.shape, np.mean([resized(look.shape, body.shape) for look in bare], axis=0))

@@ -15,14 +15,14 @@ from bedside.media.streams import Frame
 from bedside.timelines.states import NO_DATA
 
 DEAD = -1
-"""In place of a look's number: the frame is unreadable, flat, or a copy of a recent one."""
+"""In place of a look's number: the frame is unreadable, flat, or a stuck logger's copy."""
 _LONGEST_SECONDS = 120
-# A live mat never gives the same frame twice. A stuck logger gives one, or goes round its buffer.
+# A stuck logger repeats one frame, or goes round its buffer. One copy of an older frame may be chance.
 _RECENT_FRAMES, _RECENT_SEEN = 16, 10
 # The share of the load that may differ between frames that are alike, block by block. A bare mat's load is all noise.
 _BODYS_CHANGE, _BARE_CHANGE, _BLOCKS = 0.1, 2, (8, 8)
 _LONGEST_SIDE = 32
-REGIONS, _LEAST_LIFE = (4, 4), 0.1
+REGIONS = (4, 4)
 
 
 @dataclass(slots=True)
@@ -37,8 +37,8 @@ class Look:
     """Above that, for each sensor."""
     jitter: float
     """How much a sensor changes from one frame to the next."""
-    alive: np.ndarray
-    """For each region of the mat, whether its readings change, and not far more rarely than elsewhere."""
+    life: np.ndarray
+    """For each region of the mat, the share of its sensors whose readings change."""
     roots: np.ndarray
     """Of `shape`, in bytes, so that a week takes a few megabytes."""
 
@@ -56,6 +56,7 @@ class Watcher:
         self._turned, self._state_of = turned, state_of
         self._looks: list[Look] = []
         self._recent: deque[tuple[int, int]] = deque(maxlen=_RECENT_FRAMES)
+        self._was_copy = False
         self._frames: list[np.ndarray] = []
         self._before: list[np.ndarray] = []
 
@@ -78,12 +79,15 @@ class Watcher:
 
     def _is_dead(self, number: int, pixels: np.ndarray) -> bool:
         content = hash(pixels.tobytes())
-        is_copy = any(
-            content == other and (number - at <= _RECENT_FRAMES or back < _RECENT_SEEN)
+        copied = [
+            back
             for back, (at, other) in enumerate(self._recent)
-        )
+            if content == other and (number - at <= _RECENT_FRAMES or back < _RECENT_SEEN)
+        ]
+        is_stuck = bool(copied) and (self._was_copy or copied[0] == 0)
+        self._was_copy = bool(copied)
         self._recent.appendleft((number, content))
-        return is_copy or bool(pixels.min() == pixels.max())
+        return is_stuck or bool(pixels.min() == pixels.max())
 
     def _is_alike(self, seconds: float, blocks: np.ndarray) -> bool:
         return abs(seconds - self._began) < _LONGEST_SECONDS and np.abs(blocks - self._blocks).sum() <= self._leeway
@@ -102,11 +106,10 @@ class Watcher:
         jitter = percentile(sizes := changes.mean(axis=(1, 2)), 50)
         changed = self._turned(changes[sizes <= jitter].any(axis=0).astype(np.float32))
         life = cv2.resize(changed, REGIONS, interpolation=cv2.INTER_AREA)
-        alive = life > _LEAST_LIFE * life.max()
         level = self._turned(levelled(mean))
         shrink = 1 / math.ceil(max(level.shape) / _LONGEST_SIDE)
         small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
         rest = percentile(mean, UNLOADED_PERCENT)
-        self._looks.append(Look(self._state, self._contact, rest, float(level.mean()), jitter, alive, roots))
+        self._looks.append(Look(self._state, self._contact, rest, float(level.mean()), jitter, life, roots))
         self._before, self._frames = self._frames[-1:], []

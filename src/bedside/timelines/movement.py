@@ -12,12 +12,14 @@ _SAME_BUT_FOR_PLACE = 0.88  # 0.85
 _SAME_BUT_FOR_WEIGHT = 0.9  # 0.86
 _SAME_IN_PART = 0.4  # 0.35
 _LEAST_TRACE = 0.3
+# A head or a heel on what is left of a mat stands clear of the noise, and weighs about what it did.
+_TIMES_THE_NOISE, _SAME_LOAD, _LEAST_PART = 3, 0.4, 0.002
 _WINDOW, _SAME_WINDOW, _FITS = (5, 5), 0.9, 4
 
 
 def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
     """Of two maps of load. It has not if load has only come or gone, changed its gain, changed in part or slid."""
-    after = _resized(after, before)
+    after = resized(after, before)
     return bool(
         np.minimum(before, after).sum() < _SAME_BUT_FOR_WEIGHT * min(before.sum(), after.sum())
         and max(_overlap_after_gains(before, after), _overlap_after_gains(after, before)) < _SAME_BUT_FOR_GAINS
@@ -28,9 +30,11 @@ def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
 
 def has_trace(body: np.ndarray, faint: np.ndarray) -> bool:
     """Whether a faint map shows the body, a part of it, or a hole in the noise where it lay."""
-    faint = _resized(faint, body)
+    clear = (faint - np.median(faint)) * (faint > _TIMES_THE_NOISE * np.median(faint))
+    still_borne = clear[np.abs(faint - body) < _SAME_LOAD * body].sum()
     return bool(
-        _correlations(body, faint)[0, 0] > _LEAST_TRACE
+        still_borne > max(clear.sum() / 2, _LEAST_PART * body.sum())
+        or _correlations(body, faint)[0, 0] > _LEAST_TRACE
         or _correlations(body**0.25, faint**0.25)[0, 0] < -_LEAST_TRACE
         or _share_unchanged(body, faint) > _SAME_IN_PART
     )
@@ -62,6 +66,6 @@ def _share_unchanged(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.average(is_same, weights=a * b))
 
 
-def _resized(shape: np.ndarray, like: np.ndarray) -> np.ndarray:
+def resized(shape: np.ndarray, like: np.ndarray) -> np.ndarray:
     """A bed's mat may be swapped for another kind."""
     return cv2.resize(shape, like.shape[::-1], interpolation=cv2.INTER_AREA)

@@ -13,7 +13,7 @@ from bedside.export.model import UNKNOWN
 from bedside.export.recordings import OTHER_MAT
 from bedside.media.times import DAY
 from bedside.timelines.clock import Clock, place
-from bedside.timelines.episodes import Episode, between, joined, seconds_in, smoothed, unsmoothed
+from bedside.timelines.episodes import Episode, between, bridged, joined, seconds_in, smoothed, unsmoothed
 from bedside.timelines.evidence import states_of
 from bedside.timelines.looks import DEAD
 from bedside.timelines.settings import TimelineOptions
@@ -113,7 +113,8 @@ class Review:
         placing, usual = place(tracks, options), SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
         shortest, is_mat = usual if options.shortest is None else options.shortest, EMPTY in states.names
         seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
-        raw = joined(unsmoothed(tracks, placing.shifts, seen, shortest), but_gaps=True)
+        spans = unsmoothed(tracks, placing.shifts, seen, shortest)
+        raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
         episodes = smoothed(raw, shortest, kept=() if is_mat else [NO_DATA])
         notes = [placing.note, *(track.note for track in tracks)]
         return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes)

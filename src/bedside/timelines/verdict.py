@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bedside.export.model import UNKNOWN
-from bedside.timelines.episodes import Episode, joined
+from bedside.timelines.episodes import Episode, joined, seconds_in
 from bedside.timelines.states import EMPTY, NOT_KNOWN, side_of
 
 OVERDUE, CANNOT_TELL, ON_TIME = WORST_FIRST = ("overdue", "cannot-tell", "on-time")
@@ -37,7 +37,8 @@ def judge(episodes: Sequence[Episode], limit: float, relief: float) -> Turning:
     at_best = _late(held for each in positions for held in _clock(hoped, {each}, limit, relief))
     at_worst = _late(held for each in {*positions, UNKNOWN} for held in _clock(night, {each, UNKNOWN}, limit, relief))
     turns, last = list(_turns(night, relief)), night[-1].state
-    if not (turns or at_worst):  # Nothing shows when the position was taken up, or that the mat would see a turn.
+    not_known = seconds_in(each for each in night if each.state == UNKNOWN)
+    if not (turns or at_worst) and (not positions or not_known > seconds_in(night) / 2):  # Too little was seen.
         return Turning(at_best, [Episode(night[0].start, night[-1].end, UNKNOWN)], [], None)
     due = list(_clock(night, {last, UNKNOWN}, limit, relief))[-1][0] if last in positions else None
     return Turning(at_best, _merged(at_worst), turns, due)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
@@ -62,6 +63,11 @@ class Columns:
 
     def readings(self, line: str) -> np.ndarray:
         """With NaN where there is no sensor."""
+        if self.is_frame_a_line and self._sensors.stop == self._count:
+            with suppress(ValueError):  # Plain numbers are read three times as fast this way.
+                rest = line.split(self._separator, self._sensors.start)[-1] or "none"
+                if (plain := np.loadtxt([rest], delimiter=self._separator, comments=None)).size == len(self._order):
+                    return plain[self._order]
         cells = _cells(line, self._separator)
         if len(cells) < self._sensors.stop or any(cells[self._count :]):
             raise Rejected(INCOMPLETE)

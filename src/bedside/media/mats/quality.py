@@ -90,7 +90,9 @@ def _has_edge(lines: np.ndarray, ratio: float) -> bool:
     if len(lines) < _FINE_LINES:
         return False
     width = len(lines) // 6
-    bands, heavy = sliding_window_view(lines, width).max(axis=1), lines * (lines > _HEAVY_LINE * lines.max())
+    shares = lines / (lines.max() or 1)
+    # An arm is lighter than the trunk, and may end more sharply.
+    bands, heavy = sliding_window_view(shares, width).max(axis=1), shares**2 * (shares > _HEAVY_LINE)
     return bool((bands[1:] < ratio * heavy[:-width]).any() or (bands[:-1] < ratio * heavy[width:]).any())
 
 
