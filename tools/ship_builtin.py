@@ -18,15 +18,18 @@ from bedside.export.bundle import BUNDLE_FILE, read_bundle, write_bundle
 from bedside.models.builtin import EXPRESSIONS
 from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
+from bedside.models.probe.onnx_encoder import EXPERIMENT_KEY
 from bedside.models.small_resnet.inputs import SIDE
 from bedside.readers.vocabulary import SEVEN_TO_THREE
 from bedside.training.prediction import load_network
 
 CLASSES = ["negative", "neutral", "positive"]
+# FER+'s smiles are broad, so a faint one would count as neutral. Chosen on its validation faces and the CMU faces.
+WEIGHTS = (1.0, 1.0, 3.0)
 
 
 class Merged(torch.nn.Module):
-    """A class gets the sum of its expressions' probabilities. Surprise belongs to none."""
+    """A class gets the weighted sum of its expressions' probabilities. Surprise belongs to none."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
@@ -36,18 +39,16 @@ class Merged(torch.nn.Module):
         logits, features, covered = self.network(inputs)
         members = ([at for at, name in enumerate(EXPRESSIONS) if SEVEN_TO_THREE[name] == one] for one in CLASSES)
         merged = torch.stack([logits[:, columns].logsumexp(1) for columns in members], 1)
-        return merged, features, covered, logits.softmax(1)
+        return merged + torch.tensor(WEIGHTS).log(), features, covered, logits.softmax(1)
 
 
-def halve(path: Path) -> None:
+def halve(model: onnx.ModelProto) -> None:
     """Only the file shrinks: ONNX Runtime widens the weights again as it loads them."""
-    model = onnx.load(path)
     for weight in model.graph.initializer:
         if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 4:
             name, half = weight.name, f"{weight.name}.half"
             weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), half))
             model.graph.node.insert(0, helper.make_node("Cast", [half], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, path)
 
 
 def ship(experiment: Path, folder: Path) -> None:
@@ -55,8 +56,11 @@ def ship(experiment: Path, folder: Path) -> None:
     assert bundle.classes == list(EXPRESSIONS)
     network = Merged(load_network(experiment / "train" / "model", bundle.experiment, bundle.classes)).eval()
     outputs = ["logits", "features", "covered", "expressions"]
-    write_onnx(network, np.zeros((1, SIDE, SIDE, 1), np.uint8), outputs, folder / NETWORK_FILE)
-    halve(folder / NETWORK_FILE)
+    write_onnx(network, np.zeros((1, 1, SIDE, SIDE), np.uint8), outputs, folder / NETWORK_FILE)
+    halve(model := onnx.load(folder / NETWORK_FILE))
+    # By this, a probe's copy still works after a later release has replaced `builtin`.
+    helper.set_model_props(model, {EXPERIMENT_KEY: bundle.experiment.model_dump_json()})
+    onnx.save(model, folder / NETWORK_FILE)
     (folder / BUNDLE_FILE).unlink(missing_ok=True)
     write_bundle(folder, bundle.model_copy(update={"classes": CLASSES, "any_detector": True}))
 

@@ -1,0 +1,76 @@
+"""Encoders that run in ONNX Runtime, before the probe's network: `builtin`, an earlier training, or an ONNX file.
+
+An export keeps its encoder as a file of its own, which is the same for every probe on that encoder.
+"""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from bedside.core.files import file_digest
+from bedside.faces.alignment import aligned_face
+from bedside.faces.picture import Picture
+from bedside.faces.scene import Scene
+from bedside.models.builtin import read_face
+from bedside.models.experiment import Experiment
+from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
+from bedside.models.probe.settings import Options
+from bedside.models.runtime import network_input, open_session
+
+FILE_NAME = "encoder.onnx"
+EXPERIMENT_KEY, FEATURES = "bedside.experiment", "features"
+# The mean and the spread that levels from 0 to 255 are brought to floats by.
+_LEVELS = {
+    "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "0-1": (0, 255),
+    "centred": (127.5, 127.5),
+    "0-255": (0, 1),
+}
+_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16, "tensor(double)": np.float64}
+BLANK = Picture(np.zeros((64, 64, 3), np.uint8), Scene(np.array([0.0, 0, 64, 64])))
+
+
+class OnnxEncoder:
+    def __init__(self, content: bytes, checksum: str, options: Options) -> None:
+        """`content` has the output `features`. If Bedside trained it, its metadata say how it is shown a face."""
+        self.content, self.checksum, self.options = content, checksum, options
+        self._session = None if checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE) else open_session(content)
+        stated = self._session and self._session.get_modelmeta().custom_metadata_map.get(EXPERIMENT_KEY)
+        self._experiment = Experiment.model_validate_json(stated) if stated else None
+
+    @classmethod
+    def of_export(cls, folder: Path, options: Any) -> Self | None:
+        file = folder / FILE_NAME
+        return cls(file.read_bytes(), file_digest(file), options) if file.is_file() else None
+
+    @cached_property
+    def width(self) -> int:
+        return len(self(BLANK))
+
+    def __call__(self, picture: Picture) -> np.ndarray:
+        if self._session is None:
+            return read_face(picture).features
+        (taken,) = self._session.get_inputs()
+        views = [network_input(picture, self._experiment)] if self._experiment else self._views(picture, taken.shape)
+        feeds = ({taken.name: view.astype(_TYPES.get(taken.type, np.float32))} for view in views)
+        found = np.mean([self._session.run([FEATURES], feed)[0][0] for feed in feeds], axis=0, dtype=np.float32)
+        # Maps are averaged over their places, and tokens over the sequence.
+        return found.mean(axis={3: (1, 2), 2: (0,)}.get(found.ndim, ()))
+
+    def _views(self, picture: Picture, shape: list[int | str | None]) -> list[np.ndarray]:
+        """The aligned face, in the size, the channels and their order that the file states."""
+        assert self._session
+        options, is_planar = self.options, shape[1] in (1, 3)
+        _, channels, *sides = shape if is_planar else [shape[0], shape[3], *shape[1:3]]
+        height, width = (side if isinstance(side, int) else options.image_size for side in sides)
+        face = cv2.resize(aligned_face(picture, max(height, width)).pixels, (width, height)).astype(np.float32)
+        if channels == 1 or not options.colour:
+            face[:] = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)[..., None]
+        mean, spread = _LEVELS["0-255" if self._session.get_inputs()[0].type == "tensor(uint8)" else options.levels]
+        face = (face - mean) / spread
+        batch = (face.mean(axis=2, keepdims=True) if channels == 1 else face)[None]
+        views = [batch, batch[:, :, ::-1]] if options.mirror else [batch]
+        return [view.transpose(0, 3, 1, 2) if is_planar else view for view in views]
