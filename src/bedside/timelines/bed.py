@@ -15,7 +15,7 @@ from bedside.core.files import digest, remove, write_text
 from bedside.export.inputs import InputFiles
 from bedside.export.model import Model
 from bedside.media.times import DAY, EPOCH, stamp_in_path
-from bedside.media.tree import Tree, is_litter
+from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
 from bedside.timelines.clock import place
@@ -47,13 +47,17 @@ class BedNight(BaseModel):
     possibly_overdue_minutes: float | None = None
     recorded_minutes: float | None = None
     turn_every: float | None = None
+    start: str | None = None
+    end: str | None = None
+    last_state: str | None = None
+    next_turn_due: str | None = None
     note: str = NO_RECORDING
     timeline: str | None = None
     """Its page, within OUT."""
 
     def in_doubt(self, problem: str) -> "BedNight":
         verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
-        note = f"{self.note} {problem}" if self.timeline else problem
+        note = printable(f"{self.note} {problem}" if self.timeline else problem)
         return self.model_copy(update={"verdict": verdict, "note": note})
 
 
@@ -82,6 +86,8 @@ class Bed:
     hours: tuple[int, int] | None
     """The times of day between which every night must be recorded."""
     setup: str
+    loose: list[str]
+    """The files in the ward's own folder, such as a consent register. They hold for every bed."""
 
 
 @dataclass(frozen=True)
@@ -94,14 +100,14 @@ class BedResult:
 
 @dataclass(frozen=True)
 class _BedFiles(Tree):
-    """A ward's folder without the other beds. What lies loose in it, such as a consent register, holds for each."""
+    """A ward's folder without the other beds."""
 
     bed: str = ""
+    loose: tuple[str, ...] = ()
 
     @cached_property
     def files(self) -> list[str]:
-        loose = [each.name for each in self.path.iterdir() if each.is_file() and not is_litter(each.name)]
-        return sorted([*loose, *(f"{self.bed}/{name}" for name in Tree(self.path / self.bed).files)])
+        return sorted([*self.loose, *(f"{self.bed}/{name}" for name in Tree(self.path / self.bed).files)])
 
 
 def round_of(bed: Bed) -> BedResult:
@@ -114,6 +120,11 @@ def round_of(bed: Bed) -> BedResult:
         return BedResult([], [(None, _explained(error))])
 
 
+def printable(text: str) -> str:
+    """An old file server may give a name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def night_of(wall_seconds: float) -> date:
     return (EPOCH + timedelta(seconds=wall_seconds - NOON)).date()
 
@@ -122,7 +133,7 @@ class _Round:
     def __init__(self, bed: Bed) -> None:
         self._bed, self._model = bed, Model(bed.model)
         self._states = States(self._model.bundle.classes, self._model.bundle.kind, merge=not bed.options.all_classes)
-        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name)
+        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name, tuple(bed.loose))
         self._inputs = InputFiles.of(tree, bed.source, self._model)
         self._entries = {entry.file: entry for entry in self._inputs.entries if "/" in entry.file}
         self._tracks: dict[str, Track] = {}
@@ -132,15 +143,17 @@ class _Round:
 
     def run(self) -> BedResult:
         earlier, memo, done = self._earlier(), _Memo(setup=self._bed.setup), 0
+        found: dict[str, _File] = {}
         for name, entry in self._entries.items():
             status = (self._bed.folder.parent / name).stat() if self._inputs.tree.size(name) is not None else None
             stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
-            known = earlier.files.get(name)
-            memo.files[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
-        spans = {name: file.span for name, file in memo.files.items() if file.span and not file.problem}
+            known = earlier.files.get(printable(name))
+            found[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
+        memo.files = {printable(name): file for name, file in found.items()}
+        spans = {name: file.span for name, file in found.items() if file.span and not file.problem}
         for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
             files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
-            row = earlier.nights.get(key := digest([noon, [(name, memo.files[name].stamp) for name in files]]))
+            row = earlier.nights.get(key := digest([noon, [(name, found[name].stamp) for name in files]]))
             if not (row and row.timeline and (self._bed.out / str(row.night) / PAGE_FILE).exists()):
                 row = self._row(noon, files)
                 done += bool(row.timeline)
@@ -173,7 +186,7 @@ class _Round:
                 if sum(map(len, self._tracks.values())) < _MOST_SPANS_KEPT:
                     self._tracks[entry.file] = track
         except Exception as error:  # Nor may a file stop the bed's other nights.
-            found.problem = _explained(error)
+            found.problem = printable(_explained(error))
         return found
 
     def _problems(self, files: dict[str, _File]) -> Iterator[tuple[date | None, str]]:
@@ -191,7 +204,7 @@ class _Round:
         return night_of(start.seconds + start.offset) if start else None
 
     def _row(self, noon: float, files: list[str]) -> BedNight:
-        bed, row = self._bed, BedNight(bed=self._bed.folder.name, night=night_of(noon))
+        bed, row = self._bed, BedNight(bed=self._bed.out.name, night=night_of(noon))
         try:
             night = self._night(self._review(files), noon)
         except BedsideError as error:

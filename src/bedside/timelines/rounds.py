@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median_high, median_low
 from typing import Any
 
-from bedside.core.errors import BedsideError, Rejected, named
+from bedside.core.errors import BedsideError, named
 from bedside.core.files import digest, file_digest, remove, write_text
 from bedside.core.git_exclude import hide_if_in_workspace
 from bedside.core.parallel import map_forked
@@ -19,14 +21,16 @@ from bedside.media import table
 from bedside.media.times import DAY
 from bedside.media.tree import Tree, is_litter
 from bedside.readers.settings import FACE_KINDS, Source
-from bedside.timelines.bed import Bed, BedNight, BedResult, round_of
+from bedside.timelines.bed import USUAL_HOURS, Bed, BedNight, BedResult, printable, round_of
 from bedside.timelines.night import NOON
 from bedside.timelines.page import templates
+from bedside.timelines.states import EMPTY
 from bedside.timelines.timeline import PAGE_FILE, destination, split_options, typed
-from bedside.timelines.verdict import WORST_FIRST
+from bedside.timelines.verdict import ON_TIME, WORST_FIRST
 
 TABLE_FILE, BEDS_FOLDER = "rounds.csv", "beds"
 NIGHTS_SHOWN = 7
+_FULL_NIGHT = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,10 @@ def rounds(
     hide_if_in_workspace(out)
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
-    results = dict(zip((bed.folder.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
+    results = dict(zip((bed.out.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
     nights = _nights(list(results.values()), through)
-    rows = sorted(([_cell(bed, result, night) for night in nights] for bed, result in results.items()), key=_urgency)
+    rows = [[_cell(bed, result, night) for night in nights] for bed, result in results.items()]
+    rows = sorted(rows if beds[0].hours else _held_to_usual_hours(rows), key=_urgency)
     found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results.values()))
     cells = (cell.model_dump() for each in rows for cell in each)
     write_csv(out / TABLE_FILE, list(BedNight.model_fields), cells, owner_only=True)
@@ -73,13 +78,14 @@ def beds_of(
     model: str | Path,
     path: Path,
     out: Path,
-    intervals: str | Path | None = None,
+    intervals: str | Path | Mapping[str, float] | None = None,
     hours: str | None = None,
     **options: Any,
 ) -> list[Bed]:
     """It checks all that was asked for, and writes nothing."""
     own, reading = split_options(options)
-    out = destination(out, "rounds", {TABLE_FILE}, {BEDS_FOLDER, PAGE_FILE})
+    litter = (each.name for each in out.glob("*") if each.is_file() and is_litter(each.name))
+    out = destination(out, "rounds", {TABLE_FILE}, {BEDS_FOLDER, PAGE_FILE, *litter})
     bundle = read_bundle(export := find_export(model))
     if bundle.kind in FACE_KINDS:
         raise BedsideError("Rounds are about turning, and this model reads faces. Give a model of postures.")
@@ -89,13 +95,25 @@ def beds_of(
     if any(out.is_relative_to(each.resolve()) or each.resolve().is_relative_to(out) for each in folders):
         raise BedsideError("OUT and a bed's folder lie one inside the other. Name a new folder.")
     source, span = typed(Source, kind=bundle.kind, **reading), _hours(hours) if hours else None
-    minutes = _intervals(Path(intervals), folders) if intervals else {}
+    file = Path(intervals).resolve() if intervals and not isinstance(intervals, Mapping) else None
+    minutes = _intervals(_listed(file) if file else list(dict(intervals or {}).items()), folders)
+    loose = [each.name for each in path.iterdir() if each.is_file() and each.resolve() != file]
     setup = [version("bedside"), file_digest(export / BUNDLE_FILE), source.model_dump(mode="json"), span]
 
     def bed(folder: Path) -> Bed:
-        its = own.model_copy(update={"title": folder.name, "turn_every": minutes.get(folder, own.turn_every)})
+        name = printable(folder.name)
+        its = own.model_copy(update={"title": name, "turn_every": minutes.get(folder, own.turn_every)})
         key = digest([setup, its.model_dump(mode="json")])
-        return Bed(folder, out / BEDS_FOLDER / folder.name, export, source, its, span, key)
+        return Bed(
+            folder,
+            out / BEDS_FOLDER / name,
+            export,
+            source,
+            its,
+            span,
+            key,
+            [each for each in loose if not is_litter(each)],
+        )
 
     return list(map(bed, folders))
 
@@ -109,25 +127,25 @@ def _hours(text: str) -> tuple[int, int]:
     raise BedsideError(f"--hours is '{text}'. Give a span between one noon and the next, such as 22:00-06:00.")
 
 
-def _intervals(file: Path, folders: list[Path]) -> dict[Path, float]:
+def _listed(file: Path) -> list[tuple[str, object]]:
+    """Each bed and its interval. One with none goes by --turn-every."""
+    if not file.is_file():
+        raise BedsideError(f"--intervals is {file}, which is not a file. Check the path.")
+    if not (rows := list(table.rows(Tree(file), file.name, {"bed", "minutes"}.issubset))):
+        raise BedsideError(f"{file.name} needs the columns bed and minutes, and a row such as: Bed 4,180")
+    return [(row.cells["bed"], row.cells["minutes"]) for row in rows if row.cells["minutes"]]
+
+
+def _intervals(listed: list[tuple[str, object]], folders: list[Path]) -> dict[Path, float]:
     """Of a bed that is listed twice, the shorter."""
     found: dict[Path, float] = {}
     beds = {folder.name: folder for folder in folders}
     folded = {name.casefold(): folder for name, folder in beds.items()}
-    try:
-        rows = table.rows(Tree(file), file.name, {"bed", "minutes"}.issubset)
-        listed = [(row.cells["bed"], row.cells["minutes"]) for row in rows]
-    except Rejected as rejection:
-        raise BedsideError(f"--intervals cannot be used: {rejection}. Check the path.") from None
-    if not listed:
-        raise BedsideError(f"{file.name} needs the columns bed and minutes, and a row such as: Bed 4,180")
     for name, cell in listed:
-        if not re.fullmatch(r"[1-9]\d{0,3}([.,]0+)?", cell):
-            raise BedsideError(
-                f"In {file.name}, the interval of '{name}' is '{cell}'. Write whole minutes, such as 180."
-            )
-        folder = beds.get(name) or folded.get(name.casefold()) or named(beds, name, "bed")
-        found[folder] = min(float(cell.replace(",", ".")), found.get(folder, math.inf))
+        if not (minutes := re.fullmatch(r"([1-9]\d{0,3})([.,]0+)?(\s*min\w*)?", str(cell), re.IGNORECASE)):
+            raise BedsideError(f"The interval of '{name}' is '{cell}'. Write whole minutes, such as 180.")
+        folder = beds.get(name) or folded.get(str(name).casefold()) or named(beds, name, "bed")
+        found[folder] = min(float(minutes[1]), found.get(folder, math.inf))
     return found
 
 
@@ -144,6 +162,26 @@ def _cell(bed: str, result: BedResult, night: date | None) -> BedNight:
     row = next((each for each in result.nights if each.night == night), None) or BedNight(bed=bed, night=night)
     problems = [problem for when, problem in result.problems if when in (None, night)]
     return row.in_doubt(" ".join(problems[:3])) if problems else row
+
+
+def _held_to_usual_hours(beds: list[list[BedNight]]) -> list[list[BedNight]]:
+    """On a ward that records full nights, a logger that stops early or starts late may have missed a turn."""
+
+    def since_midnight(row: BedNight, time: str | None) -> timedelta:
+        return datetime.fromisoformat(str(time)).replace(tzinfo=None) - datetime.fromisoformat(str(row.night))
+
+    def held(row: BedNight) -> BedNight:
+        interval, last = timedelta(minutes=row.turn_every or 0), since_midnight(row, row.next_turn_due or row.end)
+        if since_midnight(row, row.start) > start + interval or last + interval * (row.last_state == EMPTY) < end:
+            return row.in_doubt("Less of the night was recorded than is usual on the ward. Check the logger.")
+        return row
+
+    if not (recorded := [row for rows in beds for row in rows if row.timeline]):
+        return beds
+    start = max(median_low(since_midnight(row, row.start) for row in recorded), timedelta(seconds=USUAL_HOURS[0]))
+    end = min(median_high(since_midnight(row, row.end) for row in recorded), timedelta(1, USUAL_HOURS[1]))
+    is_full = end - start >= _FULL_NIGHT
+    return [[held(row) if is_full and row.verdict == ON_TIME else row for row in rows] for rows in beds]
 
 
 def _urgency(nights: list[BedNight]) -> tuple[object, ...]:
