@@ -21,7 +21,7 @@ _LEAST_ALIVE, _LEAST_LIFE, _STEADY = 0.75, 0.1, 0.1
 # A quiet mat takes a while to flicker all over, and a faint trace to stand out from the noise.
 _POOLED_LOOKS = 10
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
-_BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.2, 2
+_BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.3, 2
 _LASTING_LOOKS, _STILLS_REMEMBERED = 4, 4
 
 

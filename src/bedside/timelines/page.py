@@ -66,7 +66,11 @@ def handover(night: Night) -> str:
         return f"{line}."
     for late, words in ((turning.overdue, "still overdue"), (turning.possibly_overdue, "may be overdue")):
         if late and late[-1].end == last.end:
-            return f"{line}; {words} since {_when(night, late[-1].start)}."
+            since = late[-1].start
+            for each in reversed(late):  # A shift that was too short to be a relief changed nothing.
+                if each.state == late[-1].state and since - each.end < 60 * night.options.relief:
+                    since = each.start
+            return f"{line}; {words} since {_when(night, since)}."
     return f"{line}." if turning.due is None else f"{line}; next turn due {_when(night, turning.due)}."
 
 

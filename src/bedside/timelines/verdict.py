@@ -37,8 +37,8 @@ def judge(episodes: Sequence[Episode], limit: float, relief: float) -> Turning:
     at_best = _late(held for each in positions for held in _clock(hoped, {each}, limit, relief))
     at_worst = _late(held for each in {*positions, UNKNOWN} for held in _clock(night, {each, UNKNOWN}, limit, relief))
     turns, last = list(_turns(night, relief)), night[-1].state
-    not_known = seconds_in(each for each in night if each.state == UNKNOWN)
-    if not (turns or at_worst) and (not positions or not_known > seconds_in(night) / 2):  # Too little was seen.
+    lying, not_known = (seconds_in(each for each in night if each.state in states) for states in (positions, {UNKNOWN}))
+    if not (turns or at_worst) and lying <= max(relief, not_known):  # Too little was seen for an all-clear.
         return Turning(at_best, [Episode(night[0].start, night[-1].end, UNKNOWN)], [], None)
     due = list(_clock(night, {last, UNKNOWN}, limit, relief))[-1][0] if last in positions else None
     return Turning(at_best, _merged(at_worst), turns, due)

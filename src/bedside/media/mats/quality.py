@@ -24,7 +24,7 @@ _DEAD_SENSORS_ALLOWED = 3
 _MAX_SATURATED = 0.1  # a body: under 0.015; two shorted columns, which are mended: 0.06
 # A row or column's load beyond an edge, for each part before it. A body: over 0.06 and 0.2. Coarse mats have no limit.
 _CUT_ROWS, _CUT_COLUMNS, _FINE_LINES = 0.04, 0.18, 20
-_HEAVY_LINE, _DEAD_LINE = 0.4, 0.02  # of the heaviest
+_TRUNK_LINE, _HEAVY_LINE, _DEAD_LINE = 0.8, 0.4, 0.02  # of the heaviest
 
 
 def frame_measures(frame: np.ndarray) -> dict[str, float]:
@@ -92,7 +92,8 @@ def _has_edge(lines: np.ndarray, ratio: float) -> bool:
     width = len(lines) // 6
     shares = lines / (lines.max() or 1)
     # An arm is lighter than the trunk, and may end more sharply.
-    bands, heavy = sliding_window_view(shares, width).max(axis=1), shares**2 * (shares > _HEAVY_LINE)
+    heavy = shares * np.minimum(1, shares / _TRUNK_LINE) * (shares > _HEAVY_LINE)
+    bands = sliding_window_view(shares, width).max(axis=1)
     return bool((bands[1:] < ratio * heavy[:-width]).any() or (bands[:-1] < ratio * heavy[width:]).any())
 
 
