@@ -11,8 +11,8 @@ from bedside.media.streams import Frame
 from bedside.media.times import Moment
 from bedside.models.runtime import INPUT, network_input
 from bedside.sources.phantoms import mats
-from bedside.timelines.looks import Watcher
 from bedside.timelines.night import Review
+from bedside.timelines.segments import Segmenter
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
 from bedside.timelines.track import Track
@@ -23,11 +23,11 @@ STATES = States(["supine", "left", "right", "prone"], "frames", merge=True)
 def night_of(frames, say, step=60, **options):
     """`say` stands for the model. It is given a frame's number and its readings."""
     track = Track("night.csv", 5)
-    watcher = Watcher(lambda frame: frame, lambda pixels: say(len(track.seen), pixels))
+    segmenter = Segmenter(lambda frame: frame, lambda pixels: say(len(track.seen), pixels))
     for number, pixels in enumerate(np.asarray(frames, np.float32)):
         seconds = number * step
-        track.add(Moment(seconds, "elapsed"), lambda: watcher.see(number, seconds, Frame(pixels.copy)))  # noqa: B023
-    track.looks = watcher.finish()
+        track.add(Moment(seconds, "elapsed"), lambda: segmenter.see(number, seconds, Frame(pixels.copy)))  # noqa: B023
+    track.segments = segmenter.finish()
     return Review.of([track], STATES, TimelineOptions(**options)).night()
 
 

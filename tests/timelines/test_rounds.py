@@ -96,6 +96,24 @@ def test_hours_and_nights_that_nobody_recorded_are_not_known(rounds, tmp_path):
     assert rounds(through=date(2026, 3, 16))[1] == ["a 16 cannot-tell", "a 15 cannot-tell", "a 14 on-time 0.0"]
 
 
+def test_a_logger_that_stops_early_or_starts_late_beside_full_nights_is_no_all_clear(rounds, tmp_path):
+    full = [("left", 120), ("right", 120)] * 2
+    nights = {"a": ("14T22:00", full), "b": ("14T22:30", [*full[:3], ("right", 60)]), "c": ("14T22:00", TURNED)}
+    for bed, (start, stretches) in (nights | {"d": ("15T03:30", TURNED)}).items():
+        write_night(tmp_path / f"ward/{bed}/1.csv", f"2026-03-{start}", stretches)
+    assert rounds()[1] == ["c 14 cannot-tell 0.0", "d 14 cannot-tell 0.0", "a 14 on-time 0.0", "b 14 on-time 0.0"]
+
+
+def test_intervals_may_lie_in_the_ward_and_neither_an_odd_name_nor_litter_stops_the_rounds(rounds, tmp_path):
+    for bed in ("Bed 1", "Bed 2", "caf\udce9"):
+        write_night(tmp_path / f"ward/{bed}/1.csv", "2026-03-14T22:00", UNTURNED)
+    expected = ["Bed 1 14 overdue 30.0", "caf\\udce9 14 overdue 30.0", "Bed 2 14 on-time 0.0"]
+    assert rounds(intervals={"Bed 2": 180}) == (3, expected)
+    (tmp_path / "out/.DS_Store").touch()
+    (tmp_path / "ward/beds.csv").write_text("bed,minutes\nBed 1,\nBed 2,180 min\n")
+    assert rounds(intervals=tmp_path / "ward/beds.csv") == (0, expected)
+
+
 def test_a_bad_file_that_is_named_after_its_night_spoils_no_other(rounds, tmp_path):
     write_night(tmp_path / "ward/a/2026-03-14.csv", "2026-03-14T22:00", TURNED)
     (tmp_path / "ward/a/2026-03-15.csv").touch()

@@ -21,8 +21,8 @@ from bedside.timelines.scores import frozen
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
 from bedside.timelines.timeline import timeline
+from bedside.timelines.timestamps import date_order, given_start, unit_of
 from bedside.timelines.track import Track
-from bedside.timelines.unstated import date_order, given_start, unit_of
 
 STATES = ["supine", "left", "right", "<script>", "unknown", "unseen", "no-data"]
 
@@ -175,6 +175,7 @@ def test_the_page_stands_alone_and_shows_names_as_text():
     [
         ([("left", 110), ("right", 55)], "At 00:45: on the right since 23:50; next turn due 01:50."),
         ([("left", 100), ("right", 5), ("left", 40)], "At 00:25: on the left since 23:45; still overdue since 00:05."),
+        ([("left", 130), ("right", 5), ("left", 10)], "At 00:25: on the left since 00:15; still overdue since 00:00."),
         ([("left", 100), ("no-data", 40)], "At 00:20: no data since 23:40; may be overdue since 00:00."),
     ],
 )

@@ -34,7 +34,10 @@ def judged(*stretches):
         ([("left", 60), ("no-data", 30), ("right", 60)], "on-time", 0, 0, 1),
         ([("left", 60), ("no-data", 30), ("right", 100)], "cannot-tell", 0, 10, 1),
         ([("left", 60), ("right", 60), ("no-data", 70)], "cannot-tell", 0, 10, 1),
-        ([("left", 60)], "cannot-tell", 0, 60, 0),
+        ([("left", 60)], "on-time", 0, 0, 0),
+        ([("empty", 40), ("left", 100)], "on-time", 0, 0, 0),
+        ([("left", 10)], "cannot-tell", 0, 10, 0),
+        ([("left", 40), ("no-data", 50)], "cannot-tell", 0, 90, 0),
         ([("empty", 300)], "cannot-tell", 0, 300, 0),
     ],
 )
@@ -88,12 +91,30 @@ def test_a_real_turn_or_absence_is_relief(state, rest):
         lying("empty", 4),
         44 + lying("empty", 4) * (np.arange(32) < 3),
         44 + lying("left", 4) // 50,
+        44 + lying("empty", 4) + lying("left", 4, 3) * (np.arange(64) < 6)[:, None],
     ],
-    ids=["flat", "another resting level", "alive only at one edge", "the body's trace"],
+    ids=["flat", "another resting level", "alive only at one edge", "the body's trace", "only the head is left"],
 )
 def test_a_mat_that_has_failed_is_not_an_empty_bed(frames):
     night = night_from(("left", 44 + lying("left", 20, 1)), ("supine", frames), ("left", 44 + lying("left", 20, 2)))
     assert (night.verdict, night.seconds_in_state) == ("cannot-tell", {"left": 12_000, "no-data": 1200})
+
+
+def test_chance_repeats_and_lone_bad_frames_do_not_break_a_relief():
+    rng, stretches = np.random.default_rng(0), [("left", 30), ("right", 16), ("left", 30)]
+    frames = np.concatenate([lying(state, 40)[rng.integers(40, size=count)] for state, count in stretches])
+    frames[38] = 0
+    night = night_of(frames, lambda number, _: "right" if 30 <= number < 46 else "left", turn_every=40)
+    assert (night.verdict, night.seconds_in_state["right"]) == ("on-time", 960)
+
+
+@pytest.mark.parametrize(
+    "noise", [lambda rng, size: rng.poisson(0.003, size), lambda rng, size: rng.integers(8, size=size)]
+)
+def test_an_empty_bed_may_be_very_quiet_or_a_little_noisy(noise):
+    bare = noise(np.random.default_rng(0), (20, *mats.GRID))
+    night = night_of(np.concatenate([lying("left", 5), bare, lying("left", 5, 1)]), lambda *_: "left")
+    assert night.seconds_in_state == {"left": 600, "empty": 1200}
 
 
 @pytest.mark.parametrize(("counts", "verdict"), [((20, 6, 20), "overdue"), ((20, 20, 0), "cannot-tell")])

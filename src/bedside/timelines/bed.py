@@ -26,11 +26,11 @@ from bedside.timelines.scores import require_one_subject, tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
 from bedside.timelines.timeline import PAGE_FILE, write_timeline
+from bedside.timelines.timestamps import beginning
 from bedside.timelines.track import Track
-from bedside.timelines.unstated import beginning
 from bedside.timelines.verdict import CANNOT_TELL, ON_TIME
 
-MEMO_FILE = "done.json"
+CACHE_FILE = "cache.json"
 USUAL_HOURS = (22 * 3600, 6 * 3600)
 NO_RECORDING = "No recording."
 _MOST_SPANS_KEPT = 200_000
@@ -68,7 +68,7 @@ class _File(BaseModel):
     problem: str | None = None
 
 
-class _Memo(BaseModel):
+class _Cache(BaseModel):
     setup: str
     """A digest of Bedside's version, the model and the options. Nothing that was done under another is kept."""
     files: dict[str, _File] = {}
@@ -86,7 +86,7 @@ class Bed:
     hours: tuple[int, int] | None
     """The times of day between which every night must be recorded."""
     setup: str
-    loose: list[str]
+    loose: tuple[str, ...]
     """The files in the ward's own folder, such as a consent register. They hold for every bed."""
 
 
@@ -133,7 +133,7 @@ class _Round:
     def __init__(self, bed: Bed) -> None:
         self._bed, self._model = bed, Model(bed.model)
         self._states = States(self._model.bundle.classes, self._model.bundle.kind, merge=not bed.options.all_classes)
-        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name, tuple(bed.loose))
+        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name, bed.loose)
         self._inputs = InputFiles.of(tree, bed.source, self._model)
         self._entries = {entry.file: entry for entry in self._inputs.entries if "/" in entry.file}
         self._tracks: dict[str, Track] = {}
@@ -142,14 +142,14 @@ class _Round:
         self._lead = 2 * 60 * bed.options.turn_every
 
     def run(self) -> BedResult:
-        earlier, memo, done = self._earlier(), _Memo(setup=self._bed.setup), 0
+        earlier, cache, done = self._earlier(), _Cache(setup=self._bed.setup), 0
         found: dict[str, _File] = {}
         for name, entry in self._entries.items():
             status = (self._bed.folder.parent / name).stat() if self._inputs.tree.size(name) is not None else None
             stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
             known = earlier.files.get(printable(name))
             found[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
-        memo.files = {printable(name): file for name, file in found.items()}
+        cache.files = {printable(name): file for name, file in found.items()}
         spans = {name: file.span for name, file in found.items() if file.span and not file.problem}
         for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
             files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
@@ -157,18 +157,19 @@ class _Round:
             if not (row and row.timeline and (self._bed.out / str(row.night) / PAGE_FILE).exists()):
                 row = self._row(noon, files)
                 done += bool(row.timeline)
-            memo.nights[key] = row
-        current = {self._bed.out / str(row.night) for row in memo.nights.values() if row.timeline}
+            cache.nights[key] = row
+        current = {self._bed.out / str(row.night) for row in cache.nights.values() if row.timeline}
         for stale in set(self._bed.out.glob("*/")) - current:
             remove(stale)
-        write_text(self._bed.out / MEMO_FILE, memo.model_dump_json(), owner_only=True)
-        return BedResult(list(memo.nights.values()), list(self._problems(memo.files)), done)
+        write_text(self._bed.out / CACHE_FILE, cache.model_dump_json(), owner_only=True)
+        return BedResult(list(cache.nights.values()), list(self._problems(cache.files)), done)
 
-    def _earlier(self) -> _Memo:
+    def _earlier(self) -> _Cache:
         with suppress(OSError, ValueError):
-            if (memo := _Memo.model_validate_json((self._bed.out / MEMO_FILE).read_bytes())).setup == self._bed.setup:
-                return memo
-        return _Memo(setup=self._bed.setup)
+            cache = _Cache.model_validate_json((self._bed.out / CACHE_FILE).read_bytes())
+            if cache.setup == self._bed.setup:
+                return cache
+        return _Cache(setup=self._bed.setup)
 
     def _scored(self, entry: Entry) -> list[Track]:
         return tracks_of(self._model, replace(self._inputs, entries=[entry]), self._states, self._bed.options)

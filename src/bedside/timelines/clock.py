@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 from bedside.core.errors import BedsideError
 from bedside.media.times import DAY, EPOCH, Moment, TimeKind
 from bedside.timelines.settings import TimelineOptions
+from bedside.timelines.timestamps import beginning, date_order, given_start
 from bedside.timelines.track import OTHER_TIMES, Track, zoned
-from bedside.timelines.unstated import beginning, date_order, given_start
 
 _MOST_OVERLAP_SECONDS = 60
 _MOST_DAYS = 100

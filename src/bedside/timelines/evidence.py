@@ -1,4 +1,4 @@
-"""What the looks at a mat are evidence of. A position needs a working mat, and a new one a body that has moved."""
+"""What a mat's segments are evidence of. A position needs a working mat, and a new one a body that has moved."""
 
 import math
 import statistics
@@ -11,61 +11,65 @@ import numpy as np
 
 from bedside.export.model import UNKNOWN
 from bedside.media.mats.quality import LOAD_TOLERANCE, usual_load
-from bedside.timelines.looks import REGIONS, Look
 from bedside.timelines.movement import has_moved, has_trace, resized
+from bedside.timelines.segments import REGIONS, Segment
 from bedside.timelines.states import EMPTY, NO_DATA, side_of
 
 # An empty bed's load, change of resting level and jitter, for each part of a body's load.
 _BEDDING, _REST_DRIFT, _JITTER = 0.2, 0.2, 0.15
-_LEAST_ALIVE, _LEAST_LIFE, _STEADY = 0.75, 0.1, 0.1
-# A quiet mat takes a while to flicker all over, and a faint trace to stand out from the noise.
-_POOLED_LOOKS = 10
 # A working mat's change of resting level and its jitter under a body, likewise. A noisy mat may have more all night.
 _BODYS_REST_DRIFT, _BODYS_JITTER, _TIMES_THE_CALMEST = 0.3, 0.3, 2
-_LASTING_LOOKS, _STILLS_REMEMBERED = 4, 4
+_LEAST_ALIVE, _LEAST_LIFE, _STEADY = 0.75, 0.1, 0.1
+# A quiet mat takes a while to flicker all over, and a faint trace to stand out from the noise.
+_POOLED_SEGMENTS = 10
+_LASTING_SEGMENTS, _STILLS_REMEMBERED = 4, 4
 
 
-def states_of(looks: Sequence[Look]) -> list[str]:
-    """The looks are in the order of their times."""
-    load = usual_load([(look.load, look.contact) for look in looks if look.contact]) or math.inf
-    bodies, states = _of_a_working_mat(looks, load), [NO_DATA] * len(looks)
-    for still in _stills(looks, bodies):
-        for at, state in zip(still, _agreed([looks[at].state for at in still]), strict=True):
+def states_of(segments: Sequence[Segment]) -> list[str]:
+    """The segments are in the order of their times."""
+    load = usual_load([(segment.load, segment.contact) for segment in segments if segment.contact]) or math.inf
+    bodies, states = _of_a_working_mat(segments, load), [NO_DATA] * len(segments)
+    for still in _stills(segments, bodies):
+        for at, state in zip(still, _agreed([segments[at].state for at in still]), strict=True):
             states[at] = state
-    for before, after in pairwise([-1, *bodies, len(looks)]) if bodies else ():
-        near = [looks[at] for at in (before, after) if 0 <= at < len(looks)]
-        bare = [at for at in range(before + 1, after) if all(_is_bare(looks[at], body, load) for body in near)]
-        for pool in np.array_split(bare, max(1, len(bare) // _POOLED_LOOKS)) if bare else ():
-            if all(_is_vacated([looks[at] for at in pool], body) for body in near):
+    for before, after in pairwise([-1, *bodies, len(segments)]) if bodies else ():
+        near = [segments[at] for at in (before, after) if 0 <= at < len(segments)]
+        bare = [at for at in range(before + 1, after) if all(_is_bare(segments[at], body, load) for body in near)]
+        for pool in np.array_split(bare, max(1, len(bare) // _POOLED_SEGMENTS)) if bare else ():
+            if all(_is_vacated([segments[at] for at in pool], body) for body in near):
                 for at in pool:
                     states[at] = EMPTY
     return states
 
 
-def _of_a_working_mat(looks: Sequence[Look], load: float) -> list[int]:
+def _of_a_working_mat(segments: Sequence[Segment], load: float) -> list[int]:
     """Those that show a whole body, at about the night's usual load, resting level and noise."""
-    whole = {at: look for at, look in enumerate(looks) if look.state != NO_DATA and look.load > load / LOAD_TOLERANCE}
+    whole = {
+        at: segment
+        for at, segment in enumerate(segments)
+        if segment.state != NO_DATA and segment.load > load / LOAD_TOLERANCE
+    }
     if not whole:
         return []
-    rest = statistics.median_high(look.rest for look in whole.values())
-    calmest = np.percentile([look.jitter / look.load for look in whole.values()], 10)
+    rest = statistics.median_high(segment.rest for segment in whole.values())
+    calmest = np.percentile([segment.jitter / segment.load for segment in whole.values()], 10)
     jitter = max(_BODYS_JITTER, _TIMES_THE_CALMEST * float(calmest))
     return [
         at
-        for at, look in whole.items()
-        if abs(look.rest - rest) < _BODYS_REST_DRIFT * load and look.jitter < jitter * look.load
+        for at, segment in whole.items()
+        if abs(segment.rest - rest) < _BODYS_REST_DRIFT * load and segment.jitter < jitter * segment.load
     ]
 
 
-def _stills(looks: Sequence[Look], bodies: list[int]) -> list[list[int]]:
+def _stills(segments: Sequence[Segment], bodies: list[int]) -> list[list[int]]:
     """Those in which the body lies as it did in the first of them. It may stir in between, and settle as it was."""
     stills: dict[int, list[int]] = defaultdict(list)
     recent: list[int] = []
     for at in bodies:
-        shape = looks[at].shape
-        first = next((each for each in recent if not has_moved(looks[each].shape, shape)), at)
+        shape = segments[at].shape
+        first = next((each for each in recent if not has_moved(segments[each].shape, shape)), at)
         stills[first].append(at)
-        lasting = [each for each in recent if each != first and len(stills[each]) >= _LASTING_LOOKS]
+        lasting = [each for each in recent if each != first and len(stills[each]) >= _LASTING_SEGMENTS]
         recent = [first, *lasting[:_STILLS_REMEMBERED]]
     return list(stills.values())
 
@@ -80,20 +84,21 @@ def _agreed(said: list[str]) -> list[str]:
     return [state if own == side else usual for state, own in zip(said, sides, strict=True)]
 
 
-def _is_bare(look: Look, body: Look, load: float) -> bool:
+def _is_bare(segment: Segment, body: Segment, load: float) -> bool:
     """The mat bears little, rests where it did, and is about as quiet."""
     # Beside a mat whose gain has jumped, a real body is light too. An empty mat's load is unsteady, or a pillow's size.
-    is_a_body = look.contact > body.contact / 2 and look.jitter < _STEADY * look.load
+    is_a_body = segment.contact > body.contact / 2 and segment.jitter < _STEADY * segment.load
     return (
         not is_a_body
-        and look.load < _BEDDING * load
-        and abs(look.rest - body.rest) < _REST_DRIFT * load
-        and look.jitter < max(_JITTER * load, 1.5 * body.jitter)
+        and segment.load < _BEDDING * load
+        and abs(segment.rest - body.rest) < _REST_DRIFT * load
+        and segment.jitter < max(_JITTER * load, 1.5 * body.jitter)
     )
 
 
-def _is_vacated(bare: list[Look], body: Look) -> bool:
+def _is_vacated(bare: list[Segment], body: Segment) -> bool:
     """The mat is still alive where the body lay, and shows no trace of it."""
-    life, where = sum(look.life for look in bare), cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)
+    life, where = sum(segment.life for segment in bare), cv2.resize(body.shape, REGIONS, interpolation=cv2.INTER_AREA)
     is_alive = np.average(life > _LEAST_LIFE * np.max(life), weights=where) > _LEAST_ALIVE
-    return is_alive and not has_trace(body.shape, np.mean([resized(look.shape, body.shape) for look in bare], axis=0))
+    faint = np.mean([resized(segment.shape, body.shape) for segment in bare], axis=0)
+    return bool(is_alive) and not has_trace(body.shape, faint)

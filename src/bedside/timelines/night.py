@@ -15,7 +15,7 @@ from bedside.media.times import DAY
 from bedside.timelines.clock import Clock, place
 from bedside.timelines.episodes import Episode, between, bridged, joined, seconds_in, smoothed, unsmoothed
 from bedside.timelines.evidence import states_of
-from bedside.timelines.looks import DEAD
+from bedside.timelines.segments import DEAD
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN, States
 from bedside.timelines.track import Track
@@ -156,17 +156,19 @@ def is_day(episode: Episode, clock: Clock) -> bool:
 
 
 def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:
-    """Each span's state. The looks of all the files are weighed together."""
+    """Each span's state. The segments of all the files are weighed together."""
 
     def timed() -> Iterator[tuple[float, int, int]]:
         for file, (track, shift) in enumerate(zip(tracks, shifts, strict=True)):
             numbers, firsts = np.unique(track.seen, return_index=True)
             starts = track.spans()[0][firsts] + shift
-            yield from ((start, file, look) for start, look in zip(starts, numbers, strict=True) if look != DEAD)
+            yield from (
+                (start, file, segment) for start, segment in zip(starts, numbers, strict=True) if segment != DEAD
+            )
 
-    places = [(file, look) for _, file, look in sorted(timed())]
-    found = dict(zip(places, states_of([tracks[file].looks[look] for file, look in places]), strict=True))
-    return [found.get((file, look), NO_DATA) for file, track in enumerate(tracks) for look in track.seen]
+    places = [(file, segment) for _, file, segment in sorted(timed())]
+    found = dict(zip(places, states_of([tracks[file].segments[segment] for file, segment in places]), strict=True))
+    return [found.get((file, segment), NO_DATA) for file, track in enumerate(tracks) for segment in track.seen]
 
 
 def _minutes(seconds: float) -> float:

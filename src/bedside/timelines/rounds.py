@@ -97,23 +97,15 @@ def beds_of(
     source, span = typed(Source, kind=bundle.kind, **reading), _hours(hours) if hours else None
     file = Path(intervals).resolve() if intervals and not isinstance(intervals, Mapping) else None
     minutes = _intervals(_listed(file) if file else list(dict(intervals or {}).items()), folders)
-    loose = [each.name for each in path.iterdir() if each.is_file() and each.resolve() != file]
+    in_ward = (each for each in path.iterdir() if each.is_file() and not is_litter(each.name))
+    loose = tuple(each.name for each in in_ward if each.resolve() != file)
     setup = [version("bedside"), file_digest(export / BUNDLE_FILE), source.model_dump(mode="json"), span]
 
     def bed(folder: Path) -> Bed:
         name = printable(folder.name)
         its = own.model_copy(update={"title": name, "turn_every": minutes.get(folder, own.turn_every)})
         key = digest([setup, its.model_dump(mode="json")])
-        return Bed(
-            folder,
-            out / BEDS_FOLDER / name,
-            export,
-            source,
-            its,
-            span,
-            key,
-            [each for each in loose if not is_litter(each)],
-        )
+        return Bed(folder, out / BEDS_FOLDER / name, export, source, its, span, key, loose)
 
     return list(map(bed, folders))
 

@@ -20,11 +20,11 @@ from bedside.readers.entry import Entry
 from bedside.readers.layouts.video import identified
 from bedside.readers.vocabulary import tidy
 from bedside.timelines.clock import place
-from bedside.timelines.looks import Watcher
+from bedside.timelines.segments import Segmenter
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
+from bedside.timelines.timestamps import date_order, unit_of
 from bedside.timelines.track import OTHER_TIMES, Track
-from bedside.timelines.unstated import date_order, unit_of
 
 # A posture lasts for minutes, so one frame in so many seconds is scored.
 SECONDS_A_FRAME = 5
@@ -165,12 +165,12 @@ def _opened(model: Model, inputs: InputFiles, entry: Entry) -> MatReader | None:
 def _scored(reader: MatReader, timing: _Timing, states: States, options: TimelineOptions) -> Track:
     every = min(SECONDS_A_FRAME, options.shortest if options.shortest is not None else SECONDS_A_FRAME)
     track, timed, untimed = timing.track(every), 0, 0
-    watcher = Watcher(reader.upright, lambda pixels: states.of(reader.predict_body(pixels)))
+    segmenter = Segmenter(reader.upright, lambda pixels: states.of(reader.predict_body(pixels)))
     for number, frame in reader.frames():
         if found := timing.moment(number, frame.time):
-            track.add(found, partial(watcher.see, number, found.seconds, frame))
+            track.add(found, partial(segmenter.see, number, found.seconds, frame))
         timed, untimed = timed + bool(found), untimed + (not found)
-    track.looks = watcher.finish()
+    track.segments = segmenter.finish()
     if untimed > (2 + _MOST_UNTIMED * timed if timed else 0):
         raise BedsideError(
             f"Many of the times in {track.file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"

@@ -21,7 +21,7 @@ from bedside.timelines.page import page
 from bedside.timelines.scores import tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
-from bedside.timelines.unstated import given_start
+from bedside.timelines.timestamps import given_start
 
 EPISODES_FILE, OVERDUE_FILE, SUMMARY_FILE, PAGE_FILE = "episodes.csv", "overdue.csv", "summary.json", "index.html"
 _EARLIER_FILES = {EPISODES_FILE, OVERDUE_FILE, PAGE_FILE}

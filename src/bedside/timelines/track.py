@@ -11,7 +11,7 @@ import numpy as np
 
 from bedside.core.errors import BedsideError
 from bedside.media.times import DAY, EPOCH, Moment, TimeKind
-from bedside.timelines.looks import Look
+from bedside.timelines.segments import Segment
 
 SLOWEST_STEP_SECONDS = 300
 _STEPS_KEPT = 1000
@@ -57,9 +57,9 @@ class Track:
         self.file, self.began, self._every, self._step, self._zone = file, began, every, step, zone
         self.note: str | None = None
         self.kind: TimeKind = "elapsed"
-        self.looks: list[Look] = []
+        self.segments: list[Segment] = []
         self.seen = array("l")
-        """For each span, the number of a video's state or of a mat's look."""
+        """For each span, the number of a video's state or of a mat's segment."""
         self._firsts, self._lasts, self._steps, self._offsets = array("d"), array("d"), array("d"), array("f")
         self._latest: float | None = None
         self._frames = self._still = self._longest_still = 0

@@ -63,8 +63,8 @@ class Columns:
 
     def readings(self, line: str) -> np.ndarray:
         """With NaN where there is no sensor."""
-        if self.is_frame_a_line and self._sensors.stop == self._count:
-            with suppress(ValueError):  # Plain numbers are read three times as fast this way.
+        if self.is_frame_a_line and self._sensors.stop == self._count and self._separator != " ":
+            with suppress(ValueError):  # Plain numbers are read twice as fast this way.
                 rest = line.split(self._separator, self._sensors.start)[-1] or "none"
                 if (plain := np.loadtxt([rest], delimiter=self._separator, comments=None)).size == len(self._order):
                     return plain[self._order]

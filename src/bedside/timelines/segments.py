@@ -1,4 +1,4 @@
-"""A mat's frames as looks: runs of live frames that are alike. The model sees one frame of each."""
+"""A mat's frames as segments: runs of live frames that are alike. The model sees one frame of each."""
 
 import math
 from collections import deque
@@ -15,7 +15,7 @@ from bedside.media.streams import Frame
 from bedside.timelines.states import NO_DATA
 
 DEAD = -1
-"""In place of a look's number: the frame is unreadable, flat, or a stuck logger's copy."""
+"""In place of a segment's number: the frame is unreadable, flat, or a stuck logger's copy."""
 _LONGEST_SECONDS = 120
 # A stuck logger repeats one frame, or goes round its buffer. One copy of an older frame may be chance.
 _RECENT_FRAMES, _RECENT_SEEN = 16, 10
@@ -26,7 +26,7 @@ REGIONS = (4, 4)
 
 
 @dataclass(slots=True)
-class Look:
+class Segment:
     state: str
     """What the model says, or `no-data` if the frame shows no whole body."""
     contact: float
@@ -49,33 +49,33 @@ class Look:
         return loads * ((self.load or 1e-9) / loads.mean())
 
 
-class Watcher:
+class Segmenter:
     """It is shown one file's frames in order."""
 
     def __init__(self, turned: Callable[[np.ndarray], np.ndarray], state_of: Callable[[np.ndarray], str]) -> None:
         self._turned, self._state_of = turned, state_of
-        self._looks: list[Look] = []
+        self._segments: list[Segment] = []
         self._recent: deque[tuple[int, int]] = deque(maxlen=_RECENT_FRAMES)
         self._was_copy = False
         self._frames: list[np.ndarray] = []
         self._before: list[np.ndarray] = []
 
     def see(self, number: int, seconds: float, frame: Frame) -> int:
-        """The number of the look that it belongs to."""
+        """The number of the segment that it belongs to."""
         if isinstance(pixels := frame.part(), Rejected) or self._is_dead(number, pixels):
             return DEAD
         blocks = cv2.resize(pixels, _BLOCKS, interpolation=cv2.INTER_AREA)
         if self._frames and not self._is_alike(seconds, blocks):
-            self._end_look([pixels])
+            self._end_segment([pixels])
         if not self._frames:
-            self._begin_look(seconds, pixels, blocks)
+            self._begin_segment(seconds, pixels, blocks)
         self._frames.append(pixels)
-        return len(self._looks)
+        return len(self._segments)
 
-    def finish(self) -> list[Look]:
+    def finish(self) -> list[Segment]:
         if self._frames:
-            self._end_look([])
-        return self._looks
+            self._end_segment([])
+        return self._segments
 
     def _is_dead(self, number: int, pixels: np.ndarray) -> bool:
         content = hash(pixels.tobytes())
@@ -92,14 +92,14 @@ class Watcher:
     def _is_alike(self, seconds: float, blocks: np.ndarray) -> bool:
         return abs(seconds - self._began) < _LONGEST_SECONDS and np.abs(blocks - self._blocks).sum() <= self._leeway
 
-    def _begin_look(self, seconds: float, pixels: np.ndarray, blocks: np.ndarray) -> None:
+    def _begin_segment(self, seconds: float, pixels: np.ndarray, blocks: np.ndarray) -> None:
         measures = frame_measures(level := self._turned(levelled(pixels)))
         is_body = not reason_from(measures)
         self._state = self._state_of(pixels) if is_body and not (is_saturated(pixels) or is_cut(level)) else NO_DATA
         self._began, self._blocks, self._contact = seconds, blocks, measures["contact"] * is_lying(measures)
         self._leeway = (_BODYS_CHANGE if is_body else _BARE_CHANGE) * level.mean() * blocks.size
 
-    def _end_look(self, after: list[np.ndarray]) -> None:
+    def _end_segment(self, after: list[np.ndarray]) -> None:
         """Its neighbours give a lone frame something to be compared with."""
         mean, run = np.mean(self._frames, axis=0), [*self._before, *self._frames, *after]
         changes = np.abs(np.diff(run if len(run) > 1 else 2 * run, axis=0))
@@ -111,5 +111,5 @@ class Watcher:
         small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
         rest = percentile(mean, UNLOADED_PERCENT)
-        self._looks.append(Look(self._state, self._contact, rest, float(level.mean()), jitter, life, roots))
+        self._segments.append(Segment(self._state, self._contact, rest, float(level.mean()), jitter, life, roots))
         self._before, self._frames = self._frames[-1:], []
