@@ -95,8 +95,11 @@ def beds_of(
     if any(out.is_relative_to(each.resolve()) or each.resolve().is_relative_to(out) for each in folders):
         raise BedsideError("OUT and a bed's folder lie one inside the other. Name a new folder.")
     source, span = typed(Source, kind=bundle.kind, **reading), _hours(hours) if hours else None
-    file = Path(intervals).resolve() if intervals and not isinstance(intervals, Mapping) else None
-    minutes = _intervals(_listed(file) if file else list(dict(intervals or {}).items()), folders)
+    if isinstance(intervals, Mapping):
+        file, minutes = None, _intervals(list(intervals.items()), folders)
+    else:
+        file = Path(intervals).resolve() if intervals else None
+        minutes = _intervals(_listed(file), folders) if file else {}
     in_ward = (each for each in path.iterdir() if each.is_file() and not is_litter(each.name))
     loose = tuple(each.name for each in in_ward if each.resolve() != file)
     setup = [version("bedside"), file_digest(export / BUNDLE_FILE), source.model_dump(mode="json"), span]
