@@ -15,7 +15,7 @@ from bedside.core.files import digest, remove, write_text
 from bedside.export.inputs import InputFiles
 from bedside.export.model import Model
 from bedside.media.times import DAY, EPOCH, stamp_in_path
-from bedside.media.tree import Tree, is_litter
+from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
 from bedside.timelines.clock import place
@@ -26,11 +26,11 @@ from bedside.timelines.scores import require_one_subject, tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
 from bedside.timelines.timeline import PAGE_FILE, write_timeline
+from bedside.timelines.timestamps import beginning
 from bedside.timelines.track import Track
-from bedside.timelines.unstated import beginning
 from bedside.timelines.verdict import CANNOT_TELL, ON_TIME
 
-MEMO_FILE = "done.json"
+CACHE_FILE = "cache.json"
 USUAL_HOURS = (22 * 3600, 6 * 3600)
 NO_RECORDING = "No recording."
 _MOST_SPANS_KEPT = 200_000
@@ -47,13 +47,17 @@ class BedNight(BaseModel):
     possibly_overdue_minutes: float | None = None
     recorded_minutes: float | None = None
     turn_every: float | None = None
+    start: str | None = None
+    end: str | None = None
+    last_state: str | None = None
+    next_turn_due: str | None = None
     note: str = NO_RECORDING
     timeline: str | None = None
     """Its page, within OUT."""
 
     def in_doubt(self, problem: str) -> "BedNight":
         verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
-        note = f"{self.note} {problem}" if self.timeline else problem
+        note = printable(f"{self.note} {problem}" if self.timeline else problem)
         return self.model_copy(update={"verdict": verdict, "note": note})
 
 
@@ -64,7 +68,7 @@ class _File(BaseModel):
     problem: str | None = None
 
 
-class _Memo(BaseModel):
+class _Cache(BaseModel):
     setup: str
     """A digest of Bedside's version, the model and the options. Nothing that was done under another is kept."""
     files: dict[str, _File] = {}
@@ -82,6 +86,8 @@ class Bed:
     hours: tuple[int, int] | None
     """The times of day between which every night must be recorded."""
     setup: str
+    loose: tuple[str, ...]
+    """The files in the ward's own folder, such as a consent register. They hold for every bed."""
 
 
 @dataclass(frozen=True)
@@ -94,14 +100,14 @@ class BedResult:
 
 @dataclass(frozen=True)
 class _BedFiles(Tree):
-    """A ward's folder without the other beds. What lies loose in it, such as a consent register, holds for each."""
+    """A ward's folder without the other beds."""
 
     bed: str = ""
+    loose: tuple[str, ...] = ()
 
     @cached_property
     def files(self) -> list[str]:
-        loose = [each.name for each in self.path.iterdir() if each.is_file() and not is_litter(each.name)]
-        return sorted([*loose, *(f"{self.bed}/{name}" for name in Tree(self.path / self.bed).files)])
+        return sorted([*self.loose, *(f"{self.bed}/{name}" for name in Tree(self.path / self.bed).files)])
 
 
 def round_of(bed: Bed) -> BedResult:
@@ -114,6 +120,11 @@ def round_of(bed: Bed) -> BedResult:
         return BedResult([], [(None, _explained(error))])
 
 
+def printable(text: str) -> str:
+    """An old file server may give a name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def night_of(wall_seconds: float) -> date:
     return (EPOCH + timedelta(seconds=wall_seconds - NOON)).date()
 
@@ -122,7 +133,7 @@ class _Round:
     def __init__(self, bed: Bed) -> None:
         self._bed, self._model = bed, Model(bed.model)
         self._states = States(self._model.bundle.classes, self._model.bundle.kind, merge=not bed.options.all_classes)
-        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name)
+        tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name, bed.loose)
         self._inputs = InputFiles.of(tree, bed.source, self._model)
         self._entries = {entry.file: entry for entry in self._inputs.entries if "/" in entry.file}
         self._tracks: dict[str, Track] = {}
@@ -131,31 +142,34 @@ class _Round:
         self._lead = 2 * 60 * bed.options.turn_every
 
     def run(self) -> BedResult:
-        earlier, memo, done = self._earlier(), _Memo(setup=self._bed.setup), 0
+        earlier, cache, done = self._earlier(), _Cache(setup=self._bed.setup), 0
+        found: dict[str, _File] = {}
         for name, entry in self._entries.items():
             status = (self._bed.folder.parent / name).stat() if self._inputs.tree.size(name) is not None else None
             stamp = digest([status and (status.st_size, status.st_mtime_ns), entry.reason])
-            known = earlier.files.get(name)
-            memo.files[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
-        spans = {name: file.span for name, file in memo.files.items() if file.span and not file.problem}
+            known = earlier.files.get(printable(name))
+            found[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
+        cache.files = {printable(name): file for name, file in found.items()}
+        spans = {name: file.span for name, file in found.items() if file.span and not file.problem}
         for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
             files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
-            row = earlier.nights.get(key := digest([noon, [(name, memo.files[name].stamp) for name in files]]))
+            row = earlier.nights.get(key := digest([noon, [(name, found[name].stamp) for name in files]]))
             if not (row and row.timeline and (self._bed.out / str(row.night) / PAGE_FILE).exists()):
                 row = self._row(noon, files)
                 done += bool(row.timeline)
-            memo.nights[key] = row
-        current = {self._bed.out / str(row.night) for row in memo.nights.values() if row.timeline}
+            cache.nights[key] = row
+        current = {self._bed.out / str(row.night) for row in cache.nights.values() if row.timeline}
         for stale in set(self._bed.out.glob("*/")) - current:
             remove(stale)
-        write_text(self._bed.out / MEMO_FILE, memo.model_dump_json(), owner_only=True)
-        return BedResult(list(memo.nights.values()), list(self._problems(memo.files)), done)
+        write_text(self._bed.out / CACHE_FILE, cache.model_dump_json(), owner_only=True)
+        return BedResult(list(cache.nights.values()), list(self._problems(cache.files)), done)
 
-    def _earlier(self) -> _Memo:
+    def _earlier(self) -> _Cache:
         with suppress(OSError, ValueError):
-            if (memo := _Memo.model_validate_json((self._bed.out / MEMO_FILE).read_bytes())).setup == self._bed.setup:
-                return memo
-        return _Memo(setup=self._bed.setup)
+            cache = _Cache.model_validate_json((self._bed.out / CACHE_FILE).read_bytes())
+            if cache.setup == self._bed.setup:
+                return cache
+        return _Cache(setup=self._bed.setup)
 
     def _scored(self, entry: Entry) -> list[Track]:
         return tracks_of(self._model, replace(self._inputs, entries=[entry]), self._states, self._bed.options)
@@ -173,7 +187,7 @@ class _Round:
                 if sum(map(len, self._tracks.values())) < _MOST_SPANS_KEPT:
                     self._tracks[entry.file] = track
         except Exception as error:  # Nor may a file stop the bed's other nights.
-            found.problem = _explained(error)
+            found.problem = printable(_explained(error))
         return found
 
     def _problems(self, files: dict[str, _File]) -> Iterator[tuple[date | None, str]]:
@@ -191,7 +205,7 @@ class _Round:
         return night_of(start.seconds + start.offset) if start else None
 
     def _row(self, noon: float, files: list[str]) -> BedNight:
-        bed, row = self._bed, BedNight(bed=self._bed.folder.name, night=night_of(noon))
+        bed, row = self._bed, BedNight(bed=self._bed.out.name, night=night_of(noon))
         try:
             night = self._night(self._review(files), noon)
         except BedsideError as error:

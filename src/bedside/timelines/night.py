@@ -13,9 +13,9 @@ from bedside.export.model import UNKNOWN
 from bedside.export.recordings import OTHER_MAT
 from bedside.media.times import DAY
 from bedside.timelines.clock import Clock, place
-from bedside.timelines.episodes import Episode, between, joined, seconds_in, smoothed, unsmoothed
+from bedside.timelines.episodes import Episode, between, bridged, joined, seconds_in, smoothed, unsmoothed
 from bedside.timelines.evidence import states_of
-from bedside.timelines.looks import DEAD
+from bedside.timelines.segments import DEAD
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN, States
 from bedside.timelines.track import Track
@@ -113,7 +113,8 @@ class Review:
         placing, usual = place(tracks, options), SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
         shortest, is_mat = usual if options.shortest is None else options.shortest, EMPTY in states.names
         seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
-        raw = joined(unsmoothed(tracks, placing.shifts, seen, shortest), but_gaps=True)
+        spans = unsmoothed(tracks, placing.shifts, seen, shortest)
+        raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
         episodes = smoothed(raw, shortest, kept=() if is_mat else [NO_DATA])
         notes = [placing.note, *(track.note for track in tracks)]
         return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes)
@@ -155,17 +156,19 @@ def is_day(episode: Episode, clock: Clock) -> bool:
 
 
 def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:
-    """Each span's state. The looks of all the files are weighed together."""
+    """Each span's state. The segments of all the files are weighed together."""
 
     def timed() -> Iterator[tuple[float, int, int]]:
         for file, (track, shift) in enumerate(zip(tracks, shifts, strict=True)):
             numbers, firsts = np.unique(track.seen, return_index=True)
             starts = track.spans()[0][firsts] + shift
-            yield from ((start, file, look) for start, look in zip(starts, numbers, strict=True) if look != DEAD)
+            yield from (
+                (start, file, segment) for start, segment in zip(starts, numbers, strict=True) if segment != DEAD
+            )
 
-    places = [(file, look) for _, file, look in sorted(timed())]
-    found = dict(zip(places, states_of([tracks[file].looks[look] for file, look in places]), strict=True))
-    return [found.get((file, look), NO_DATA) for file, track in enumerate(tracks) for look in track.seen]
+    places = [(file, segment) for _, file, segment in sorted(timed())]
+    found = dict(zip(places, states_of([tracks[file].segments[segment] for file, segment in places]), strict=True))
+    return [found.get((file, segment), NO_DATA) for file, track in enumerate(tracks) for segment in track.seen]
 
 
 def _minutes(seconds: float) -> float:
