@@ -94,7 +94,7 @@ def _anonymization(bundle: Bundle) -> str:
 
 
 def _open_set(bundle: Bundle) -> str:
-    if bundle.open_set is None and getattr(bundle.experiment.options, "max_doubt", 0):
+    if bundle.open_set is None and getattr(bundle.experiment.options, "max_doubt", None):
         return "`unknown` when its score is under the limit in doubt.json"
     if bundle.open_set is None:
         return "gets one of the classes all the same"

@@ -3,13 +3,13 @@
 Each frame is a grey PNG in pressure_maps/, and Targets.csv beside that folder gives its class and subject.
 """
 
-import csv
-import io
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from bedside.core.errors import Rejected
+from bedside.media import table
 from bedside.media.images import decode
 from bedside.media.mats.recording import Recording
 from bedside.media.streams import Frame
@@ -20,6 +20,7 @@ from bedside.readers.settings import Kind, Source
 KIND: Kind = "frames"
 _POSITIONS = {"1": "supine", "2": "left", "3": "right", "4": "prone"}
 _TARGETS, _MAP = r"Targets\.csv", r"pressure_maps/(\d+)\.png"
+_published = partial(Entry, licence="CC BY-NC-SA 4.0", consent="research", container="hlppdat")
 
 
 class _PressureMap(Recording):
@@ -39,19 +40,12 @@ def own_files(tree: Tree) -> list[str]:
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     """Those that the table lists and the copy has, so that either may be cut down to some of the people."""
     maps = {int(match[1]): match.string for match in tree.matches(_MAP)}
-    for table in tree.matches(_TARGETS):
-        try:
-            rows = [
-                (int(row["FileName"]), _POSITIONS[row["Class"]], row["SubjectId"])
-                for row in csv.DictReader(io.StringIO(tree.text(table.string)))
-            ]
-        except (KeyError, TypeError, ValueError):
-            raise Rejected("Targets.csv is not as HLPPDat publishes it") from None
-        for number, position, subject in rows:
-            if number in maps:
-                yield Entry(
-                    maps[number], position, subject, licence="CC BY-NC-SA 4.0", consent="research", container="hlppdat"
-                )
+    for targets in tree.matches(_TARGETS):
+        for line, cells, _ in table.rows(tree, targets.string, {"file_name", "class", "subject_id"}.issubset):
+            if not (cells["file_name"].isdecimal() and cells["class"] in _POSITIONS):
+                raise Rejected(f"line {line} of Targets.csv needs a picture's number and a class from 1 to 4")
+            if file := maps.get(int(cells["file_name"])):
+                yield _published(file, _POSITIONS[cells["class"]], cells["subject_id"])
 
 
 def parts(tree: Tree, file: str, source: Source) -> Recording:
