@@ -80,7 +80,8 @@ def side_views(table: pd.DataFrame, classes: list[str], merge: dict[str, dict[st
         for label in renamed.keys() - {*classes, *table["label"]}:
             raise BedsideError(f"evaluate.merge.{name}: there is no class '{label}'. {suggest(label, classes)}")
         names = np.array([*(renamed.get(label, label) for label in classes), ""])
-        views[name] = accuracy(known.assign(refused=False, right=names[known["truth"]] == names[known["predicted"]]))
+        is_right = (names[known["truth"]] == names[known["predicted"]]) & ~known["refused"]
+        views[name] = accuracy(known.assign(right=is_right))
     table = shown(table)
     for scorer, novelty in novelty_by_scorer(table).items():
         views[scorer] = View(
