@@ -147,20 +147,24 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
     with open_store(ward.workspace) as client:  # As `bedside ui` does.
         describe_models(client)
         assert {experiment.name for experiment in lay_out_experiments(client)} == {"faces", "postures"}
-        assert "safe-yolo" in client.get_registered_model("faces").description
+        assert "safe-yolo" in registry.champion(client, "faces").description
 
     assert "Upgraded" in ward.bedside("upgrade")
     assert "up to date" in ward.bedside("upgrade")
     assert "# Photos of the ward." in ward.workspace.params_file.read_text()
     assert read_json(ward.workspace.private / "exclusions.json")["version"] == 2
+    assert stored_bytes() == shards
+    ledgers = ward.bytes_in("private/ledgers")
     photograph(photos, 0, "neutral", take=1)
     assert "collect@ward" in ward.repro("filter", "audit")
     assert ward.workspace.headline("audit", "faces").exists()
     for name, table in tables.items():
         now = manifest.read(ward.workspace.dataset(name, "filter"))
-        # Mat frames are now stored levelled, and measured so.
-        pd.testing.assert_frame_equal(*(each.drop(columns="quality") for each in (now, table)))
-    assert stored_bytes() == shards
+        # Mat frames are now stored levelled, and a photo is lit otherwise for the search, which moves its landmarks.
+        remeasured = ["quality", "box", "landmarks", "blur_sigma", "offset", "length"]
+        pd.testing.assert_frame_equal(*(each.drop(columns=remeasured) for each in (now, table)))
+        assert all(np.abs(moved).max() < 4 for moved in now["landmarks"].dropna() - table["landmarks"].dropna())
+    assert ward.bytes_in("private/ledgers") == ledgers
     assert tables["faces"]["label"].value_counts()["neutral"] == 8, "seven people, and the imported label"
     assert f"{NAME}0" not in {link["subject_name"] for link in links.read(ward.workspace, "ward")}
     assert predicted("faces@champion") == scores[0]
