@@ -229,9 +229,9 @@ def test_scores_are_calibrated():
 
 
 def test_balance_finds_a_rare_class():
-    training, (rows, targets) = simulated([150, 8], 0, apart=1), simulated([500, 500], 1, apart=1)
+    wards, (rows, _) = [simulated([150, 8], seed, apart=1) for seed in range(8)], simulated([0, 500], 8, apart=1)
     ignored, found = (
-        head_for(*training, balance).logits(rows).argmax(axis=1)[targets == 1].mean() for balance in (0, 1)
+        np.mean([head_for(*ward, balance).logits(rows).argmax(axis=1) for ward in wards]) for balance in (0, 1)
     )
     assert found > max(0.65, ignored + 0.2)
 
@@ -248,6 +248,20 @@ def test_landmarks_of_a_kind_that_training_never_saw_are_ignored(state):
     head, (rows, targets) = head_for(*simulated([60, 60], 0)), simulated([200, 200], 1, state=state)
     rows[:, 3:13] = rows[::-1, 3:13]
     assert np.mean(head.logits(rows).argmax(axis=1) == targets) > 0.78
+
+
+def test_trusted_landmarks_that_went_astray_do_not_outvote_the_encoder():
+    head, (rows, targets) = head_for(*simulated([60, 60], 0, apart=2)), simulated([500, 500], 1, apart=2)
+    rows[:, 3:13] = rows[::-1, 3:13]
+    assert np.mean(head.logits(rows).argmax(axis=1) == targets) > 0.6
+
+
+@pytest.mark.parametrize(("width", "least_score"), [(GEOMETRY, 0.9), (GEOMETRY + 10, 0.7)])
+def test_classes_that_only_the_landmarks_show_are_still_learned(width, least_score):
+    (training, labels), (rows, targets) = (simulated([30, 30], seed, apart=3) for seed in (0, 1))
+    training[:, GEOMETRY:] = np.random.default_rng(0).permutation(training[:, GEOMETRY:])
+    scores = softmax(head_for(training[:, :width], labels).logits(rows[:, :width]), axis=1)
+    assert np.mean(scores.argmax(axis=1) == targets) > 0.9 and scores.max(axis=1).mean() > least_score
 
 
 def test_a_class_of_one_person_leaves_no_trace_in_the_weights():

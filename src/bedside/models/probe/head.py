@@ -1,7 +1,8 @@
 """Fitting the probe's head: a ridge classifier on the landmarks, one on the encoder's features, and their blend.
 
 Each penalty, and the blend, is chosen on scores of people whom the classifier had not seen. The blend minimizes log
-loss, so it also turns scores into calibrated probabilities.
+loss, so it also turns scores into calibrated probabilities. Training photos are clearer than a ward's, so both choices
+lean towards what survives a mask, a tube or a pillow: a strong penalty, and the encoder.
 """
 
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from bedside.core.errors import BedsideError
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, STATES, TRUSTED
 
 FOLDS = 5
-# For standardized measurements, divided by their number.
-PENALTIES = np.geomspace(0.003, 30, 9)
+# For standardized measurements, divided by their number. Less would rest on fine detail, which is the first to go.
+PENALTIES = np.geomspace(2, 32, 3)
 COLUMNS = (slice(len(STATES), GEOMETRY), slice(GEOMETRY, None))
 """Of the measurements: the landmarks', and the encoder's. A classifier is fitted to each."""
 _NEVER = -30.0
+# What the landmarks must save in log loss, over all samples, to earn a share of 1.
+_PRICE_OF_LANDMARKS = 8
 _MOST_EXACT, _STEPS = 300, 40
 
 
@@ -167,17 +170,18 @@ def _blend(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each classifier's share in each state of the landmarks, and each class's offset.
 
-    Every sample also counts once without its landmarks. Doubtful ones count for as much as training shows that they
-    deserve, and for nothing where it has none.
+    Every sample also counts once without its landmarks. They have to earn their share, since even trusted ones may
+    follow a tube or the rim of a mask. A state that training never saw gets none.
     """
     classes, count = scores.shape[1], len(STATES) * len(COLUMNS)
     wanted = _wanted(targets, classes, balance)
+    priced = [TRUSTED, DOUBTFUL] if scores[..., 1].any() else [DOUBTFUL]  # Without an encoder they are all there is.
 
     def loss(guess: np.ndarray) -> float:
         shares, offsets = guess[:count].reshape(len(STATES), -1), guess[count:]
         logits = np.stack([(scores * shares[states, None]).sum(axis=2), scores @ shares[MISSING]]) + offsets
-        doubt = np.sum((shares[DOUBTFUL] - shares[MISSING]) ** 2)
-        return (doubt - np.sum(wanted * log_softmax(logits, axis=2))) / len(scores)
+        price = _PRICE_OF_LANDMARKS * np.sum((shares[priced] - shares[MISSING]) ** 2)
+        return (price - np.sum(wanted * log_softmax(logits, axis=2))) / len(scores)
 
     bounds = [(0, 0 if (state, part) == (MISSING, 0) else None) for state in STATES for part in range(len(COLUMNS))]
     found = minimize(loss, np.zeros(count + classes), bounds=bounds + [(None, None)] * classes).x
