@@ -65,7 +65,7 @@ def measure(ward):
     """As a probe's training would. Returns some bytes of each photo's measurements, by content hash."""
     settings = Experiment(dataset="ward", model="probe", options={"encoder": "none"})
     samples = StoredExperiment("probe", settings, ward.stored_dataset).samples(ward.stored())
-    settings.family.module("fit").logits(settings.family.build(settings, ["a", "b"]), settings, samples)
+    settings.family.module("fit").answers(settings.family.build(settings, ["a", "b"]), ward.workspace.root, samples, 32)
     return {key.partition(":")[0].encode(): value[64:128] for key, value in measurements_in(ward.workspace).items()}
 
 

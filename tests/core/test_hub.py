@@ -11,7 +11,6 @@ from bedside.core import hub
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.faces import weights
 from bedside.models.probe.weights import encoder_weights
-from bedside.pipeline.addition import _can_have_encoder
 from support.web import in_turn, reply, serve, stall
 
 ENCODER = "/facebook/dinov2-small/resolve/main/model.safetensors"
@@ -61,13 +60,13 @@ def mirror(point_at):
 @pytest.mark.parametrize("replies", [[with_token], [slowly], [BUSY, FILE], [FILE, BUSY, FILE]])
 def test_a_guarded_slow_or_busy_mirror_gives_the_best_models_once(mirror, replies):
     mirror.routes |= {ENCODER: in_turn(*replies), YUNET: in_turn(*replies)}
-    assert (_can_have_encoder(), weights.best_detector()) == (True, ("yunet", None))
+    assert (encoder_weights().is_file(), weights.best_detector()) == (True, ("yunet", None))
     mirror.log.clear()
     assert encoder_weights().read_bytes() == weights.find(weights.YUNET).read_bytes() == b"weights"
     assert mirror.log == []
 
 
-@pytest.mark.parametrize("choose", [_can_have_encoder, weights.best_detector])
+@pytest.mark.parametrize("choose", [encoder_weights, weights.best_detector])
 @pytest.mark.parametrize(("answer", "remedy"), [(with_token, "HF_TOKEN"), (BUSY, "again later")])
 def test_a_mirror_that_refuses_stops_the_command(mirror, monkeypatch, choose, answer, remedy):
     monkeypatch.setenv("HF_TOKEN", "expired")
@@ -81,7 +80,9 @@ def test_a_mirror_that_refuses_stops_the_command(mirror, monkeypatch, choose, an
 def test_a_network_without_the_files_is_asked_briefly(mirror, monkeypatch, answer):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
     mirror.routes |= {ENCODER: answer, YUNET: answer}
-    assert (_can_have_encoder(), weights.best_detector()[0]) == (False, "dlib")
+    with pytest.raises(DownloadError):
+        encoder_weights()
+    assert weights.best_detector()[0] == "dlib"
     assert len(mirror.log) <= 4
 
 
@@ -96,4 +97,6 @@ def test_a_connection_that_is_never_made_is_given_up_on_whatever_the_hubs_timeou
 
 def test_offline_mode_asks_nothing(mirror, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert (_can_have_encoder(), weights.best_detector()[0], mirror.log) == (False, "dlib", [])
+    with pytest.raises(DownloadError):
+        encoder_weights()
+    assert (weights.best_detector()[0], mirror.log) == ("dlib", [])

@@ -51,7 +51,7 @@ def test_the_load_lies_towards_the_head():
     assert headward(BODY) > 0.1
 
 
-@pytest.mark.parametrize(("odd", "words"), [(BODY[:, :27], "number of columns"), (STATIC, "start-up noise")])
+@pytest.mark.parametrize(("odd", "words"), [(BODY[:, :27], "same grid"), (STATIC, "start-up noise")])
 def test_the_contract_stops_a_frame_that_does_not_belong(odd, words):
     def stored(side, frame):
         height, width = frame.shape
