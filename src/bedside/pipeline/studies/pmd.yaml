@@ -29,6 +29,8 @@ experiments:
   postures:
     dataset: one-left-out
     model: posture-cnn
+    # It stays on this mat. Imitating others distorts the load that shows the bed's angle, and every frame gets a class.
+    options: {mat_effects: 0, max_doubt: 0}
     evaluate: &sides
       merge:
         supine-left-right:
