@@ -20,7 +20,7 @@ from bedside.core.parallel import map_in_order
 from bedside.core.settings import checked
 from bedside.faces import weights
 from bedside.faces.geometry import size_of
-from bedside.faces.locator import DECODE_SIDE, locate_crop, locate_photo
+from bedside.faces.locator import decode_side, locate_crop, locate_photo
 from bedside.faces.scene import NO_FACE, Scene
 from bedside.media.images import decode
 from bedside.media.tree import Tree
@@ -152,7 +152,7 @@ class _Work:
 
     def _photo(self, name: str, file: str) -> tuple[str, str | None]:
         self.check(data := self.tree.read(file))
-        pixels = decode(data, max(DECODE_SIDE, self.anonymizer.settings.size))
+        pixels = decode(data, decode_side(self.anonymizer.settings.size))
         scene = self._scene(pixels)
         encoded = shards.encode(self.anonymizer.anonymize(pixels, size_of(pixels), scene).pixels)
         (target := self.folder / f"{name}.{shards.suffix(encoded)}").write_bytes(encoded)

@@ -16,7 +16,7 @@ from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.conditions import CONDITIONS, simulate
 from bedside.export.legibility import unreadable
 from bedside.export.model import Model, Prediction
-from bedside.faces.locator import DECODE_SIDE, locate_crop, locate_photo
+from bedside.faces.locator import decode_side, locate_crop, locate_photo
 from bedside.faces.picture import Picture
 from bedside.faces.recognizer import describe
 from bedside.faces.scene import Scene
@@ -49,7 +49,7 @@ class UntouchedPhotos:
     """Those of a dataset in which a face was found, by sample id. What needs no trained model is worked out once."""
 
     def __init__(self, dataset: StoredDataset) -> None:
-        self._dataset, self._side = dataset, max(DECODE_SIDE, dataset.settings.anonymize.size)
+        self._dataset, self._side = dataset, decode_side(dataset.settings.anonymize.size)
         self._located = dataset.manifest("split").dropna(subset=["box", "content_hash"])
 
     def refusals(self, samples: pd.Series, needs_mouth: bool) -> dict[str, str | None]:

@@ -14,10 +14,11 @@ from bedside.export.face_crop import LARGEST_PLAIN_CROP, TOO_SMALL_FOR_TWO
 from bedside.export.inputs import InputFiles, Observation
 from bedside.export.model import Model, Prediction
 from bedside.faces import weights
+from bedside.faces.detection import is_blank
 from bedside.faces.face import Face
 from bedside.faces.geometry import size_of
 from bedside.faces.identity import UNCONFIRMED, find_patient
-from bedside.faces.locator import DECODE_SIDE, find_faces, is_face_crop, locate_photo, scenes_of
+from bedside.faces.locator import decode_side, find_faces, is_face_crop, locate_photo, scenes_of
 from bedside.faces.scene import NO_FACE, PatientChoice, Scene
 from bedside.faces.sightings import Sighting
 from bedside.faces.tracker import Follower
@@ -33,8 +34,6 @@ from bedside.sources.patient_photo import descriptor_in
 _PHOTOS_A_BATCH = 16
 # In grey levels. Compression changes a frozen picture by less, and a sensor's noise changes a live one by more.
 _MOST_CHANGE, _MOST_MEAN_CHANGE = 8, 0.25
-# Compression takes the noise out of a dark room too, so a picture with no face and less range than this is not frozen.
-_LEAST_RANGE = 20
 
 
 @dataclass(slots=True)
@@ -104,7 +103,7 @@ class _Reader:
     def _photo(self, file: str, subject: str | None) -> _Seen:
         self.inputs.check(data := self.inputs.tree.read(file))
         model, faces = self.model, []
-        pixels, full_wh = decode_with_size(data, max(DECODE_SIDE, model.bundle.anonymize.size))
+        pixels, full_wh = decode_with_size(data, decode_side(model.bundle.anonymize.size))
         found = self._settled(pixels) if subject else predict_unknown_photo(model, pixels)
         if not found and not (faces := find_faces(pixels, model.bundle.locate)) and not self.must_match:
             found = _without_faces(model, pixels)
@@ -132,8 +131,9 @@ class _Reader:
                 for face, scene in zip(faces, scenes_of(faces, size_of(pixels)), strict=True)
             }
             observation = Observation(file, found or Prediction(reason=NO_FACE), number, frame.time)
-            is_blank = not (found or faces) and np.ptp(pixels) < _LEAST_RANGE
-            observation.is_repeat, before = not is_blank and _is_repeat(before, pixels), pixels
+            # Compression takes the noise out of a dark room too, which is not a frozen camera.
+            is_dark = not (found or faces) and is_blank(pixels)
+            observation.is_repeat, before = not is_dark and _is_repeat(before, pixels), pixels
             yield _Seen(observation, follower.sightings(pixels, faces, seconds), list(answers.values()))
 
     def _settled(self, pixels: np.ndarray) -> Prediction | None:

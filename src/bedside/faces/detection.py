@@ -23,6 +23,7 @@ HOG_LEAST_SCORE = -1.3
 _FILTER_ROLL = {3: -27, 4: 27}
 # A room is dim if nine tenths of it lie under this share of its range.
 _DIM = 0.4
+_LEAST_RANGE = 20
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,11 @@ def brightened(pixels: np.ndarray) -> np.ndarray:
     dark, bright = _levels(pixels, (0.005, 0.995))
     gain = 255 / max(bright - dark, 8)
     return cv2.LUT(pixels, np.clip((np.arange(256) - dark) * gain, 0, 255).astype(np.uint8))
+
+
+def is_blank(pixels: np.ndarray) -> bool:
+    """It spans too few grey levels to show anything, as a dark room does."""
+    return bool(np.ptp(pixels) < _LEAST_RANGE)
 
 
 def well_lit(pixels: np.ndarray) -> np.ndarray:

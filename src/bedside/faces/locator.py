@@ -38,6 +38,11 @@ _CROP_TESTS: dict[str, tuple[int, list[tuple[DetectFunction, float]]]] = {
 }
 
 
+def decode_side(stored_side: int) -> int:
+    """For a photo that is stored at that size. Training, evaluation and prediction must see the same pixels."""
+    return max(DECODE_SIDE, stored_side)
+
+
 def find_faces(pixels: np.ndarray, settings: Locate) -> list[Face]:
     """At any roll. The largest comes first, which says nothing of whose it is."""
     faces = _SEARCHES[settings.detector].search(pixels, _fitter(pixels, settings), settings)

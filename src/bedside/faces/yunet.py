@@ -15,6 +15,7 @@ from bedside.faces.detection import (
     NEARBY,
     QUARTER_TURNS,
     Detection,
+    is_blank,
     least_side,
     look_again,
     look_around,
@@ -29,8 +30,8 @@ from bedside.faces.settings import Locate
 LIKELY, SURE = 0.6, 0.8
 # A small face that lies between two quarter turns scores less. So few of those get a close-up too.
 FAINT, SMALL_SIDE, MAX_FAINT = 0.25, 40, 2
-# In pixels of what YuNet is shown, and in grey levels.
-EASY_SIDE, _LEAST_RANGE = 18, 20
+# In pixels of what YuNet is shown.
+EASY_SIDE = 18
 # How many times as large a picture is shown for the closer look.
 _LEAST_ZOOM, _MOST_ZOOM = 1.2, 3
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
@@ -69,7 +70,7 @@ def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
 def _swept(pixels: np.ndarray, scale: float, rolls: Sequence[float]) -> list[Detection]:
     small = shrunk(pixels, scaled(size_of(pixels), scale))
     # Stretched, the noise of a dark room is full of faint faces.
-    faint, small = FAINT if np.ptp(small) >= _LEAST_RANGE else LIKELY, well_lit(small)
+    faint, small = LIKELY if is_blank(small) else FAINT, well_lit(small)
     return [
         replace(found, centre_xy=found.centre_xy / scale, side=found.side / scale)
         for roll in rolls

@@ -26,7 +26,7 @@ from bedside.evaluation.metrics import PLENTY_OF_PEOPLE
 from bedside.evaluation.results import VALIDATION_FILE, EvaluatedExperiment
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.export.predictor import Predictor
-from bedside.faces.locator import DECODE_SIDE
+from bedside.faces.locator import decode_side
 from bedside.readers.settings import FACE_KINDS
 from bedside.sources.originals import Original, in_reading_order, originals_of
 from bedside.tracking import registry
@@ -354,7 +354,7 @@ def _prediction(predictor: Predictor, original: Original) -> Prediction:
         return predictor.predict_picture(original.untouched(bundle.anonymize.size))
     if kind not in FACE_KINDS or bundle.kind not in FACE_KINDS:
         return predictor.predict_pixels(original.load())
-    photo = original.located(max(DECODE_SIDE, bundle.anonymize.size))
+    photo = original.located(decode_side(bundle.anonymize.size))
     return (
         predictor.predict_face(photo.pixels, photo.scene) if kind == "photos" else predictor.predict_crop(photo.pixels)
     )

@@ -11,7 +11,7 @@ from bedside.core import manifest
 from bedside.core.memo import memo_file, remembered_among
 from bedside.dataset.samples import Samples
 from bedside.dataset.stored import StoredDataset
-from bedside.faces.locator import DECODE_SIDE
+from bedside.faces.locator import decode_side
 from bedside.faces.picture import Picture
 from bedside.sources.originals import Original, memo_keys, originals_of
 
@@ -27,7 +27,7 @@ class OriginalSamples(Samples):
 
     def load(self, index: int, min_side: int | None = None) -> Picture:
         """Decoded as `predict` decodes it, whatever `min_side`."""
-        return self._originals[index].located(_decode_side(self._dataset))
+        return self._originals[index].located(decode_side(self._dataset.settings.anonymize.size))
 
     def where(self, mask: Any) -> "OriginalSamples":
         return OriginalSamples(self._dataset, self.rows[mask])
@@ -59,14 +59,10 @@ def measured(
 
     The dataset's memo drops the pictures whose content hashes are not in `kept`.
     """
-    side = _decode_side(dataset)
+    side = decode_side(dataset.settings.anonymize.size)
 
     def work(positions: list[int]) -> Iterator[bytes]:
         return (each.tobytes() for each in measure((originals[at].located(side) for at in positions), len(positions)))
 
     memo, keys = memo_file(dataset.workspace, "measure", dataset.name), memo_keys(originals, module, [settings, side])
     return (np.frombuffer(each, np.float32) for each in remembered_among(memo, work, keys, kept))
-
-
-def _decode_side(dataset: StoredDataset) -> int:
-    return max(DECODE_SIDE, dataset.settings.anonymize.size)
