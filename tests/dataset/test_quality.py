@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bedside.core.manifest import reportable_groups
+from bedside.core.small_cells import reportable_groups
 from bedside.dataset.filters import describe
 from bedside.dataset.quality import measure, reason_to_reject
 from bedside.dataset.settings import Filter
@@ -65,4 +65,4 @@ def test_rare_attribute_values_are_pooled():
         "ward=common": 5,
         "ward=(others)": 5,
     }
-    assert list(reportable_groups(rows[:9])) == ["ward=common"]
+    assert not reportable_groups(rows[:9])  # The total would give away the other four.

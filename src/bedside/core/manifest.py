@@ -1,6 +1,5 @@
 """The table that travels between stages. Every input keeps its row to the end: kept, or rejected with a reason."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
@@ -60,9 +59,6 @@ SCHEMA = pa.schema(
     ]
 )
 _NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-
-# Figures and names of smaller groups would point at individuals.
-MIN_PEOPLE = 5
 
 
 class Row(TypedDict, total=False):
@@ -179,20 +175,6 @@ def read_parts(folder: Path, rows: int) -> Iterator[pd.DataFrame]:
 def row_count(folder: Path) -> int:
     with _open(folder) as file:
         return int(file.metadata.num_rows)
-
-
-def reportable_groups(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    """A mask for each `attribute=value` that enough people share. Rarer values are pooled, so minorities still show."""
-    attributes = pd.DataFrame([json.loads(text) for text in rows["attributes"].fillna("{}")], index=rows.index)
-    people = rows["subject"].fillna(rows["clip"]).fillna(rows["sample"])
-    groups: dict[str, pd.Series] = {}
-    for name in sorted(attributes):
-        sizes = people.groupby(attributes[name]).nunique()
-        masks = {value: attributes[name] == value for value in sizes.index[sizes >= MIN_PEOPLE]}
-        if masks:
-            masks["(others)"] = attributes[name].isin(sizes.index[sizes < MIN_PEOPLE])
-        groups |= {f"{name}={value}": mask for value, mask in masks.items() if people[mask].nunique() >= MIN_PEOPLE}
-    return groups
 
 
 def _open(folder: Path) -> pq.ParquetFile:

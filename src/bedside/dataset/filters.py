@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from bedside.core import manifest
-from bedside.core.manifest import reportable_groups
 from bedside.core.parallel import map_in_order
+from bedside.core.small_cells import reportable_groups
 from bedside.dataset import quality
 from bedside.dataset.samples import load_picture
 from bedside.dataset.settings import Filter

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.intervals import Estimate, Resampling
-from bedside.core.manifest import reportable_groups
+from bedside.core.small_cells import reportable_groups
 from bedside.evaluation import classification, detection
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.metrics import METRICS, RestsOn, metric_named

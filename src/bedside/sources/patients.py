@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.files import file_digest
-from bedside.core.manifest import Row, reportable_groups
+from bedside.core.manifest import Row
 from bedside.core.memo import memo_file, remembered
+from bedside.core.small_cells import reportable_groups
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
 from bedside.faces.geometry import size_of
