@@ -17,6 +17,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import BusyError, Workspace, exclusive
+from bedside.flows.drift import drift_task
 from bedside.pipeline.execution.graph import FIRST, LAST, Graph, plan_kept, require_idle_dvc
 from bedside.pipeline.execution.stages import BLOCKED, FAILED, UP_TO_DATE, StageOutcome, StageRunner, describe_run
 from bedside.pipeline.params import load_params
@@ -40,8 +41,11 @@ def stage_task(runner: StageRunner, name: str, has_work: bool) -> str:
 
 
 @flow(name="bedside", task_runner=ThreadPoolTaskRunner(max_workers=_MAX_STAGES_AT_ONCE))  # type: ignore[arg-type]
-def pipeline(root: str, targets: list[str] | None = None) -> State | None:
-    """Bring the workspace at `root` up to date, or only `targets` and what they need."""
+def pipeline(root: str, targets: list[str] | None = None, check_drift: bool = False) -> State | None:
+    """Bring the workspace at `root` up to date, or only `targets` and what they need.
+
+    With `check_drift`, the champions first meet the data that is new, before anything has learned from it.
+    """
     workspace = Workspace(Path(root))
     try:
         require_idle_dvc(workspace)
@@ -51,7 +55,7 @@ def pipeline(root: str, targets: list[str] | None = None) -> State | None:
             graph = Graph(workspace, targets or [], parents_of(workspace, params))
             # The runner is left first: it ends the stages that the threads wait for.
             with ThreadPoolExecutor(_MAX_STAGES_AT_ONCE) as threads, StageRunner(workspace, params) as runner:
-                outcomes = _run_stages(workspace, threads, runner, graph)
+                outcomes = _run_stages(workspace, threads, runner, graph, check_drift)
     except BusyError as error:
         return Cancelled(message=str(error))
     except BedsideError as error:
@@ -68,13 +72,17 @@ def pipeline(root: str, targets: list[str] | None = None) -> State | None:
     return Failed(message="\n".join(lines))
 
 
-def _run_stages(workspace: Workspace, threads: Executor, runner: StageRunner, graph: Graph) -> dict[str, StageOutcome]:
+def _run_stages(
+    workspace: Workspace, threads: Executor, runner: StageRunner, graph: Graph, check_drift: bool
+) -> dict[str, StageOutcome]:
     def submit(name: str, may_be_stale: bool, after: list[Turn]) -> Turn:
         return threads.submit(copy_context().run, _run_in_turn, runner, name, may_be_stale, after)
 
     futures = {FIRST: submit(FIRST, True, [])}
     if (first := _outcome(futures[FIRST])).status == FAILED:
         return {FIRST: first}
+    if check_drift:  # After the first stage, which clears whoever has left.
+        drift_task(workspace)
     with plan_kept(workspace):
         runner.expect(stale := graph.possibly_stale() & set(graph.upstream))
         for name, upstream in graph.upstream.items():

@@ -34,7 +34,7 @@ def serve(workspace: Workspace, schedule: Schedule, rounds: dict[str, Any] | Non
         name=f"ward-{digest(rounds['out'])[:8]}" if rounds else f"workspace-{digest(str(workspace.root))[:8]}",
         description=f"The workspace {workspace.root.name}",
         schedule=schedule,
-        parameters=rounds or {"root": str(workspace.root)},
+        parameters=rounds or {"root": str(workspace.root), "check_drift": True},
         # A pipeline that comes due during another finds the workspace locked, so one is at work and one is being
         # cancelled. A limit kept by the server would stay taken after a kill.
         limit=1 if rounds else 2,

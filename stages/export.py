@@ -2,8 +2,9 @@
 
 from bedside.core.files import whole_folder, write_text
 from bedside.core.workspace import Workspace
+from bedside.evaluation.home import home_of
 from bedside.evaluation.results import read_summary
-from bedside.export.bundle import CARD_FILE
+from bedside.export.bundle import CARD_FILE, write_bundle
 from bedside.pipeline.params import Params
 from bedside.report.card import model_card
 from bedside.stages.runner import run_stage
@@ -13,7 +14,10 @@ from bedside.training.export import export
 def main(workspace: Workspace, params: Params, key: str) -> None:
     experiment = params.experiment(workspace, key)
     with whole_folder(experiment.folder("export")) as folder:
-        write_text(folder / CARD_FILE, model_card(export(experiment, folder), read_summary(experiment)))
+        exported, summary = export(experiment, folder), read_summary(experiment)
+        home_of(experiment, exported.bundle, folder, summary).write(folder)
+        write_bundle(folder, exported.bundle)
+        write_text(folder / CARD_FILE, model_card(exported, summary))
 
 
 if __name__ == "__main__":

@@ -18,18 +18,20 @@ from bedside.core.errors import BedsideError
 if TYPE_CHECKING:
     from bedside.anonymize.folder import blur
     from bedside.export.predictor import Predictor
+    from bedside.new_data.evaluation import evaluate
     from bedside.pipeline.study import Study
     from bedside.sources.survey import inspect
     from bedside.timelines.rounds import rounds
     from bedside.timelines.timeline import timeline
 
-__all__ = ["BedsideError", "Predictor", "Study", "blur", "inspect", "rounds", "timeline"]
+__all__ = ["BedsideError", "Predictor", "Study", "blur", "evaluate", "inspect", "rounds", "timeline"]
 
 # Each is imported at its first use, which keeps `import bedside` quick.
 _HOMES = {
     "Predictor": "bedside.export.predictor",
     "Study": "bedside.pipeline.study",
     "blur": "bedside.anonymize.folder",
+    "evaluate": "bedside.new_data.evaluation",
     "inspect": "bedside.sources.survey",
     "rounds": "bedside.timelines.rounds",
     "timeline": "bedside.timelines.timeline",

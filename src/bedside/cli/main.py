@@ -12,8 +12,8 @@ from bedside.core.workspace import Workspace
 # Each is a module of this package with a function named `command`.
 COMMANDS = (
     "init", "inspect", "add", "accept", "labels", "review", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "reset", "predict", "timeline", "rounds", "quantize", "rollback", "pack",
-    "weights", "upgrade", "phantoms",
+    "blur", "release", "forget", "reset", "predict", "evaluate", "timeline", "rounds", "quantize", "rollback",
+    "pack", "weights", "upgrade", "phantoms",
 )  # fmt: skip
 
 app = typer.Typer(

@@ -1,4 +1,4 @@
-"""What `predict` and `timeline` both take."""
+"""What the commands that run a model take."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 ModelArgument = Annotated[str, typer.Argument(help="builtin, an export folder, an experiment or NAME@champion.")]
+Basis = Annotated[Path | None, typer.Option(help="The basis.npz that a model of surrogate faces needs.")]
 Patient = Annotated[
     Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone. Only their face is used.")
 ]
@@ -17,6 +18,6 @@ def running(
     as_is: Annotated[
         bool, typer.Option("--as-is", help="Go on with a recording that looks upside down, or is mostly unknown.")
     ] = False,
-    basis: Annotated[Path | None, typer.Option(help="The basis.npz that a model of surrogate faces needs.")] = None,
+    basis: Basis = None,
 ) -> dict[str, Any]:
     return locals()

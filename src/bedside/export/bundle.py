@@ -58,7 +58,7 @@ class Bundle(Section):
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
     """Call it last: it records the checksums of the files that are already in `folder`."""
-    checksums = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
+    checksums = {path.name: file_digest(path) for path in sorted(folder.iterdir()) if path.name != BUNDLE_FILE}
     write_json(folder / BUNDLE_FILE, {"version": FORMAT_VERSION, **bundle.model_dump(mode="json"), "sha256": checksums})
 
 

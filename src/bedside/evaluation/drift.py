@@ -1,0 +1,123 @@
+"""Whether new data is like a model's own, judged person by person and without labels."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import pandas as pd
+from scipy.special import stdtrit
+
+from bedside.core.small_cells import MIN_PEOPLE
+from bedside.evaluation.measures import REJECTED, measure_named
+
+FALSE_ALARMS = 0.02
+"""Shared among the measures. It is under 1 in 20, since people's measures are not quite normal."""
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """One measure over some people."""
+
+    mean: float
+    """Each person counts once."""
+    between: float
+    """The standard deviation of people's means."""
+    within: float
+    """That of samples about their person's mean."""
+    people: int
+    files_each: float
+    """The harmonic mean. The frames of a recording are one file."""
+
+
+Profile = dict[str, Statistic]
+"""By measure."""
+
+
+class Verdict(StrEnum):
+    DRIFT = "drift"
+    NO_DRIFT = "no-drift"
+    CANNOT_TELL = "cannot-tell"
+
+
+@dataclass(frozen=True)
+class Drift:
+    verdict: Verdict
+    why: str
+    moved: tuple[str, ...] = ()
+    """Measures, the clearest first."""
+
+
+def profile_of(measures: pd.DataFrame, people: pd.Series, files: pd.Series) -> Profile:
+    """`people` and `files` say whose each row is, and where it came from."""
+    found = {}
+    for name in measures:
+        rows = pd.DataFrame({"value": measures[name], "person": people.to_numpy(), "file": files.to_numpy()}).dropna()
+        if len(by_person := rows.groupby("person")):
+            means, scatter = by_person["value"].mean(), rows["value"] - by_person["value"].transform("mean")
+            between = means.std() if len(means) > 1 else 0
+            within = math.sqrt((scatter**2).sum() / max(1, len(rows) - len(means)))
+            rounded = (round(float(value), 3) for value in (means.mean(), between, within))
+            files_each = round(1 / float((1 / by_person["file"].nunique()).mean()), 1)
+            found[str(name)] = Statistic(*rounded, len(means), files_each)  # type: ignore[call-arg]
+    return found
+
+
+def shareable(profile: Profile) -> Profile:
+    """Without the measures that rest on so few people that they could point at one."""
+    return {name: one for name, one in profile.items() if one.people >= MIN_PEOPLE}
+
+
+def judge(home: Profile, new: Profile, people_are_known: bool) -> Drift:
+    """Files that name nobody may all be one person's, or each another's. A verdict must hold either way."""
+    people = max((one.people for one in new.values()), default=0)
+    changes = _changes(home, new)
+    as_one = {name: replace(one, people=1, between=0, files_each=one.people) for name, one in new.items()}
+    if sure := changes if people_are_known else _changes(home, as_one):
+        words = (f"{measure_named(name).phrase} has {'risen' if up else 'fallen'}" for name, up in sure.items())
+        return Drift(Verdict.DRIFT, f"The data has drifted: {'; '.join(words)}.", tuple(sure))
+    if changes:
+        return Drift(
+            Verdict.CANNOT_TELL,
+            "It cannot be told whether the data has drifted, since nothing says how many people it shows. It differs "
+            "no more than one person might. Give --subject-pattern, or --one-photo-per-person if that is so.",
+        )
+    if people < MIN_PEOPLE or home.keys() - shareable(new).keys() - _rejections(home):
+        return Drift(
+            Verdict.CANNOT_TELL,
+            f"It cannot be told whether the data has drifted. Nothing has clearly moved, but fewer than {MIN_PEOPLE} "
+            "people got an answer. Add data of more people.",
+        )
+    return Drift(Verdict.NO_DRIFT, "No drift was found: no measure differs by more than people do.")
+
+
+def with_rejections(profile: Profile, other: Profile) -> Profile:
+    """A reason that only the `other` gave has a share of none."""
+    most = max(profile.values(), key=lambda one: one.people, default=None)
+    return {name: replace(most, mean=0, between=0, within=0) for name in _rejections(other) if most} | profile
+
+
+def _rejections(profile: Profile) -> list[str]:
+    return [name for name in profile if name.startswith(REJECTED)]
+
+
+def _changes(home: Profile, new: Profile) -> dict[str, bool]:
+    """The measures that have moved, and whether upwards."""
+    home, new = with_rejections(home, new), with_rejections(new, home)
+    names = [name for name in home if name in new]
+    clearness = {name: _clearness(name, home[name], new[name], FALSE_ALARMS / len(names)) for name in names}
+    ordered = sorted(names, key=clearness.__getitem__, reverse=True)
+    return {name: new[name].mean > home[name].mean for name in ordered if clearness[name] > 1}
+
+
+def _clearness(name: str, home: Statistic, new: Statistic, chance: float) -> float:
+    """The change, over the least that a t-test by person would find. New people are taken to vary at least as much as
+    those at home, and more if each has fewer files."""
+    measure, within = measure_named(name), home.within**2
+    if measure.is_share:  # What never happened at home may still happen once.
+        share = (home.mean + new.mean) / 2
+        within = max(within, share * (1 - share))
+    usual = max(home.between, measure.least / 2) ** 2
+    expected = usual + within * max(0, 1 / new.files_each - 1 / home.files_each)
+    error = math.sqrt(usual / home.people + max(expected, new.between**2) / new.people)
+    limit = error * stdtrit(home.people - 1, 1 - chance / 2)
+    return abs(new.mean - home.mean) / max(limit, measure.least)

@@ -1,0 +1,1 @@
+"""A finished model on data that it has not seen: its figures there, and whether the data has drifted."""
