@@ -71,11 +71,16 @@ class _Canvas:
         phase = self.along(radians) * self.between(3, 18) + self.between(0, 7) + self.blotches(3) * self.between(0, 0.6)
         return phase.sin().abs() ** self.between(0, 3).exp()
 
+    def arc(self, x: Tensor, y: Tensor, radians: Tensor, reach: Tensor, half_width: Tensor) -> Tensor:
+        """A bent stroke with its middle at that place, which reaches so far each way."""
+        along, across = self.along(radians, x, y), self.along(radians + math.pi / 2, x, y)
+        return torch.minimum(half_width - (across - along**2 * self.between(-0.9, 0.9)).abs(), reach - along.abs())
+
     def painted(self, level: Tensor, depth: Tensor, opacity: Tensor | float = 1) -> Tensor:
         return torch.lerp(self.images, level, (depth * self.between(12, 40) + 0.5).clamp(0, 1) * opacity)
 
     def behind(self, depth: Tensor) -> Tensor:
-        """The shape is cloth or skin: plain, shaded, blotchy, striped, checked or outlined."""
+        """The shape is cloth or skin: plain, shaded, blotchy, striped, checked, outlined or boldly printed."""
         height, width = self.size_hw
         skin = self.images[..., height * 2 // 5 : height * 2 // 3, width // 4 : -(width // 4)].mean((2, 3), True)
         level = torch.lerp(self.between(0, 1) ** 0.6, skin * self.between(0.75, 1.25), self.sometimes(0.4))
@@ -89,7 +94,11 @@ class _Canvas:
             (-(1 - depth * 14).clamp(0, 1), 0.35, 0.5),
         )
         shade = sum(pattern * (self.sometimes(chance) * self.between(0, most)) for pattern, chance, most in patterns)
-        return self.painted((level + shade * (0.2 + 0.8 * level)).clamp(0, 1), depth)
+        # Another picture, cut up and on its side, is as rich as a print and shows no mouth.
+        bold = self.images.roll(1, 0).transpose(2, 3).roll((height // 2, width // 3), (2, 3))
+        bold = functional.interpolate(bold, self.size_hw) + self.blotches(12) * self.between(0, 0.25)
+        cloth = torch.lerp(level + shade * (0.2 + 0.8 * level), bold, self.sometimes(0.2))
+        return self.painted(cloth.clamp(0, 1), depth)
 
 
 def _some(images: Tensor, share: float) -> Tensor:
@@ -105,13 +114,14 @@ def _on_some(images: Tensor, share: float, change: Callable[[_Canvas], Tensor]) 
 def _mixed(canvas: _Canvas) -> Tensor:
     images = canvas.images
     for share, change in (
-        (0.2, _see_through_mask),
+        (0.55, _flat),
+        (0.42, _see_through_mask),
         (0.2, _tube),
-        (0.22, _pillow),
-        (0.3, _tones),
-        (0.25, _side_light),
-        (0.25, _far_away),
-        (0.3, _dim_and_noisy),
+        (0.25, _pillow),
+        (0.25, _tones),
+        (0.2, _side_light),
+        (0.18, _far_away),
+        (0.2, _dim_and_noisy),
     ):
         images = _on_some(images, share, change)
     return images
@@ -149,29 +159,40 @@ def _pillow(on: _Canvas) -> Tensor:
     return on.behind(on.along(radians) - on.between(0.17, 0.75) - bulge)
 
 
+def _flat(on: _Canvas) -> Tensor:
+    """Published crops are stretched from black to white. A camera's face is flatter, so things on it stand out more."""
+    contrast = (on.images - on.images.mean((1, 2, 3), True)) * on.between(0.45, 0.9)
+    return (contrast + on.between(0.3, 0.65)).clamp(0, 1)
+
+
 def _see_through_mask(on: _Canvas) -> Tensor:
-    """Misted plastic over the nose and mouth, often with a rim, a glint and a hose."""
-    x, y, turn = on.between(-0.08, 0.08), on.between(0.3, 0.55), on.between(-0.15, 0.15)
-    taper = 1 + (on.y - y).clamp(-0.7, 0.7) * on.between(0, 0.9)
-    depth = on.blob(x, y, on.between(0.4, 0.7) * taper, on.between(0.4, 0.72), turn, on.between(1.7, 3))
+    """Misted plastic over the nose and mouth, often with straps, a rim, glints and a hose. The head may be turned."""
+    x, y, turn = on.between(-0.3, 0.3) * on.between(0, 1), on.between(0.3, 0.6), on.between(-0.2, 0.2)
+    taper = 1 + (on.y - y).clamp(-0.7, 0.7) * on.between(0, 0.9) * on.sometimes(0.7)
+    depth = on.blob(x, y, on.between(0.3, 0.7) * taper, on.between(0.4, 0.75), turn, on.between(1.7, 3))
+    straps = on.between(0.015, 0.05) - (on.y - y + 0.1 + (on.x - x).abs() * on.between(0, 0.5)).abs()
+    on.images = on.painted(on.between(0.1, 1), torch.minimum(straps, -depth), on.sometimes(0.5))
     misted = functional.avg_pool2d(functional.pad(on.images, (1, 1, 1, 1), mode="replicate"), 3, 1)
-    level = on.between(0.5, 1)
-    seen = torch.lerp(torch.lerp(on.images, misted, on.between(0, 1)), level, on.between(0.15, 0.68))
-    on.images = on.painted(seen, depth)
-    on.images = on.painted(on.between(0.3, 1.3).clamp(max=1), on.between(0.01, 0.04) - depth.abs(), on.sometimes(0.6))
-    for spot_y in (on.between(0, 0.5), on.between(0.3, 0.9)):
-        reach_xy = on.between(0.04, 0.14), on.between(0.05, 0.16)
-        spot = on.blob(x + on.between(-0.3, 0.3) * on.sometimes(0.5), spot_y, *reach_xy, turn, on.between(2, 3))
-        on.images = on.painted(on.between(0.4, 1), spot, on.sometimes(0.35))
-    hose = torch.minimum(on.between(0.04, 0.12) - on.along(3 * turn, x, y).abs(), on.y - on.between(0.62, 1))
-    return on.painted(level, hose, on.sometimes(0.4) * on.between(0.5, 1))
+    level, mist = on.between(0.55, 1), on.between(0.15, 0.65) + on.blotches(8) * on.between(0, 0.08)
+    on.images = on.painted(torch.lerp(torch.lerp(on.images, misted, on.between(0, 1)), level, mist), depth)
+    on.images = on.painted(on.between(0.2, 1.2).clamp(max=1), on.between(0.01, 0.05) - depth.abs(), on.sometimes(0.7))
+    for _ in range(4):
+        place, radians = (x + on.between(-0.4, 0.4), y + on.between(-0.4, 0.3)), on.between(0, math.pi)
+        mark = on.arc(*place, radians, on.between(0.05, 0.45), on.between(0.01, 0.08) * on.between(0.4, 1))
+        on.images = on.painted(on.between(0, 1) ** 0.35, mark, on.sometimes(0.45) * on.between(0.3, 1))
+    hose = torch.minimum(on.between(0.03, 0.12) - on.along(2 * turn, x, y).abs(), on.y - on.between(0, 0.9))
+    return on.painted(level, hose, on.sometimes(0.6) * on.between(0.4, 1))
 
 
 def _tube(on: _Canvas) -> Tensor:
-    """A thin curve, most often from ear to ear under the nose."""
+    """A thin curve, most often from ear to ear under the nose. It may cast a shadow, and be taped down."""
     radians = math.pi / 2 + on.between(-0.15, 0.15) + on.sometimes(0.25) * on.between(-1.5, 1.5)
-    curve = on.along(radians, y=on.between(0.15, 0.45)) + on.x.abs() ** on.between(1, 2.2) * on.between(-0.1, 0.7)
-    return on.painted(on.between(0, 1) ** 0.4, on.between(0.015, 0.06) - curve.abs(), on.between(0.6, 1))
+    bend = (on.x - on.between(-0.3, 0.3) * on.between(0, 1)).abs() ** on.between(1, 2.2) * on.between(-0.1, 0.7)
+    curve, half_width = on.along(radians, y=on.between(0.15, 0.5)) + bend, on.between(0.015, 0.06)
+    on.images = on.painted(on.between(0, 0.2), half_width - (curve - 0.05).abs(), on.between(-0.4, 0.5).clamp(min=0))
+    tape = torch.minimum(on.between(0.06, 0.16) - curve.abs(), 0.09 - (on.x - on.between(-0.8, 0.8)).abs())
+    shape = torch.maximum(half_width - curve.abs(), tape - on.sometimes(0.7))
+    return on.painted(on.between(0, 1) ** 0.4, shape, on.between(0.6, 1))
 
 
 def _tones(on: _Canvas) -> Tensor:
@@ -195,6 +216,6 @@ def _far_away(on: _Canvas) -> Tensor:
 
 
 def _dim_and_noisy(on: _Canvas) -> Tensor:
-    gain = on.between(math.log(0.15), 0).exp()
+    gain = on.between(math.log(0.2), 0).exp()
     noise = torch.randn_like(on.images) * on.between(0, 0.05) * gain.sqrt()
     return ((on.images * gain + noise).clamp(0, 1) * 255).round() / 255

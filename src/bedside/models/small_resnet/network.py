@@ -17,7 +17,7 @@ from bedside.models.small_resnet.settings import Options
 
 _ENLARGED_HW = (64, 64)
 _JITTER = Jitter(turn_radians=0.2, zoom=0.15, stretch_xy=(0.05, 0.05), shift_xy=(0.15, 0.15), mirror=True)
-_COVERED_SHARE, _COVER_LOSS_WEIGHT = 0.15, 0.5
+_COVERED_SHARE, _COVER_LOSS_WEIGHT, _DRIFT_LOSS_WEIGHT = 0.26, 0.5, 1.0
 # A mouth of which a share between these is hidden teaches neither answer.
 _CLEAR_BELOW, _COVERED_ABOVE = 0.4, 0.75
 
@@ -46,15 +46,21 @@ class Network(Classifier):
         return self.classifier(features), features, self.cover(features)[:, 0].sigmoid()
 
     def loss(self, inputs: Tensor, targets: Tensor, *truth: Tensor) -> Tensor:
+        """Each face is seen clear and damaged. A probe learns on clear faces, so damage must not move features."""
         with torch.autocast(inputs.device.type, enabled=False):
             images, hidden = covered(inputs / 255, _COVERED_SHARE)
-            images = _JITTER(damaged(images, self._damage), _ENLARGED_HW)
+            images = _JITTER(torch.cat([inputs / 255, damaged(images, self._damage)]), _ENLARGED_HW)
         features = self._features(images)
+        clear, spoilt = features.float().chunk(2)
+        drift = (spoilt - clear.detach()).square().mean(1) / clear.detach().square().mean().clamp(min=1e-6)
+        drift_loss = (drift * (hidden < _CLEAR_BELOW)).mean()
+        hidden = torch.cat([torch.zeros_like(hidden), hidden])
         is_covered = hidden > _COVERED_ABOVE
         cover_loss = functional.binary_cross_entropy_with_logits(
             self.cover(features)[:, 0].float(), is_covered.float(), (is_covered | (hidden < _CLEAR_BELOW)).float()
         )
-        return functional.cross_entropy(self.classifier(features).float(), targets) + _COVER_LOSS_WEIGHT * cover_loss
+        class_loss = functional.cross_entropy(self.classifier(features).float(), torch.cat([targets, targets]))
+        return class_loss + _COVER_LOSS_WEIGHT * cover_loss + _DRIFT_LOSS_WEIGHT * drift_loss
 
     def head(self) -> tuple[np.ndarray, np.ndarray]:
         return self.classifier.weight.numpy(force=True), self.classifier.bias.numpy(force=True)

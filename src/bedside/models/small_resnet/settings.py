@@ -12,9 +12,9 @@ class Options(Section):
 
 
 class Training(settings.Training):
-    epochs: PositiveInt = 56
-    batch_size: int = Field(256, ge=2)
+    epochs: PositiveInt = 32
+    batch_size: int = Field(128, ge=2)
     optimizer: settings.Optimizer = "muon"
     learning_rate: PositiveFloat = 0.005
     weight_decay: NonNegativeFloat = 0.1
-    damage: Share = 0.6
+    damage: Share = 1
