@@ -9,15 +9,16 @@ import pytest
 from PIL import Image
 
 from bedside.core.parallel import map_forked
+from bedside.evaluation.conditions import simulate
 from bedside.export.legibility import COVERED, TOO_DARK, TOO_SMALL, TURNED, unreadable
 from bedside.export.predictor import Predictor
 from bedside.faces.geometry import resize
 from bedside.faces.locator import DECODE_SIDE, locate_crop, locate_photo
 from bedside.faces.picture import Picture
-from bedside.faces.scene import NOSE_TIP, Scene
+from bedside.faces.scene import JAW, NOSE_TIP, Scene
 from bedside.faces.settings import Locate
 from bedside.media.images import decode
-from support.privacy import face, real_data
+from support.privacy import detector_or_skip, face, real_data
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,16 @@ def test_doubted_landmarks_do_not_make_a_face_behind_a_pillow_a_profile(scene):
 def test_a_profile_cannot_be_read(view, reason):
     pixels = decode(next(real_data(f"london/neutral_{view}").glob("001_*")).read_bytes(), DECODE_SIDE)
     assert unreadable(Picture(pixels, locate_photo(pixels, Locate()))) == reason
+
+
+def test_doubted_landmarks_of_a_turned_face_under_a_mask_lie_on_its_features():
+    settings, errors = Locate(detector=detector_or_skip("yunet")), []
+    for file in sorted(real_data("london/neutral_left_3quarter").iterdir())[:24]:
+        clear = locate_photo(pixels := decode(file.read_bytes(), DECODE_SIDE), settings)
+        masked = locate_photo(simulate("simulated-oxygen-mask", pixels, clear.landmarks_xy, file.name), settings)
+        if not masked.trusted:
+            errors.append(np.abs(masked.landmarks_xy - clear.landmarks_xy)[JAW.stop :].mean() / clear.patient_size)
+    assert max(errors) < 0.1
 
 
 @pytest.mark.parametrize("landmarks", [True, False])

@@ -24,7 +24,9 @@ _NOISE_FILTER = np.outer([1, -2, 1], [1, -2, 1]) / 6
 _SIGMA_PER_MEDIAN = 1.48
 # The upright close-up in which a face is tested for being a profile, and where its eyes lie.
 _CANVAS, _FACE_SIDE, _BETWEEN_EYES_XY, _EYES = 136, 84, np.array([68, 52]), np.s_[36:64, 34:102]
-_LEAST_SYMMETRY, _LEAST_HOG_SCORE = 0.6, -0.2
+_LEAST_SYMMETRY = 0.6
+# For the whole face, and for each half beside its mirror image, which looks more like a face than a profile does.
+_LEAST_HOG_SCORES = (-0.6, -0.2, -0.2)
 
 
 def unreadable(picture: Picture, needs_mouth: bool = True) -> str | None:
@@ -64,4 +66,4 @@ def _is_profile(picture: Picture) -> bool:
     if cv2.matchTemplate(whole[_EYES], mirrored[_EYES], cv2.TM_CCOEFF_NORMED).item() >= _LEAST_SYMMETRY:
         return False
     views = whole, np.where(is_left, whole, mirrored), np.where(is_left, mirrored, whole)
-    return all(score < _LEAST_HOG_SCORE for view in views for _, score, _ in hog(view))
+    return all(score < least for view, least in zip(views, _LEAST_HOG_SCORES, strict=True) for _, score, _ in hog(view))

@@ -65,8 +65,10 @@ class Fitter:
         is_level = abs(_turn(found.roll_degrees, roll_degrees(fit.points_xy))) < _LEVEL_DEGREES
         return Face(found, fit.points_xy, fit.plausible) if is_level else None
 
-    def untrusted(self, found: Detection) -> Face:
-        return Face(found, fit_landmarks(self.grey, found, self.landmark_model).points_xy, False, straightened=False)
+    def untrusted(self, found: Detection, features: Detection | None = None) -> Face:
+        """`features` is a square around the eyes and the mouth, which on a turned head lie off its box's middle."""
+        fit = fit_landmarks(self.grey, features or found, self.landmark_model)
+        return Face(found, fit.points_xy, False, straightened=False)
 
 
 def _turn(from_degrees: float, to_degrees: float) -> float:

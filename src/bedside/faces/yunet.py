@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import dlib
@@ -60,11 +60,11 @@ def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Det
     return _added(_level_faces(fitter, seen), pixels, fitter, seen)
 
 
-def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
+def yunet(pixels: np.ndarray, on_features: bool = False) -> list[tuple[dlib.rectangle, float, float]]:
     network = _network(is_large=max(pixels.shape) > _CLOSE_UP_SIDE)
     network.setInputSize(size_of(pixels))
     _, rows = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-    return [] if rows is None else [_as_dlibs(row) for row in rows.astype(float) if np.isfinite(row).all()]
+    return [] if rows is None else [_as_dlibs(row, on_features) for row in rows.astype(float) if np.isfinite(row).all()]
 
 
 def _swept(pixels: np.ndarray, scale: float, rolls: Sequence[float]) -> list[Detection]:
@@ -118,8 +118,9 @@ def _fitted(pixels: np.ndarray, fitter: Fitter, turns: list[Detection]) -> Face 
     if best := max(faces, key=lambda face: (face.trusted, face.detection.score), default=None):
         return best
     # HOG sees no profile, so YuNet alone must tell one from a flower, which seldom holds up to a second look.
-    again = look_again(yunet, pixels, found := max(turns[0], close_ups[0], key=lambda found: found.score))
-    return fitter.untrusted(found) if again and again.score >= LIKELY else None
+    found = max(turns[0], close_ups[0], key=lambda found: found.score)
+    again = look_again(partial(yunet, on_features=True), pixels, found)
+    return fitter.untrusted(found, again) if again and again.score >= LIKELY else None
 
 
 def _close_up(pixels: np.ndarray, found: Detection) -> Detection:
@@ -134,12 +135,14 @@ def _close_up(pixels: np.ndarray, found: Detection) -> Detection:
     return found
 
 
-def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
+def _as_dlibs(row: np.ndarray, on_features: bool) -> tuple[dlib.rectangle, float, float]:
     """A row is a box, the eyes, the tip of the nose, the mouth's corners, and a score."""
     corner_xy, size_wh, points_xy = row[:2], row[2:4], row[4:14].reshape(5, 2)
     down = points_xy[3:].mean(axis=0) - points_xy[:2].mean(axis=0)  # Unlike the line of the eyes, it holds in profile.
     roll, height = math.atan2(-down[0], down[1]), max(size_wh)
     centre_xy = corner_xy + size_wh / 2 + _DROP_PER_HEIGHT * height * np.array([-math.sin(roll), math.cos(roll)])
+    if on_features:
+        centre_xy = points_xy[[0, 1, 3, 4]].mean(axis=0)
     corners = np.rint(centre_xy + np.array([[-0.5], [0.5]]) * _SIDE_PER_HEIGHT * height - [[0], [1]]).astype(int)
     return dlib.rectangle(*corners.ravel().tolist()), row[14], math.degrees(roll)
 
