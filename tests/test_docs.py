@@ -22,17 +22,17 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 COMMANDS = get_command(app).commands
 FAMILIES = {family.package: family for family in (*MODELS.values(), *PATTERNS.values())}
-SHARED_PAGES = {"stock_yolo": "safe-yolo", "posture_cnn": "posture", "timm_model": "own", "own_model": "own"}
+SHARED_SECTIONS = {"stock_yolo": "safe-yolo", "timm_model": "your-own-model", "own_model": "your-own-model"}
 
 
 def prose(page):
     return re.sub(r"^ *```.*?^ *```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
 
 
-def anchors(page):
-    """As GitHub makes them from the headings."""
-    headings = re.findall(r"^#+ (.+)", prose(page), flags=re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+def sections(page):
+    """The text under each heading, by the anchor that GitHub makes from it."""
+    found = re.findall(r"^#+ ([^\n]+)(.*?)(?=^#+ |\Z)", prose(page), flags=re.M | re.S)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-"): text for heading, text in found}
 
 
 def links(page):
@@ -45,11 +45,11 @@ def resolves(link, page):
     if address.scheme:
         return True
     target = page.parent / unquote(address.path) if address.path else page
-    return target.exists() and (not address.fragment or address.fragment in anchors(target))
+    return target.exists() and (not address.fragment or address.fragment in sections(target))
 
 
-def words_in_code(page):
-    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]+)`", prose(page)))))
+def words_in_code(text):
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]+)`", text))))
 
 
 def keys_of(annotation):
@@ -66,12 +66,15 @@ def test_relative_links_resolve(page):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_command_has_a_section_with_exactly_its_options(name):
-    section = re.search(rf"^## {name}\n(.*?)^## ", prose(DOCS / "commands.md"), flags=re.M | re.S)
-    assert section, f"docs/commands.md needs the heading '## {name}'"
+def test_a_command_has_a_row_with_exactly_its_options(name):
+    """Those that several commands share are in a section, to which the row links."""
+    page = sections(DOCS / "commands.md")
+    row = re.search(rf"^\| `{name}[ `].*", page["commands"], flags=re.M)
+    assert row, f"docs/commands.md needs a row for `{name}`"
+    listed = " ".join([row[0], *(page[anchor] for anchor in re.findall(r"\]\(#([\w-]+)\)", row[0]))])
     options = [one for one in COMMANDS[name].params if one.param_type_name == "option"]
     flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
-    assert set(re.findall(r"(?<=[` ])--?[a-z][a-z-]*", section[1])) == flags
+    assert set(re.findall(r"(?<=[` ])--?[a-z][a-z-]*", listed)) == flags
 
 
 def test_the_list_of_commands_cuts_no_summary_short():
@@ -80,12 +83,12 @@ def test_the_list_of_commands_cuts_no_summary_short():
 
 
 def test_every_key_and_study_is_in_the_params_reference():
-    assert keys_of(Params).union(keys_of(Training), study_names()) - words_in_code(DOCS / "params.md") == set()
+    assert keys_of(Params).union(keys_of(Training), study_names()) - words_in_code(prose(DOCS / "params.md")) == set()
 
 
 @pytest.mark.parametrize("package", FAMILIES)
-def test_every_key_of_a_model_is_on_its_page(package):
+def test_every_key_of_a_model_is_in_its_section(package):
     settings = FAMILIES[package].module("settings")
-    page = DOCS / "models" / f"{SHARED_PAGES.get(package, package.replace('_', '-'))}.md"
+    section = sections(DOCS / "models.md")[SHARED_SECTIONS.get(package, package.replace("_", "-"))]
     own_keys = keys_of(settings.Options) | (keys_of(settings.Training) - keys_of(Training))
-    assert own_keys - words_in_code(page) == set()
+    assert own_keys - words_in_code(section) == set()
