@@ -10,7 +10,7 @@ from bedside.export.pack import pins_for
 
 
 def closed_network_pip():
-    """The variables that docs/small-computer.md gives."""
+    """The variables that docs/operations.md gives for a closed network."""
     folder = Path(sys.prefix, "packing-wheels")
     command = [sys.executable, "-m", "pip", "wheel", "--quiet", f"--wheel-dir={folder}", f"--find-links={folder}"]
     command += pins_for("photos", has_surrogates=True)

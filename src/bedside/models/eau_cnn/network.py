@@ -1,4 +1,4 @@
-"""One small CNN for each group of regions, and a shared head. docs/models/eau-cnn.md lists the departures."""
+"""One small CNN for each group of regions, and a shared head. docs/models.md lists the departures."""
 
 from itertools import pairwise
 from typing import cast

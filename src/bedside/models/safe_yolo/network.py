@@ -1,7 +1,7 @@
 """SAFE-YOLO, from "Research on facial expression recognition method for bedridden patients".
 
 Blocks are swapped into Ultralytics' YOLO11n. Unlike the paper, every variant keeps YOLO11's own head, so that an
-ablation changes one thing. docs/models/safe-yolo.md has the other departures.
+ablation changes one thing. docs/models.md has the other departures.
 """
 
 from typing import cast

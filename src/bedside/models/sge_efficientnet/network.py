@@ -1,4 +1,4 @@
-"""EfficientNetV2 with the paper's three switches. docs/models/sge-efficientnet.md lists the departures."""
+"""EfficientNetV2 with the paper's three switches. docs/models.md lists the departures."""
 
 from typing import cast
 
