@@ -45,7 +45,7 @@ def run(*command: str | Path | float, folder: Path, peer: bool = False) -> Cost:
 def london() -> Path:
     folder = Path(os.environ.get("BEDSIDE_DATA", ""), "london").resolve()
     if not folder.is_dir():
-        sys.exit("Set BEDSIDE_DATA to a folder that holds the London set as london/. docs/licences.md says where it is.")
+        sys.exit("Set BEDSIDE_DATA to a folder that holds the London set as london/. See docs/licences.md.")
     return folder
 
 
