@@ -31,6 +31,8 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)
+        if scale := settings.scale(classes):
+            plots.draw_scores(shared, table, scale, title)
         plots.draw_history(shared, record.fits, title)
         if settings.open_set and settings.open_set.unknown and (rule := record.fits[record.exported].details):
             from bedside.evaluation.open_set_plots import draw
@@ -46,7 +48,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
 
 
 def _headline(summary: Summary) -> dict[str, float | None]:
-    """The test's accuracy, and what it is read against. A detector also has mAP50, and an open set AUROC."""
+    """The test's accuracy, and what it is read against. A scale, a detector and an open set also have their own."""
     test = summary.views["main"]
     return {
         "accuracy": test["accuracy"].value,
@@ -54,7 +56,9 @@ def _headline(summary: Summary) -> dict[str, float | None]:
         "accuracy_high": test["accuracy"].high,
         "validation_accuracy": summary.views[VALIDATION]["accuracy"].value,
         "commonest_class_accuracy": summary.views[CONSTANT["main"]]["accuracy"].value,
-    } | {metric: test[metric].value for metric in (*BESIDE_ACCURACY, "mAP50", "auroc") if metric in test}
+    } | {
+        metric: test[metric].value for metric in (*BESIDE_ACCURACY, "mae", "kappa", "mAP50", "auroc") if metric in test
+    }
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "manifest.parquet"
 ROWS_PER_GROUP = 4096
 
@@ -30,6 +30,7 @@ SCHEMA = pa.schema(
         ("label", pa.string()),
         ("label_origin", pa.string()),
         ("votes", pa.string()),  # JSON object: how many people chose each label. Format 1 lacks it
+        ("label_cells", pa.string()),  # JSON object, where a table has several label columns. Format 2 lacks it
         ("licence", pa.string()),
         ("consent", pa.string()),
         ("attributes", pa.string()),  # JSON object of strings, such as ethnicity
@@ -45,6 +46,7 @@ SCHEMA = pa.schema(
         ("trusted", pa.bool_()),  # whether the landmarks can be relied on
         ("other_boxes", _POINTS),  # everyone else's faces, xyxy xyxy ...
         # split
+        ("score", pa.float64()),  # on a scale, whose nearest level is then the label. Format 2 lacks it
         ("group", pa.string()),  # samples linked by subject, clip or duplication
         ("duplicate", pa.string()),  # shared by exact and near copies of one picture
         ("split", pa.string()),  # train, val or test; cv under cross-validation
@@ -77,6 +79,7 @@ class Row(TypedDict, total=False):
     label: str | None
     label_origin: str | None
     votes: str | None
+    label_cells: str | None
     licence: str
     consent: str
     attributes: str
@@ -90,6 +93,7 @@ class Row(TypedDict, total=False):
     landmarks: Sequence[float] | None
     trusted: bool
     other_boxes: Sequence[float] | None
+    score: float | None
     group: str
     duplicate: str
     split: str

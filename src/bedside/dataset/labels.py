@@ -9,6 +9,7 @@ import pandas as pd
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.manifest import kept, reject
+from bedside.core.scale import Scale
 from bedside.dataset.settings import Labels
 from bedside.readers.typos import likely_typos
 from bedside.readers.vocabulary import (
@@ -37,6 +38,8 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     manifest = manifest.assign(
         label=manifest["label"].replace(renamed), votes=manifest["votes"].map(votes).astype("str")
     )
+    if labels.ordered and manifest["label"].notna().any():
+        manifest = _on_scale(manifest, labels.ordered)
     if kept(manifest).empty and manifest["reason"].isin([UNLABELLED, MODEL_LABELLED]).any():
         raise BedsideError(
             "No usable sample has a label that a person gave. Sort the files into a folder for each class, "
@@ -45,11 +48,18 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     return manifest
 
 
+def classes_in(manifest: pd.DataFrame, ordered: bool | list[str]) -> list[str]:
+    """Of a manifest whose labels have been applied, in the order of a model's outputs."""
+    return Scale.of(ordered, manifest["score"]).levels if ordered else sorted(set(kept(manifest)["label"]))
+
+
 def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str]) -> pd.DataFrame:
     """Stop at a class that may be a patient's folder, since class names reach git. `files` is by sample.
 
     Where no usable sample has such a label, it is only erased.
     """
+    if labels.ordered:  # Its classes are even steps, or were typed into the params.
+        return manifest
     confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
     doubtful = [
         label
@@ -77,6 +87,26 @@ def refuse_typos(written: pd.Series, labels: Labels) -> None:
                 f"The label '{typo}' looks like a mistyped '{meant}'. Correct it in the source, or merge the two under "
                 f"the dataset: `labels: {{map: {{{typo}: {meant}}}}}`. If it is a class of its own, map it to itself."
             )
+
+
+def _on_scale(manifest: pd.DataFrame, ordered: bool | list[str]) -> pd.DataFrame:
+    """Each label becomes a `score`, and the name of the nearest level."""
+    reader = Scale([] if isinstance(ordered, bool) else list(map(meaning, ordered)))
+    written = manifest["label"].mask(manifest["reason"].isin([LABEL_DROPPED, MODEL_LABELLED]))
+    scores = written.map(lambda label: reader.score_of(meaning(label)), na_action="ignore").astype(float)
+    if others := set(written[scores.isna() & manifest["reason"].isna()]):
+        # Any other label may be a folder named after a patient.
+        example = "".join(f", such as '{label}'," for label in sorted(filter(is_known_class, others))[:1])
+        raise BedsideError(
+            f"{len(others)} label(s){example} are not on the scale. `bedside inspect PATH` lists all. Under the "
+            "dataset's `labels`, give words their order, as in `ordered: [none, mild, severe]`, or give a label its "
+            "score or drop it, as in `map: {none: 0, asleep: null}`."
+        )
+    if scores.isna().all():
+        return manifest.assign(label=manifest["label"].where(scores.notna()))
+    scale = Scale.of(ordered, scores)
+    levels = pd.Series(scale.nearest(scores), manifest.index).map(dict(enumerate(scale.levels))).astype("str")
+    return manifest.assign(label=levels, score=scores, votes=manifest["votes"].mask(scores.notna()))
 
 
 def _by_class(votes: str, classes: Mapping[str, str | None]) -> str:

@@ -5,13 +5,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from bedside.anonymize.settings import Anonymize
+from bedside.core.scale import in_order, number_in
 from bedside.core.settings import Name, Section, Seed, Share
-from bedside.readers.vocabulary import SEVEN_TO_THREE
+from bedside.readers.vocabulary import SEVEN_TO_THREE, meaning, tidy
 
 
 class Labels(Section):
     map: dict[str, str | None] = {}  # noqa: RUF012
     """From a label, or any synonym of it, to its class; null drops it. Or `seven-to-three`."""
+    ordered: bool | list[str] = False
+    """The labels are a scale: `true` for numbers, or its levels from the lowest to the highest."""
+    column: str | None = None
+    """Which of its sources' `other_label_columns` to learn, instead of their own label."""
     accept_model_labels: bool = False
     """Whether labels that a model proposed and nobody confirmed may enter the dataset."""
 
@@ -21,6 +26,17 @@ class Labels(Section):
         if isinstance(given, str) and given != "seven-to-three":
             raise ValueError(f"unknown map '{given}'. Write seven-to-three, or pairs such as {{happy: positive}}.")
         return SEVEN_TO_THREE if given == "seven-to-three" else given or {}
+
+    @field_validator("ordered", mode="plain")
+    @classmethod
+    def _distinct_levels(cls, given: Any) -> bool | list[str]:
+        if isinstance(given, bool):
+            return given
+        levels = [tidy(str(level)) or "" for level in given] if isinstance(given, list | tuple) else []
+        is_numeric = None not in (numbers := [number_in(level) for level in levels])
+        if not (all(levels) and 2 <= len(set(numbers if is_numeric else map(meaning, levels))) == len(levels)):
+            raise ValueError("write true for numbers, or list each level once, lowest first: [none, mild, severe].")
+        return in_order(levels) if is_numeric else levels
 
 
 class Split(Section):

@@ -35,6 +35,7 @@ class Tester:
         self._samples, self._export = experiment.samples, partial(export, experiment)
         self._photos = UntouchedPhotos(self._dataset) if self._dataset.shows_faces else None
         self._models, self.record = experiment.folder("train"), experiment.record()
+        self._scale = experiment.settings.scale(self.record.classes)
         table, split = self._dataset.manifest("filter"), self._dataset.settings.split
         self._all_parts = list(partitions(table, split))
         self._unanswerable = partial(unanswerable, table, split)
@@ -107,8 +108,9 @@ class Tester:
                     said.update(self._photos.in_ward(Model(folder, basis), own))
         # A photo that never reached the model gets no answer in a ward either.
         answers = [said.get(sample, dict.fromkeys(CONDITIONS, Prediction())) for sample in rows["sample"]]
+        truths = rows.filter(["label", "group", "score"])
         return {BEFORE_SIMULATION: rows} | {
-            name: outcomes_of_predict(rows[["label", "group"]], [each[name] for each in answers], self.record.classes)
+            name: outcomes_of_predict(truths, [each[name] for each in answers], self.record.classes, self._scale)
             for name in CONDITIONS
         }
 
@@ -138,7 +140,7 @@ class Tester:
 
     def _outcomes(self, part: Partition, rows: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
         decision = self.record.fits[part.name].details
-        table = outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None)
+        table = outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None, self._scale)
         if self._photos is None:
             return table
         originals = rows["parent"].fillna(rows["sample"])

@@ -1,11 +1,12 @@
 """Every metric that is reported: its range, which way is better, and whose samples it rests on."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 
-from bedside.core.intervals import Estimate, estimate_difference, estimate_score
+from bedside.core.intervals import Estimate, estimate, estimate_difference, estimate_score
 
 PLENTY_OF_PEOPLE = 20
 """With fewer, even a large gain can seldom be proved."""
@@ -28,11 +29,16 @@ class Metric:
     higher_is_better: bool = True
     least: float = 0
     most: float = 1
+    """Infinite for a metric in a scale's own units, whose interval is then the bootstrap's alone."""
 
     def estimate(self, draws: np.ndarray, groups: int) -> Estimate:
+        if self.most == math.inf:
+            return estimate(draws, groups)
         return estimate_score(draws, groups, self.least, self.most)
 
     def difference(self, draws: np.ndarray, groups: int) -> Estimate:
+        if self.most == math.inf:
+            return estimate(draws, groups)
         return estimate_difference(draws, groups, self.most - self.least)
 
     def is_gain(self, difference: float) -> bool:
@@ -43,6 +49,10 @@ METRICS = {
     "accuracy": Metric(RestsOn.EVERYONE),
     "answered": Metric(RestsOn.EVERYONE),
     "accuracy_when_answered": Metric(RestsOn.ANSWERED),
+    "mae": Metric(RestsOn.EVERYONE, higher_is_better=False, most=math.inf),
+    "mae_when_answered": Metric(RestsOn.ANSWERED, higher_is_better=False, most=math.inf),
+    "kappa": Metric(RestsOn.EVERYONE, least=-1),
+    "kappa_when_answered": Metric(RestsOn.ANSWERED, least=-1),
     "known_accuracy": Metric(RestsOn.KNOWN_CLASSES),
     "calibration_error": Metric(RestsOn.KNOWN_CLASSES, higher_is_better=False),
     **dict.fromkeys(("precision", "recall", "f1", "mAP50", "mAP50-95"), Metric(RestsOn.EACH_CLASS)),

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bedside.core.scale import Scale
+
 if TYPE_CHECKING:
     from bedside.export.model import Prediction
     from bedside.training.prediction import Predictions
@@ -16,12 +18,21 @@ MISS = -1
 _CARRIED = ["sample", "subject", "clip", "group", "duplicate", "content_hash", "label", "attributes", "reason", "box"]
 
 
-def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str], scorer: str | None) -> pd.DataFrame:
-    """`truth` and `predicted` index `classes`; a miss, and the truth of an unknown class, are -1."""
-    scores = predictions.scores
+def outcomes(
+    rows: pd.DataFrame, predictions: "Predictions", classes: list[str], scorer: str | None, scale: Scale | None = None
+) -> pd.DataFrame:
+    """`truth` and `predicted` index `classes`; a miss, and the truth of an unknown class, are -1.
+
+    On a scale there are also the true `score` and the `expected` one, whose nearest level is what was predicted.
+    """
+    scores, table = predictions.scores, rows[_CARRIED]
     predicted = np.where(scores.any(axis=1), scores.argmax(axis=1), MISS)
+    if scale:
+        table = table.assign(score=rows["score"], expected=scale.expected(scores))
+        predicted = scale.nearest(table["expected"])
+    confidence = scores[np.arange(len(scores)), predicted]
     refused = False if predictions.unknown is None else predictions.unknown
-    table = _judged(rows[_CARRIED].assign(predicted=predicted, confidence=scores.max(axis=1), refused=refused), classes)
+    table = _judged(table.assign(predicted=predicted, confidence=confidence, refused=refused), classes)
     if predictions.detections is not None:
         table["detections"] = pd.Series(predictions.detections, dtype=object)
     for name, novelty in predictions.novelty.items():
@@ -31,8 +42,10 @@ def outcomes(rows: pd.DataFrame, predictions: "Predictions", classes: list[str],
     return table
 
 
-def outcomes_of_predict(rows: pd.DataFrame, said: Sequence["Prediction"], classes: list[str]) -> pd.DataFrame:
-    """From what an export said of each row. The rows need only a `label` and a `group`."""
+def outcomes_of_predict(
+    rows: pd.DataFrame, said: Sequence["Prediction"], classes: list[str], scale: Scale | None = None
+) -> pd.DataFrame:
+    """From what an export said of each row. The rows need only a `label`, a `group` and, on a scale, a `score`."""
     likeliest = [max(one.scores, key=one.scores.__getitem__, default=None) for one in said]
     answers = [one.label if one.label in classes else name for one, name in zip(said, likeliest, strict=True)]
     table = rows.assign(
@@ -41,6 +54,9 @@ def outcomes_of_predict(rows: pd.DataFrame, said: Sequence["Prediction"], classe
         refused=[one.label not in (None, *classes) for one in said],
         reason=[one.reason for one in said],
     )
+    if scale:
+        table["expected"] = np.array([one.expected for one in said], float)
+        table["predicted"] = scale.nearest(table["expected"])
     return _judged(table, classes)
 
 
@@ -48,7 +64,7 @@ def with_unanswered(table: pd.DataFrame, rows: pd.DataFrame, classes: list[str])
     """With `rows` that never reached the model."""
     if rows.empty:
         return table
-    added = _judged(rows[_CARRIED].assign(predicted=MISS, refused=False), classes)
+    added = _judged(rows.assign(predicted=MISS, refused=False), classes)
     added = added.assign(seen=False, box=[np.zeros(4)] * len(rows), detections=[np.zeros((0, 6))] * len(rows))
     return pd.concat([table, added.filter(table.columns)], ignore_index=True)
 
@@ -67,9 +83,11 @@ def shown(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["confidence"].notna()]
 
 
-def constant_outcomes(table: pd.DataFrame, answer: int) -> pd.DataFrame:
+def constant_outcomes(table: pd.DataFrame, classes: list[str], answer: str) -> pd.DataFrame:
     """Of always giving that class, on the same samples."""
-    return table[["group", "truth"]].assign(predicted=answer, refused=False, right=table["truth"] == answer)
+    at = classes.index(answer)
+    given = table[["group", "truth"]].assign(predicted=at, refused=False, right=table["truth"] == at)
+    return given.assign(score=table["score"], expected=Scale(classes).values[at]) if "expected" in table else given
 
 
 def captions(table: pd.DataFrame, classes: list[str]) -> list[str]:

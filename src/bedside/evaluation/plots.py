@@ -1,5 +1,6 @@
 """Aggregate figures of one experiment. None shows a person."""
 
+import math
 import warnings
 from pathlib import Path
 from textwrap import fill
@@ -11,14 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from bedside.core.intervals import Estimate
+from bedside.core.scale import Scale
 from bedside.core.tables import write_csv
 from bedside.dataset.split.partitions import REFIT
+from bedside.evaluation.ordinal import given_scores
 from bedside.training.record import Fit
 
 # As wide as a phone, so that the report never shrinks a figure's lettering.
 WIDTH_INCHES = 3.6
 DOTS_PER_INCH = 160
-_HISTORY = ["fit", "epoch", "train_loss", "val_accuracy"]
+_MOST_TICKS = 11
 
 
 def save(figure: Figure, target: Any) -> None:
@@ -60,6 +63,23 @@ def draw_confusion(folder: Path, matrix: pd.DataFrame, title: str) -> None:
     save(figure, folder / "confusion.png")
 
 
+def draw_scores(folder: Path, table: pd.DataFrame, scale: Scale, title: str) -> None:
+    """Predicted against true, a box for each true level. It shows no single sample's score."""
+    said = pd.Series(given_scores(table), table.index)[table["truth"] >= 0].dropna().groupby(table["truth"])
+    figure = Figure(figsize=(WIDTH_INCHES, WIDTH_INCHES), layout="constrained")
+    axes, width = figure.subplots(), np.diff(scale.values).min() / 2
+    axes.plot(scale.values, scale.values, ":", color="grey")
+    for level, scores in said:
+        axes.boxplot(scores, positions=[scale.values[level]], widths=width, whis=(10, 90), showfliers=False)
+    every = math.ceil(len(scale.levels) / _MOST_TICKS)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(scale.values[::every], scale.levels[::every], fontsize=8)
+    axes.set(xlim=scale.values[[0, -1]] + [-width, width], xlabel="true score")
+    axes.set_ylabel("predicted: median, 50% and 80% of answers", fontsize=9)
+    axes.set_title(fill(title, 40), fontsize=10)
+    save(figure, folder / "scores.png")
+
+
 def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     figure = Figure(figsize=(WIDTH_INCHES, 4), layout="constrained")
     rows = [
@@ -67,9 +87,10 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
         for name, fit in fits.items()
         for epoch, entry in enumerate(fit.history, 1)
     ]
-    history = pd.DataFrame(rows, columns=_HISTORY)
+    validated = "mae" if any("val_mae" in row for row in rows) else "accuracy"
+    panels = {"train_loss": "training loss", f"val_{validated}": f"validation {validated}"}
+    history = pd.DataFrame(rows, columns=(columns := ["fit", "epoch", *panels]))
     kept = history[history["epoch"] == history["fit"].map({name: fit.best_epoch for name, fit in fits.items()})]
-    panels = {"train_loss": "training loss", "val_accuracy": "validation accuracy"}
     for axes, (metric, words) in zip(figure.subplots(2, sharex=True), panels.items(), strict=True):
         for name, curve in history.groupby("fit"):
             style = {"color": "black", "label": "refit, which is exported"} if name == REFIT else {}
@@ -81,4 +102,4 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     figure.axes[0].legend(fontsize=9)
     figure.suptitle(fill(title, 40), fontsize=10)
     save(figure, folder / "curves.png")
-    write_csv(folder / "history.csv", _HISTORY, rows)
+    write_csv(folder / "history.csv", columns, rows)

@@ -11,6 +11,7 @@ from bedside.core.manifest import reportable_groups
 from bedside.evaluation import classification, detection
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.metrics import METRICS, RestsOn, metric_named
+from bedside.evaluation.ordinal import scale_scores
 from bedside.evaluation.outcomes import CHOSEN, MISS, constant_outcomes, novelty_by_scorer, shown
 
 VALIDATION, WARNING = "validation", "warning"
@@ -39,7 +40,7 @@ class View:
 def headline(table: pd.DataFrame, classes: list[str]) -> View:
     """Accuracy counts a sample that got no answer, and a known sample called unknown, as wrong."""
     resampling = Resampling(table["group"])
-    draws = _accuracies(table, resampling)
+    draws = scale_scores(table, classes, resampling) | _accuracies(table, resampling)
     if (table["truth"] >= 0).any():
         draws |= _by_class(table, classes, resampling) | _on_known_classes(table[table["truth"] >= 0])
     if CHOSEN in table:
@@ -49,8 +50,8 @@ def headline(table: pd.DataFrame, classes: list[str]) -> View:
 
 def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
     """Always giving `answer`, on the same draws as the table's headline. It has no box, confidence or novelty."""
-    given, resampling = constant_outcomes(table, classes.index(answer)), Resampling(table["group"])
-    draws = {"accuracy": resampling.mean(given["right"].to_numpy(float))}
+    given, resampling = constant_outcomes(table, classes, answer), Resampling(table["group"])
+    draws = scale_scores(given, classes, resampling) | {"accuracy": resampling.mean(given["right"].to_numpy(float))}
     if len(known := given[given["truth"] >= 0]):
         draws |= _by_class(given, classes, resampling)
         if CHOSEN in table:

@@ -37,11 +37,13 @@ class Prediction:
     label: str | None = None
     """A class, `unknown` for what is like none of them, or None with a `reason`."""
     score: float | None = None
-    """Of the likeliest class."""
+    """Of the likeliest class, or on a scale of the level that is the label."""
     scores: dict[str, float] = field(default_factory=dict)
     reason: str | None = None
     box: tuple[float, ...] | None = None
     """Left, top, right and bottom of the face that was used."""
+    expected: float | None = None
+    """On a scale, the mean of the levels under `scores`. The label is the level nearest to it."""
 
 
 class Model:
@@ -54,6 +56,7 @@ class Model:
         self._given_basis = Path(basis) if basis else None
         self.folder = folder = find_export(model)
         self.bundle = bundle_to_run(folder, detector)
+        self.scale = self.bundle.experiment.scale(self.bundle.classes)
         self._session = open_session(folder / NETWORK_FILE)
         self._novelty = NoveltyDetector.load(folder) if self.bundle.open_set else None
         self._doubt = Doubt.load(folder, self.bundle.classes)
@@ -112,7 +115,11 @@ class Model:
         if self._familiar:
             is_unknown = bool(self._familiar.is_unknown(read_face(picture).expressions))
         by_class = {name: round(float(score), 4) for name, score in zip(classes, scores, strict=True)}
-        return Prediction(UNKNOWN if is_unknown else classes[scores.argmax()], max(by_class.values()), by_class)
+        label, expected = classes[scores.argmax()], None
+        if self.scale:
+            expected = float(self.scale.expected(scores))
+            label = classes[self.scale.nearest(expected)]
+        return Prediction(UNKNOWN if is_unknown else label, by_class[label], by_class, expected=expected)
 
     def shown(self, pixels: np.ndarray, scene: Scene) -> Picture:
         """Anonymized and compressed as in training. A model that reads originals gets neither. Raises `Rejected`."""

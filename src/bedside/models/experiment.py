@@ -1,6 +1,6 @@
 """Params of an experiment: a dataset, a model, training settings and a seed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, JsonValue, SerializeAsAny, ValidationInfo, field_validator
 
@@ -10,6 +10,9 @@ from bedside.models.family import Family
 from bedside.models.open_set.settings import OpenSet
 from bedside.models.registry import MODELS, family_of
 from bedside.models.settings import Training
+
+if TYPE_CHECKING:
+    from bedside.core.scale import Scale
 
 
 class Experiment(Section):
@@ -22,12 +25,20 @@ class Experiment(Section):
     open_set: OpenSet | None = None
     needs_mouth: bool = True
     """Off, a face whose mouth is covered still gets a class. It is for classes that lie in the eyes."""
+    ordered: bool | list[str] = False
+    """Its dataset's `labels.ordered`, which the params copy here so that training and the export have it."""
 
     @property
     def family(self) -> Family:
         family = family_of(self.model)
         assert family
         return family
+
+    def scale(self, classes: list[str]) -> "Scale | None":
+        """What a model's classes are the levels of, if they are."""
+        from bedside.core.scale import Scale
+
+        return Scale(classes) if self.ordered else None
 
     def for_training(self) -> dict[str, JsonValue]:
         """Without what a subclass adds."""

@@ -3,7 +3,7 @@ and checking how its entries refer to each other."""
 
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ValidationError, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from bedside.core.errors import BedsideError, named, refuse_newer, suggest
 from bedside.core.files import read_json
@@ -58,6 +58,18 @@ class Params(Section):
                 given[name] = one.model_copy(update={"options": options})
         return given
 
+    @field_validator("experiments")
+    @classmethod
+    def _ordered_as_their_datasets(
+        cls, given: dict[str, ExperimentEntry], info: ValidationInfo
+    ) -> dict[str, ExperimentEntry]:
+        for name, one in given.items():
+            if dataset := info.data.get("datasets", {}).get(one.dataset):
+                if one.ordered not in (False, dataset.labels.ordered):
+                    raise ValueError(f"'{name}' has `ordered`. Move that to datasets.{one.dataset}.labels.")
+                given[name] = one.model_copy(update={"ordered": dataset.labels.ordered})
+        return given
+
     @model_validator(mode="after")
     def _references_hold(self) -> Self:
         for name, dataset in self.datasets.items():
@@ -110,6 +122,8 @@ class Params(Section):
         if kind not in model.kinds:
             able = ", ".join(name for name, other in MODELS.items() if kind in other.kinds)
             raise ValueError(f"{key}.model: {experiment.model} cannot learn from {kind}. Use one of: {able}.")
+        if experiment.open_set and experiment.ordered:
+            raise ValueError(f"{key}.open_set: a scale has no unknown classes. Remove it.")
         if experiment.open_set and model.is_detector:
             raise ValueError(f"{key}.open_set: {experiment.model} is a detector. Remove it, or use a classifier.")
         if experiment.open_set and model.reads_originals:

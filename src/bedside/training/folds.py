@@ -14,6 +14,7 @@ import pandas as pd
 from bedside.core import manifest
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import read_json, whole_folder, write_json
+from bedside.dataset.labels import classes_in
 from bedside.dataset.split.partitions import REFIT, Partition, exported_partition, partitions
 from bedside.models.experiment import Experiment
 from bedside.models.posture_cnn.doubt import Doubt
@@ -62,7 +63,7 @@ def known_classes(table: pd.DataFrame, experiment: Experiment) -> list[str]:
     for label in held_back:
         if label not in labels:
             raise BedsideError(f"open_set: no sample is labelled '{label}'. {suggest(label, labels)}")
-    classes = sorted(labels - set(held_back))
+    classes = [label for label in classes_in(table, experiment.ordered) if label not in held_back]
     if len(classes) < 2:
         raise BedsideError(f"Training needs at least two classes, and there is only {classes}. Add another.")
     return classes
@@ -73,7 +74,7 @@ def at_most(originals: int | None, rows: pd.DataFrame) -> pd.DataFrame:
     if originals is None:
         return rows
     chosen = rows[rows["parent"].isna()].sort_values(["group", "sample"]).head(originals)
-    if missing := sorted(set(rows["label"]) - set(chosen["label"])):
+    if missing := sorted(set(rows["label"][rows["score"].isna()]) - set(chosen["label"])):
         raise BedsideError(f"train.max_originals leaves no sample of '{missing[0]}' to learn from. Raise it.")
     return rows[rows["parent"].fillna(rows["sample"]).isin(chosen["sample"])]
 
@@ -81,7 +82,7 @@ def at_most(originals: int | None, rows: pd.DataFrame) -> pd.DataFrame:
 def _choose_doubts(experiment: StoredExperiment, parts: list[Partition], classes: list[str], folder: Path) -> None:
     """From all the fits' answers on their validation people, less those on whom the fit in hand is tested."""
     settings = experiment.settings
-    if settings.open_set or not (highest := getattr(settings.options, "max_doubt", 0)):
+    if settings.open_set or settings.ordered or not (highest := getattr(settings.options, "max_doubt", 0)):
         return
     scored = {part.name: experiment.samples(part.scored_val) for part in parts if len(part.scored_val)}
     scores = np.concatenate([predict(folder / name, settings, classes, of).scores for name, of in scored.items()])

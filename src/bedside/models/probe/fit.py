@@ -34,7 +34,8 @@ def fit(
     """Fills the network's head from `train` alone. `val` is scored, and has a say in the limit for `unknown`."""
     settings, targets, people = experiment.train, train.targets(classes), train.rows["group"].to_numpy(str)
     seen, unseen = (_measured(network, samples, settings.batch_size) for samples in (train, val))
-    head = fit_head(seen[_MEASUREMENTS], targets, people, len(classes), settings.balance, experiment.seed)
+    scale = experiment.scale(classes)
+    head = fit_head(seen[_MEASUREMENTS], targets, people, len(classes), settings.balance, experiment.seed, scale)
     if network.options.unknown:
         strangers = unseen[~val.rows["group"].isin(people)]
         Familiar.fit(seen[_EXPRESSIONS], targets, people, strangers[_EXPRESSIONS]).save(out)

@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from sklearn.model_selection import GroupKFold
 
 from bedside.core.errors import BedsideError
+from bedside.core.scale import Scale
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, STATES, TRUSTED
 
 FOLDS = 5
@@ -51,7 +52,13 @@ class _Ridge:
 
 
 def fit_head(
-    measurements: np.ndarray, targets: np.ndarray, people: np.ndarray, classes: int, balance: float, seed: int
+    measurements: np.ndarray,
+    targets: np.ndarray,
+    people: np.ndarray,
+    classes: int,
+    balance: float,
+    seed: int,
+    scale: Scale | None = None,
 ) -> LinearHead:
     """A class that only one person shows is never answered: its weights would be a description of that person."""
     rows = _shown_by_several(targets, people)
