@@ -1,6 +1,7 @@
 """95% intervals that resample people, since one person's samples are not independent."""
 
 import math
+from bisect import bisect_left
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -77,6 +78,32 @@ def estimate_difference(draws: np.ndarray, groups: int, span: float = 1) -> Esti
     usual = math.sqrt(np.nanmean(draws**2) + groups * np.nanvar(draws))
     reach = min(span, max(2 * usual, span * math.sqrt(np.mean(np.abs(draws) < _TIE))))
     return estimate_score(draws, groups, -reach, reach)
+
+
+def gap_between(one: Estimate, other: Estimate) -> Estimate:
+    """`one` less `other`, by Newcombe's method. It is for different people, and errs wide where they are the same."""
+    gap = one.value - other.value
+    if one.low is None or one.high is None or other.low is None or other.high is None:
+        return Estimate(gap)
+    below = math.hypot(one.value - one.low, other.high - other.value)
+    return Estimate(gap, gap - below, gap + math.hypot(one.high - one.value, other.value - other.low))
+
+
+def groups_needed(draws: np.ndarray, groups: int, width: float, least: float, most: float) -> int:
+    """About how many groups like these, in all, would give a score an interval of this width.
+
+    A few people may happen to agree, so their variance is taken as if one more had lain half the range away.
+    """
+    value, is_bounded = float(draws[0]), math.isfinite(most)
+    variance = float(np.nanvar(draws[1:])) * groups**2 / (groups - 1)
+    variance += is_bounded and ((most - least) ** 2 / 4 - variance) / (groups + 1)
+
+    def is_narrow(count: int) -> bool:
+        margin = -stdtrit(count - 1, 0.025) * math.sqrt(variance / count)
+        low, high = _wilson(value, variance / count, count, least, most) if is_bounded else (value, value)
+        return max(high, min(value + margin, most)) - min(low, max(value - margin, least)) <= width
+
+    return bisect_left(range(10**9), True, lo=groups + 1, key=is_narrow)
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
