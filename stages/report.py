@@ -15,6 +15,7 @@ from bedside.report.contents import Report
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.gaps import gaps
+from bedside.report.methods import write_methods
 from bedside.report.page import render
 from bedside.report.provenance import provenance
 from bedside.report.summary import summary_markdown, summary_text
@@ -55,6 +56,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
         },
     )
     write_text(workspace.reports / "index.html", render(report))
+    write_methods(report, workspace.reports)
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
     write_text(workspace.summary_text, summary := summary_text(report))
     write_text(workspace.summary_markdown, summary_markdown(report))

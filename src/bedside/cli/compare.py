@@ -11,7 +11,7 @@ def command(
         list[str] | None,
         typer.Argument(metavar="[EXPERIMENT]...", help="Experiments or ablations; the first is the baseline."),
     ] = None,
-    metric: Annotated[str | None, typer.Option(help="Such as accuracy, f1, mAP50 or auroc.")] = None,
+    metric: Annotated[str | None, typer.Option(help="Such as accuracy, f1, mAP50, auroc, mae or kappa.")] = None,
     style: Annotated[str, typer.Option("--format", help="terminal, markdown, csv or latex.")] = "terminal",
 ) -> None:
     """Rank experiments on validation, beside their test figures, and say whether a difference is real."""

@@ -19,6 +19,10 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+
     def rounded(self) -> "Estimate":
         return Estimate(*(None if part is None else round(float(part), 4) for part in astuple(self)))  # type: ignore[arg-type]
 

@@ -34,7 +34,8 @@ def reportable_groups(rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 def groups_by_attribute(rows: pd.DataFrame, dataset: pd.DataFrame | None = None) -> dict[str, Cells]:
     """Where `rows` are part of a `dataset` whose groups are reported too, the people outside them are protected."""
-    everyone = rows if dataset is None else pd.concat([rows, dataset[~dataset["sample"].isin(rows["sample"])]])
+    others = None if dataset is None else dataset[~dataset["sample"].isin(rows["sample"])]
+    everyone = pd.concat([rows, others], join="inner")
     attributes = pd.DataFrame([json.loads(text) for text in everyone["attributes"].fillna("{}")])
     people, is_asked = pd.factorize(people_of(everyone))[0], np.arange(len(everyone)) < len(rows)
     # A stray file that could not be read is nobody, and must not make up the numbers of a cell.

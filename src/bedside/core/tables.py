@@ -29,7 +29,7 @@ def write_csv(
 
 def as_text(words: str) -> str:
     """On one line, with no meaning as Markdown or HTML."""
-    return re.sub(r"[\\`*_\[\]<>|&!#]", r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"[\\`*_\[\]<>|&!#~$]", r"\\\g<0>", " ".join(words.split()))
 
 
 def pipe_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -10,11 +10,12 @@ from scipy.special import stdtrit
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.intervals import Estimate
-from bedside.evaluation.metrics import BESIDE_ACCURACY, metric_named
+from bedside.evaluation.metrics import BESIDE_ACCURACY, chief_metric, metric_named
 from bedside.evaluation.results import Result, SideSummary
 
 NO_DIFFERENCE = "no clear difference"
 UNPAIRED = "validated on other samples"
+_BESIDE_MAE = ("answered", "mae_when_answered", "kappa")
 _CONSTANT = "(constant)"  # No experiment can have this name.
 
 
@@ -40,8 +41,8 @@ class ComparisonRow:
     """In their stored words."""
     results: tuple[Result, ...] = field(default=(), repr=False, compare=False)
     """One for each seed, and none for the constant answer."""
-    beside: dict[str, Estimate | None] = field(default_factory=lambda: dict.fromkeys(BESIDE_ACCURACY))
-    """On the test: the share that got a class, and the accuracy on those. Earlier releases stored neither."""
+    beside: dict[str, Estimate | None] = field(default_factory=dict)
+    """On the test, such as the share answered and the accuracy on those. Earlier releases stored neither."""
 
     @property
     def score(self) -> Estimate | None:
@@ -122,7 +123,7 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
     names = {experiment.ablation and experiment.ablation.name for experiment in experiments}
     name = names.pop() if len(names) == 1 else None
     reported = first.experiment.ablation.reported if name and first.experiment.ablation else {}
-    metric = metric or next((key for key in reported if key in first.details.draws), "accuracy")
+    metric = metric or next((key for key in reported if key in first.details.draws), chief_metric(first.details.draws))
     variants: dict[str, list[Result]] = defaultdict(list)
     for result, experiment in zip(results, experiments, strict=True):
         _require_comparable(first, result, metric)
@@ -131,7 +132,8 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
     validated = _validation_sides(variants, metric)
     order = _ranked(validated, metric, keep_first=bool(name) or not best_first) if validated else list(variants)
     tested = {key: [result.details.test for result in variants[key]] for key in order}
-    test, beside = _standings(tested, metric), {other: _scores(tested, other) for other in BESIDE_ACCURACY}
+    others = _BESIDE_MAE if first.summary.scale else BESIDE_ACCURACY
+    test, beside = _standings(tested, metric), {other: _scores(tested, other) for other in others}
     validation = _standings({key: validated[key] for key in order}, metric) if validated else {}
     rows = []
     for key in order:
@@ -142,9 +144,8 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
             ComparisonRow(key, len(runs), runs[0].summary.parameters, *standings, paper, warnings, tuple(runs), own)
         )
     if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
-        rows.append(
-            ComparisonRow(f"always '{commonest}' (commonest class)", 0, 0, test[_CONSTANT], validation.get(_CONSTANT))
-        )
+        label = f"always '{commonest}' ({'a constant score' if first.summary.scale else 'commonest class'})"
+        rows.append(ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside)))
     note = _note(variants[order[0]][0], metric, ranked=bool(validated), has_seeds=len(results) > len(variants))
     title = name or ", ".join(dict.fromkeys(experiment.dataset for experiment in experiments))
     return Table(title, metric, note, rows, bool(name))
@@ -250,6 +251,6 @@ def _widened(found: Estimate, noise: float, least: float, most: float) -> Estima
 
 
 def _verdict(difference: Estimate, metric: str) -> str:
-    if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
+    if not difference.excludes_zero:
         return NO_DIFFERENCE
     return "better" if metric_named(metric).is_gain(difference.value) else "worse"

@@ -1,5 +1,6 @@
 """Every metric that is reported: its range, which way is better, and whose samples it rests on."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -19,7 +20,8 @@ class RestsOn(Enum):
     ANSWERED = auto()
     KNOWN_CLASSES = auto()
     EACH_CLASS = auto()
-    KNOWN_AND_UNKNOWN = auto()
+    BOTH_SIDES = auto()
+    """The fewer of those who show known and unknown classes, or else of those who show each of two."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,14 @@ METRICS = {
     "known_accuracy": Metric(RestsOn.KNOWN_CLASSES),
     "calibration_error": Metric(RestsOn.KNOWN_CLASSES, higher_is_better=False),
     **dict.fromkeys(("precision", "recall", "f1", "mAP50", "mAP50-95"), Metric(RestsOn.EACH_CLASS)),
-    **dict.fromkeys(("auroc", "aupr"), Metric(RestsOn.KNOWN_AND_UNKNOWN)),
-    "fpr95": Metric(RestsOn.KNOWN_AND_UNKNOWN, higher_is_better=False),
+    **dict.fromkeys(("auroc", "auroc_when_answered", "aupr"), Metric(RestsOn.BOTH_SIDES)),
+    "fpr95": Metric(RestsOn.BOTH_SIDES, higher_is_better=False),
 }
+
+
+def chief_metric(metrics: Container[str]) -> str:
+    """What a model with these is ranked and summed up by."""
+    return "mae" if "mae" in metrics else "accuracy"
 
 
 def metric_named(name: str) -> Metric:

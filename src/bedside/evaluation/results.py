@@ -11,13 +11,19 @@ from pydantic import BaseModel
 from bedside.core.errors import BedsideError, refuse_newer, suggest
 from bedside.core.files import read_json
 from bedside.core.intervals import Estimate
+from bedside.evaluation.calibration import Point
+from bedside.evaluation.metrics import chief_metric
 from bedside.evaluation.settings import Ablation, ExperimentEntry
-from bedside.evaluation.views import WARNING
+from bedside.evaluation.views import TRAINED_ON, WARNING
 from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 2
 DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE = "details.json", "predictions.parquet", "validation.parquet"
 COLUMNS = ("experiment", "dataset", "model", "protocol", "seed", "view", "metric", "value", "low", "high")
+VALIDATION_IS_TEST = (
+    "Each fold had nobody to spare for validation, so validation and test are the same people. No epoch was chosen on "
+    "them, but choosing a model by its validation figure would flatter its test figure."
+)
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,37 @@ class Summary(BaseModel):
     """How many were scored under each simulated ward condition."""
     warnings: list[str] = []
     """Each completes "The model", as in "never finds the class 'pain'"."""
+    validation_is_test: bool = False
+    """As with two people, each left out in turn."""
+    scale: tuple[float, float] | None = None
+    """Its ends, if the label is ordered."""
+
+    @property
+    def metric(self) -> str:
+        return chief_metric(self.views["main"])
+
+    @property
+    def reported(self) -> list[str]:
+        """The main view's metrics for a reader. A scale's levels are no classes to be found one by one."""
+        of_scales = ("mae", "kappa", "accuracy", "answered", "auroc", "mAP")
+        return [name for name in self.views["main"] if not self.scale or name.startswith(of_scales)]
+
+    @property
+    def groups(self) -> dict[str, dict[str, Estimate]]:
+        """The views of groups of people, as `attribute=value`."""
+        return {name: figures for name, figures in self.views.items() if "=" in name}
+
+    @property
+    def learning_curve(self) -> dict[int, Estimate]:
+        """By the number of training people, from the fewest."""
+        points = {name.removeprefix(TRAINED_ON): of for name, of in self.views.items() if name.startswith(TRAINED_ON)}
+        return {int(size): points[size][self.metric] for size in sorted(filter(str.isdigit, points), key=int)}
 
 
 def plainly(warning: str, people_are: str = "the people tested are") -> str:
     """A stored warning for a reader. The stored words are metric names in results.csv, and so must stay."""
-    higher = re.fullmatch(r"is not clearly better (than .* on test data)(.*)", warning)
-    return f"scores higher {higher[1]}{higher[2]}, but {people_are} too few to be sure" if higher else warning
+    better = re.fullmatch(r"is not clearly better (than .* on test data)(.*)", warning)
+    return f"does better {better[1]}{better[2]}, but {people_are} too few to be sure" if better else warning
 
 
 class Size(BaseModel):
@@ -96,6 +127,7 @@ class Details(BaseModel):
     constant_draws: Draws = {}
     """Of always answering the commonest class. The first release stored neither these nor validation."""
     validation: SideSummary | None = None
+    calibration: list[Point] = []
 
     @property
     def test(self) -> SideSummary:
@@ -136,11 +168,14 @@ class Result:
         groups = self.details.sizes["main"].groups
         return plainly(warning, f"{self.people(groups)} {'is' if groups == 1 else 'are'}")
 
-    def people(self, groups: int) -> str:
+    @property
+    def unit(self) -> str:
         """Without subject ids, a group is a picture with its near copies, or a clip."""
-        if self.summary.people_identified:
-            return "1 person" if groups == 1 else f"{groups:,} people"
-        return "1 picture or clip" if groups == 1 else f"{groups:,} pictures or clips"
+        return "people" if self.summary.people_identified else "pictures or clips"
+
+    def people(self, groups: int) -> str:
+        one = "person" if self.summary.people_identified else "picture or clip"
+        return f"{groups:,} {one if groups == 1 else self.unit}"
 
     @property
     def caveat(self) -> str:
@@ -148,6 +183,7 @@ class Result:
         summary = self.summary
         words = ["LEAKY" if summary.protocol == "leaky" else summary.protocol]
         words += [f"{summary.folds} folds"] if summary.folds > 1 else []
+        words += ["validation and test are the same people"] * summary.validation_is_test
         words += [] if summary.people_identified else ["no subject ids, so a person may be in both training and test"]
         return ", ".join(words + ["simulated"] * summary.simulated)
 

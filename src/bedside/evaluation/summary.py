@@ -5,8 +5,11 @@ import pandas as pd
 
 from bedside.core.files import digest
 from bedside.core.intervals import Estimate
+from bedside.core.scale import Scale
 from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset
+from bedside.evaluation.calibration import calibration
+from bedside.evaluation.metrics import METRICS, chief_metric
 from bedside.evaluation.results import Details, Draws, SideSummary, Size, Summary
 from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT, VALIDATION, View
 from bedside.training.record import Record
@@ -31,20 +34,29 @@ def summarize(
         commonest_class=commonest,
         ward_photos=views[BEFORE_SIMULATION].samples if BEFORE_SIMULATION in views else 0,
         warnings=shortcomings(views, commonest),
+        validation_is_test=not any(name.startswith("val_") for fit in record.fits.values() for name in fit.history[-1]),
+        scale=tuple(Scale(record.classes).values[[0, -1]]) if "expected" in table else None,
     )
 
 
 def shortcomings(views: dict[str, View], commonest: str) -> list[str]:
-    """What an accuracy can hide: that a constant answer does as well, or that a class is never recognized."""
+    """What a headline can hide: that a constant answer does as well, or that a class is never recognized."""
+    metric = chief_metric(views["main"].draws)
+    sign = 1 if METRICS[metric].higher_is_better else -1
 
-    def accuracy(view: str) -> Estimate:
-        return views[view].estimates()["accuracy"]
+    def figure(view: str) -> Estimate:
+        return views[view].estimates()[metric]
+
+    def beats_constant(value: float | None, view: str) -> bool:
+        return value is not None and sign * value > sign * figure(CONSTANT[view]).value
 
     sides, found, answer = {"validation": VALIDATION, "test": "main"}, [], f"always answering '{commonest}'"
-    if failed := [side for side, view in sides.items() if accuracy(view).value <= accuracy(CONSTANT[view]).value]:
+    if failed := [side for side, view in sides.items() if not beats_constant(figure(view).value, view)]:
         found.append(f"is no better than {answer} on {' and '.join(failed)} data")
-    elif (accuracy("main").low or 0) <= accuracy(CONSTANT["main"]).value:
+    elif not all(beats_constant(end, "main") for end in (figure("main").low, figure("main").high)):
         found.append(f"is not clearly better than {answer} on test data")
+    if metric != "accuracy":
+        return found
     # Validation speaks for a class that no test sample shows.
     figures = views[VALIDATION].estimates() | views["main"].estimates()
     recalls = {name.removeprefix("recall/"): of.value for name, of in figures.items() if name.startswith("recall/")}
@@ -63,6 +75,7 @@ def detail(
         confusion=confusion.to_dict("index"),
         draws=_stored(views["main"]),
         constant_draws=_stored(views[CONSTANT["main"]]),
+        calibration=calibration(table, record.classes),
         validation=SideSummary(
             data=_digest(validation),
             size=sizes[VALIDATION],

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, pipe_table
-from bedside.evaluation.results import Summary, plainly
+from bedside.evaluation.results import VALIDATION_IS_TEST, Summary, plainly
+from bedside.evaluation.views import TRAINED_ON
 from bedside.export.bundle import Bundle
+from bedside.models.pretrained import BUILTIN
 from bedside.readers.settings import FACE_KINDS
+from bedside.report.glossary import encoder_meaning
 from bedside.report.ward import ward_sentence
 from bedside.training.export import ExportFacts
 
@@ -19,6 +21,10 @@ _WEIGHTS_REVEAL = (
 _PROBE_REVEALS = (
     "**Anyone who has copies of the training photos can tell from these weights exactly who was in training** "
     "(16 of 16 people in a trial). Share them only with those who may know that."
+)
+_OF_A_SCALE = (
+    " `mae` is the mean distance of the expected score from the true one, with no answer counted as the far end of the "
+    "scale. `kappa` has quadratic weights, and `accuracy` asks for the exact level."
 )
 _PROTOCOLS = {
     "grouped": "Nobody who was tested on was trained on.",
@@ -44,7 +50,7 @@ It is research software, not a medical device. Run it with `bedside predict THIS
 
 | | |
 |---|---|
-| Classes, in output order | {", ".join(map(as_text, bundle.classes))} |
+| {"Levels of its scale" if summary.scale else "Classes"}, in output order | {", ".join(map(as_text, bundle.classes))} |
 | Takes | {bundle.kind} |
 | Anonymization | {_anonymization(bundle)} |
 | Network input | `input`: {example_input.dtype}, {" × ".join(map(str, example_input.shape))} |
@@ -63,9 +69,9 @@ Licence: {_listed(rows["licence"])}. Consent: {_listed(rows["consent"])}. Labels
 `main` is the test data as `bedside predict` would score it, `untouched` the same without anonymization, and
 `commonest-class` what always giving that one answer would score. A sample that got no answer, such as a photo in which
 no face was found or could be read, counts as wrong. `answered` is the share that got a class, and
-`accuracy_when_answered` is of those.
+`accuracy_when_answered` is of those.{_OF_A_SCALE if summary.scale else ""}
 
-{_results(summary.views)}
+{_results(summary)}
 
 ## Limits
 
@@ -81,10 +87,9 @@ def _encoder(bundle: Bundle) -> str:
             return ""
         case "none":
             return " It reads the face's landmarks alone."
-        case "builtin":
-            return " It holds Bedside's built-in encoder, which learned from FER+."
         case name:
-            return f" It holds the frozen encoder `{name}`, under that encoder's own licence."
+            licence = "" if name == BUILTIN else ", under that encoder's own licence"
+            return f" It holds {as_text(encoder_meaning(name))}{licence}."
 
 
 def _anonymization(bundle: Bundle) -> str:
@@ -114,6 +119,8 @@ def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
     if summary.folds > 1:
         yield f"The figures pool {summary.folds} folds, each with its own model."
         yield "This is the first fold's model." if fit.startswith("fold") else "This one was refitted on all the folds."
+    if summary.validation_is_test:
+        yield VALIDATION_IS_TEST
     if most := bundle.experiment.train.max_originals:
         yield f"It learned from at most {most:,} of the training samples, and their copies."
     yield from (f"**The model {as_text(plainly(warning))}.**" for warning in summary.warnings)
@@ -121,13 +128,14 @@ def _protocol(bundle: Bundle, summary: Summary, fit: str) -> Iterable[str]:
         yield "The model is shown a window around a face that dlib has found, so mAP says little about finding faces."
 
 
-def _results(views: dict[str, dict[str, Estimate]]) -> str:
-    """Every figure of the main view, and the accuracy and share answered of the others."""
+def _results(summary: Summary) -> str:
+    """Every figure of the main view, and the chief ones of the others."""
+    chief = (summary.metric, f"{summary.metric}_gap", "answered")
     rows = (
         [as_text(view), as_text(metric), figure.text()]
-        for view, figures in views.items()
+        for view, figures in summary.views.items()
         for metric, figure in figures.items()
-        if view == "main" or metric in ("accuracy", "answered")
+        if metric in (summary.reported if view == "main" else chief) and not view.startswith(TRAINED_ON)
     )
     return pipe_table(["View", "Metric", "Value (interval)"], rows)
 

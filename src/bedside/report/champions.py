@@ -1,5 +1,6 @@
 """Who holds the alias `champion` of each registered model, and why."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
+from bedside.evaluation.metrics import METRICS
 from bedside.evaluation.results import Result
 from bedside.evaluation.views import VALIDATION
 from bedside.export.retired import WHY
@@ -35,10 +37,12 @@ class RegisteredVersion:
         return f"{self.experiment} (version {self.version})"
 
     @property
-    def accuracy(self) -> float | None:
-        """On validation, which the first release did not score."""
-        figures = self.result.summary.views.get(VALIDATION) if self.result else None
-        return figures["accuracy"].value if figures else None
+    def merit(self) -> float:
+        """On validation, where higher is better. It is the lowest for a model that has no such figure here."""
+        if not self.result or not (figures := self.result.summary.views.get(VALIDATION)):
+            return -math.inf
+        metric = self.result.summary.metric
+        return figures[metric].value * (1 if METRICS[metric].higher_is_better else -1)
 
     @property
     def outcome(self) -> str:
@@ -91,10 +95,10 @@ class Contest:
         # A reader would expect in its place a model that has challenged it since, or one that scores higher.
         for entry in refused:
             has_challenged = entry.decision.outcome in _CHALLENGED and entry.version > champion.version
-            if has_challenged or (entry.accuracy or 0) > (champion.accuracy or 1):
+            if has_challenged or entry.merit > champion.merit > -math.inf:
                 return "stays", _refusal(entry)
-        gave_way = [entry for entry in refused if entry.accuracy and entry.decision.outcome is Outcome.OUTRANKED]
-        tied = [entry.experiment for entry in gave_way if entry.accuracy == champion.accuracy]
+        gave_way = [entry for entry in refused if entry.decision.outcome is Outcome.OUTRANKED]
+        tied = [entry.experiment for entry in gave_way if entry.merit == champion.merit > -math.inf]
         tie = f" It tied with {listed(tied)}, and was listed first." if tied else ""
         return "is", f"It was promoted: {champion.decision.gist}.{tie}"
 
@@ -128,7 +132,7 @@ def read_contests(
         own = [version for version in versions if version.name == model]
         holder = registry.champion(client, model) if own else None
         others = [v for v in own if v.run_id in current and not (holder and holder.run_id == v.run_id)]
-        entries = sorted((_entry(v, current) for v in others), key=lambda e: (-(e.accuracy or 0), e.version))
+        entries = sorted((_entry(v, current) for v in others), key=lambda e: (-e.merit, e.version))
         finished = [result.experiment for result in results.values() if model_name(result.experiment) == model]
         barred = {experiment.name: why for experiment in finished if (why := why_barred(experiment))}
         champion, promoted = (_entry(v, current) if v else None for v in (holder, last_promoted(own)))

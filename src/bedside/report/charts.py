@@ -15,8 +15,8 @@ from bedside.evaluation.risk import Risk
 _COLOURS, _MARKERS = 10, "osD"
 
 
-def inline(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def inline(picture: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64," + base64.b64encode(picture).decode()
 
 
 def cost_charts(table: Table, latencies_ms: dict[str, float]) -> dict[str, str]:

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from bedside.evaluation.comparison import Table
+from bedside.evaluation.results import VALIDATION_IS_TEST, Result
 from bedside.report.answers import Answer, Tone, listed
 from bedside.report.champions import Contest
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
+from bedside.report.groups import underserved
 from bedside.report.ranking import best_model, leaders
 from bedside.report.ward import ward_sentence
 
@@ -82,7 +84,8 @@ class Report:
         if not tied or tied[0].seeds > 1:  # Seeds differ in these, and each has its own further down.
             return answer
         facts = self.experiments[tied[0].results[0].name]
-        more = [facts.refusals.sentence() if facts.refusals else None, ward_sentence(facts.result.summary)]
+        summary, refusals = facts.result.summary, facts.refusals.sentence() if facts.refusals else None
+        more = [refusals, underserved(summary.groups, summary.metric), ward_sentence(summary)]
         return replace(answer, details=[*answer.details, *filter(None, more)])
 
     def champion(self, contest: Contest) -> Answer:
@@ -94,5 +97,9 @@ class Report:
         return answer
 
     def caveats(self, table: Table) -> list[str]:
-        names = (result.experiment.dataset.name for row in table.rows for result in row.results)
-        return list(dict.fromkeys(caveat for name in names for caveat in self.datasets[name].caveats))
+        results = (result for row in table.rows for result in row.results)
+        return list(dict.fromkeys(caveat for result in results for caveat in self.caveats_of(result)))
+
+    def caveats_of(self, result: Result) -> list[str]:
+        of_data = self.datasets[result.experiment.dataset.name].caveats
+        return of_data + [VALIDATION_IS_TEST] * result.summary.validation_is_test

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from bedside.core import manifest
 from bedside.core.files import read_json
+from bedside.core.scale import in_order
 from bedside.dataset.filters import NOT_MEANT_FOR_USE
 from bedside.dataset.prompted import prompted_test_changes
 from bedside.dataset.stored import StoredDataset
@@ -108,6 +109,11 @@ class DatasetFacts:
             audit,
             list(_score_caveats(dataset, names_people=names_people)),
         )
+
+    @property
+    def labels(self) -> list[str]:
+        ordered, found = self.dataset.settings.labels.ordered, {label for of in self.splits.values() for label in of.labels}
+        return [level for level in ordered if level in found] if isinstance(ordered, list) else in_order(found)
 
     def rejections(self) -> Answer:
         name, tally = self.dataset.name, self.originals

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from bedside.evaluation.results import PREDICTIONS_FILE, VALIDATION_FILE, Result
 from bedside.evaluation.views import VALIDATION
 from bedside.models.open_set.detector import NoveltyRule
 from bedside.report.answers import counted, listed, percent_with_interval, quoted
+from bedside.report.curves import Curve, calibration_plot, learning_curve_plot
 from bedside.report.datasets import DatasetFacts, SplitCounts
 
 _MISTAKES_NAMED = 3
@@ -46,7 +48,7 @@ class ExperimentFacts:
         folder, record = result.experiment.folder("evaluate"), result.experiment.record()
         tested = pd.read_parquet(folder / PREDICTIONS_FILE, columns=["label", "group", "truth", "refused"])
         scored_on = [_accounted(result, "main", tested["label"], splits.get("test") or splits.get("cv"))]
-        if result.details.validation:
+        if result.details.validation and not result.summary.validation_is_test:
             labels = pd.read_parquet(folder / VALIDATION_FILE, columns=["label"])["label"]
             scored_on.insert(0, _accounted(result, VALIDATION, labels, splits.get("val")))
         decision, is_known = record.fits[record.exported].details, tested["truth"] >= 0
@@ -57,6 +59,11 @@ class ExperimentFacts:
     def plots(self) -> list[Path]:
         """Without the confusion matrix, which the page sets as a table."""
         return [path for path in sorted(self.result.plots.glob("*.png")) if path.stem != "confusion"]
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        drawn = {"calibration": calibration_plot(self.result), "learning-curve": learning_curve_plot(self.result)}
+        return {kind: curve for kind, curve in drawn.items() if curve}
 
     @property
     def pictures_of_people(self) -> list[Path]:

@@ -1,9 +1,12 @@
 """Comparison tables for the terminal, papers and spreadsheets, in which names stay text."""
 
 import re
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
+from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -11,22 +14,35 @@ from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, csv_text, pipe_table
 from bedside.evaluation.comparison import Standing, Table
 
+TERMINAL_COLUMNS, _FIGURE_COLUMNS = 100, 14
+_STACKED = re.compile(r" \((.+)\)")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 
 
 def terminal(tables: list[Table]) -> str:
-    # Wide enough that no figure is ever cut short.
-    console = Console(width=400, color_system=None)
+    """To fit the width, what follows the verdict is a second grid, and an interval stands under its figure."""
+    console = Console(width=TERMINAL_COLUMNS, color_system=None)
     with console.capture() as captured:
         for table in tables:
             cells = table.cells()
-            grid = Grid(*cells[0], box=box.SIMPLE_HEAD, show_edge=False)
-            for row in cells:
-                grid.add_row(*map(Text, row.values()))
-            console.print(Text(f"\n{table.title} ({table.note})"), grid)
+            variant, *others = cells[0]
+            cut = others.index("verdict") + 1
+            console.print(Text(f"\n{table.title} ({table.note})"))
+            for headings in (others[:cut], others[cut:]):
+                console.print("", _grid(variant, headings, cells))
             for warning in table.warnings():
-                console.print(Text(f" Warning: {warning}"))
+                console.print(Padding(Text(f"Warning: {warning}"), (0, 1)))
     return "\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n"
+
+
+def _grid(name: str, headings: list[str], cells: list[dict[str, str]]) -> Grid:
+    grid = Grid(Column(name, overflow="fold"), box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for heading in headings:
+        grid.add_column(fill(heading, _FIGURE_COLUMNS), no_wrap=True)
+    for row in cells:
+        stacked = (_STACKED.sub(r"\n\1", row[heading]) for heading in headings)
+        grid.add_row(Text(row[name]), *(Text(text if "\n" in text else fill(text, _FIGURE_COLUMNS)) for text in stacked))
+    return grid
 
 
 def markdown(tables: list[Table]) -> str:
@@ -72,7 +88,7 @@ def csv(tables: list[Table]) -> str:
         for table in tables
         for row in table.rows
     ]
-    return csv_text([*records[0]], records)
+    return csv_text([*dict.fromkeys(key for record in records for key in record)], records)
 
 
 FORMATS = {"terminal": terminal, "markdown": markdown, "csv": csv, "latex": latex}

@@ -1,9 +1,12 @@
 """What the names in the report's tables mean. The page puts each meaning beside its name."""
 
+from pathlib import PurePath
+
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import SAME_PHOTO, Risk
 from bedside.evaluation.views import BEFORE_SIMULATION
+from bedside.models.pretrained import BUILTIN
 
 _PROTOCOLS = {
     "grouped": "Each person, with every copy of their pictures, is in one split or fold only.",
@@ -14,7 +17,8 @@ SPLITS = {"train": "training", "val": "validation", "test": "test", "cv": "all f
 METHODS = {"blur": "blurred", "surrogate": "surrogate", "none": "unaltered"}
 FIGURES = {
     "curves": "Training, epoch by epoch. The param train.keep says whether the best epoch or the last is kept. This "
-    "accuracy ignores what the quality filter rejected and any open-set threshold, so it can differ from the table's.",
+    "figure ignores what the quality filter rejected and any open-set threshold, so it can differ from the table's.",
+    "scores": "Predicted against true scores on the test. A perfect model lies on the dotted line.",
     "open_set_curves": "Each scorer on the test data, over every threshold. The thick line is the scorer in use.",
     "heat_maps": "Where the network looked, in red. A refused sample's map is of the class that came closest.",
     "embedding": "Test samples that look alike to the network lie close together.",
@@ -24,6 +28,10 @@ _METRICS = {
     "accuracy": "share of all samples that got the correct answer; no answer counts as wrong",
     "answered": "share of samples that got a class",
     "accuracy_when_answered": "accuracy on the samples that got a class",
+    "mae": "mean distance of the predicted score from the true one; no answer counts as the far end; lower is better",
+    "mae_when_answered": "the same, on the samples that got a score",
+    "kappa": "agreement beyond chance, with quadratic weights; 1 is perfect and 0 is guessing",
+    "kappa_when_answered": "the same, on the samples that got a score",
     "precision": "how often an answer is correct, averaged over the classes",
     "recall": "share of a class that is found, averaged over the classes",
     "f1": "precision and recall in one figure",
@@ -31,7 +39,8 @@ _METRICS = {
     "mAP50-95": "average precision of boxes, over stricter and stricter overlaps",
     "calibration_error": "gap between confidence and accuracy; lower is better",
     "known_accuracy": "accuracy on known classes if nothing were refused",
-    "auroc": "how well unknown is told from known; guessing gives 0.5",
+    "auroc": "how well two classes are told apart, or in an open set unknown from known; guessing gives 0.5",
+    "auroc_when_answered": "how well the two classes are told apart, on the samples that got one",
     "aupr": "average precision in finding the unknown samples",
     "fpr95": "known samples refused to catch 95% of unknown ones; lower is better",
 }
@@ -64,7 +73,14 @@ def view_meaning(name: str, result: Result) -> str:
     """Of a view that has only accuracies."""
     if name in result.experiment.settings.evaluate.merge:
         return "known classes merged into coarser ones, with nothing refused"
-    return _VIEWS.get(name, "only the samples of this group")
+    return _VIEWS.get(name, "")
+
+
+def encoder_meaning(name: str) -> str:
+    """Of a probe. A file's folder is left out, since it may name a person or a machine."""
+    if name == BUILTIN:
+        return "Bedside's built-in encoder, which learned from FER+"
+    return f"the frozen encoder '{PurePath(name).name}'"
 
 
 def attack_meaning(name: str, audit: Risk) -> str:

@@ -7,6 +7,9 @@ from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT
 from bedside.report import glossary, templating
 from bedside.report.charts import cost_charts, inline, privacy_against_accuracy
 from bedside.report.contents import Report
+from bedside.report.curves import Curve
+from bedside.report.groups import SMALL_CELLS, underserved
+from bedside.report.more_people import more_people
 from bedside.report.ranking import leaders
 from bedside.report.ward import ward_sentence
 
@@ -17,6 +20,7 @@ def render(report: Report) -> str:
     environment = templating.environment()
     environment.globals.update(report=report, glossary=glossary, leaders=leaders, constant_views=CONSTANT)
     environment.globals.update(ward_views=[BEFORE_SIMULATION, *CONDITIONS], ward_sentence=ward_sentence)
+    environment.globals.update(more_people=more_people, underserved=underserved, small_cells=SMALL_CELLS)
     environment.filters.update(inline=_picture)
     audits = {name: facts.audit for name, facts in report.datasets.items() if facts.audit}
     latencies_ms = {name: facts.latency_ms for name, facts in report.experiments.items()}
@@ -27,5 +31,5 @@ def render(report: Report) -> str:
     )
 
 
-def _picture(path: Path) -> str:
-    return inline(path.read_bytes())
+def _picture(plot: Path | Curve) -> str:
+    return inline(plot.read_bytes()) if isinstance(plot, Path) else inline(plot.svg.encode(), "svg+xml")

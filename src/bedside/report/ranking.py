@@ -36,12 +36,13 @@ def best_model(table: Table, caveats: Sequence[str]) -> Answer:
         f"{best.variant if len(tied) > 1 else 'It'} has {table.metric} {_score(table, best.ranked.score)} on "
         f"validation, and {_score(table, best.score)} on test{averaged}."
     )
-    answered, when_answered = best.beside.values()
+    scores += f" Its test kappa is {kappa.text()}." if (kappa := best.beside.get("kappa")) else ""
+    answered, when_answered, *_ = best.beside.values()
     if answered and when_answered and answered.value < 1:
-        scores += (
-            f" It gave a class to {percent_with_interval(answered)} of the test samples, and was correct on "
-            f"{percent_with_interval(when_answered)} of those."
-        )
+        gave, did = "a class", f"correct on {percent_with_interval(when_answered)} of"
+        if result.summary.scale:
+            gave, did = "a score", f"off by {when_answered.text()} on"
+        scores += f" It gave {gave} to {percent_with_interval(answered)} of the test samples, and was {did} those."
     beaten, doubted, unpaired = _rivals(table, tied)
     details = [scores, *caveats, *_sureness(beaten, doubted, unpaired, result.people(groups), groups)]
     if best is not table.rows[0] and any(row.results and row not in tied for row in table.rows[1:]):

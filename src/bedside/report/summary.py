@@ -4,19 +4,19 @@ from textwrap import fill
 
 from bedside.core.tables import as_text
 from bedside.report.contents import Report, Topic
-from bedside.report.formats import markdown, terminal
+from bedside.report.formats import TERMINAL_COLUMNS, markdown, terminal
 
-_COLUMNS = 110
 _WHERE = """
 The report:      reports/index.html
+For a paper:     reports/methods.md
 Every figure:    reports/results.csv
 Runs and models: bedside ui
 """
 
 
 def summary_text(report: Report) -> str:
-    answers = "\n\n".join(["\n".join(_opening(report)), *map(_answered, [report.status(), *report.questions()])])
-    decisions = "".join(f"\n{line}" for contest in report.contests for line in contest.lines())
+    answers = "\n\n".join(["\n".join(map(_wrapped, _opening(report))), *map(_answered, [report.status(), *report.questions()])])
+    decisions = "".join(f"\n{_wrapped(line)}" for contest in report.contests for line in contest.lines())
     return f"{answers}\n{terminal(report.tables)}{decisions}\n{_WHERE}"
 
 
@@ -36,11 +36,12 @@ def _opening(report: Report) -> list[str]:
 
 
 def _answered(question: Topic) -> str:
-    def wrapped(text: str, indent: str) -> str:
-        return fill(text, _COLUMNS, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False)
-
     lines = [question.text]
     for answer in question.first:
-        lines.append(wrapped(f"{answer.subject}: {answer.lead}" if answer.subject else answer.lead, "  "))
-        lines += [wrapped(" ".join(answer.details), "    ")] if answer.details else []
+        lines.append(_wrapped(f"{answer.subject}: {answer.lead}" if answer.subject else answer.lead, "  "))
+        lines += [_wrapped(" ".join(answer.details), "    ")] if answer.details else []
     return "\n".join(lines + [f"  The report has {len(question.rest)} more."] * bool(question.rest))
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return fill(text, TERMINAL_COLUMNS, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False)

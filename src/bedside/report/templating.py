@@ -21,6 +21,7 @@ def environment() -> Environment:
         listed=answers.listed,
         quoted=answers.quoted,
     )
+    made.tests["recall_of_class"] = lambda metric: metric.startswith("recall/")
     return made
 
 

@@ -1,30 +1,41 @@
 """Where a model of faces should not be trusted, going by the simulated ward conditions."""
 
+from collections.abc import Callable
+
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.results import Summary
 from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT
 from bedside.report.answers import counted, listed, percent
 
 TOLERATED_LOSS = 0.1
+"""Of accuracy, or of a scale's range."""
 
 
 def ward_sentence(summary: Summary) -> str | None:
     if BEFORE_SIMULATION not in summary.views:
         return None
-    if summary.views["main"]["accuracy"].value <= summary.views[CONSTANT["main"]]["accuracy"].value:
+    metric, (least, most) = summary.metric, summary.scale or (0, 1)
+    worded: Callable[[float], str] = "{:.2f}".format if summary.scale else percent
+    tolerated = TOLERATED_LOSS * (most - least)
+
+    def figure(view: str) -> float:
+        return summary.views[view][metric].value
+
+    def loss(view: str, against: str = BEFORE_SIMULATION) -> float:
+        return round(figure(view) - figure(against), 4) * (1 if summary.scale else -1)
+
+    if loss("main", CONSTANT["main"]) >= 0:
         return "Do not trust it in any ward: even with nothing simulated, a constant answer does as well."
-    usual = summary.views[BEFORE_SIMULATION]["accuracy"].value
-    accuracy = {each.phrase: summary.views[name]["accuracy"].value for name, each in CONDITIONS.items()}
-    worst_first = sorted(accuracy, key=accuracy.__getitem__)
-    fallen = [phrase for phrase in worst_first if round(usual - accuracy[phrase], 4) > TOLERATED_LOSS]
-    photos = counted(summary.ward_photos, "test photo")
-    if fallen:
-        falls = listed([percent(accuracy[phrase]) for phrase in fallen], most=len(fallen))
+    usual, photos = worded(figure(BEFORE_SIMULATION)), counted(summary.ward_photos, "test photo")
+    worst_first = sorted(CONDITIONS, key=loss, reverse=True)
+    if fallen := [name for name in worst_first if loss(name) > tolerated]:
+        faces = listed([CONDITIONS[name].phrase for name in fallen], "or", len(fallen))
+        falls = listed([worded(figure(name)) for name in fallen], most=len(fallen))
         return (
-            f"Do not trust it on a face {listed(fallen, 'or', len(fallen))}: with that simulated on {photos}, its "
-            f"accuracy falls from {percent(usual)} to {falls}."
+            f"Do not trust it on a face {faces}: with that simulated on {photos}, its "
+            f"{metric} {'rises' if summary.scale else 'falls'} from {usual} to {falls}."
         )
     return (
-        f"No simulated ward condition costs it more than {TOLERATED_LOSS * 100:.0f} points: on {photos} its accuracy "
-        f"is {percent(usual)}, and at worst {percent(accuracy[worst_first[0]])}. A real ward can be harder."
+        f"No simulated ward condition costs it more than {tolerated * (1 if summary.scale else 100):g} points: on "
+        f"{photos} its {metric} is {usual}, and at worst {worded(figure(worst_first[0]))}. A real ward can be harder."
     )

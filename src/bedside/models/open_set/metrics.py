@@ -16,6 +16,10 @@ class Curve:
     false_positive_rate: np.ndarray
     precision: np.ndarray
 
+    @property
+    def area(self) -> float:
+        return float(np.trapezoid(self.recall, self.false_positive_rate))
+
 
 def curve(novelty: np.ndarray, is_unknown: np.ndarray, weights: np.ndarray | float = 1.0) -> Curve:
     """Written out because scikit-learn's checks take longer than the sums, over a thousand bootstrap draws."""
@@ -39,7 +43,7 @@ def open_set_metrics(
 ) -> dict[str, float]:
     """`weights` says how often each sample counts."""
     points = curve(novelty, is_unknown, weights)
-    auroc = float(np.trapezoid(points.recall, points.false_positive_rate))
+    auroc = points.area
     if np.isnan(auroc):
         return dict.fromkeys(("auroc", "aupr", "fpr95"), auroc)
     return {

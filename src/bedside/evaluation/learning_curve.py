@@ -1,0 +1,92 @@
+"""What a probe would score on validation, had it learned from a half, a quarter or an eighth of its people."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bedside.core.errors import BedsideError
+from bedside.dataset.split.partitions import Partition, partitions, unanswerable
+from bedside.evaluation.metrics import METRICS, chief_metric
+from bedside.evaluation.outcomes import outcomes, shown, with_unanswered
+from bedside.evaluation.views import TRAINED_ON, View, accuracy
+from bedside.models.family import ProbeFamily
+from bedside.training.folds import at_most
+from bedside.training.prediction import Predictions
+from bedside.training.stored import StoredExperiment
+
+_HALVINGS, _FEWEST_PEOPLE = 3, 3
+# One turn costs less than one fit on all the training samples. Small sets need several, to even out who was drawn.
+_MOST_TURNS, _SAMPLES_FOR_ALL_TURNS = 5, 2000
+
+
+def learning_curve(experiment: StoredExperiment, validation: pd.DataFrame) -> dict[str, View]:
+    """By the number of training people. No fit is scored on its test people, and nothing is chosen by the curve.
+
+    `validation` has the trained model's outcomes. They are the last point, and what it left unanswered is so at each.
+    """
+    split, settings, classes = experiment.dataset.settings.split, experiment.settings, experiment.record().classes
+    if not isinstance(settings.family, ProbeFamily) or split.protocol == "leaky":
+        return {}
+    table = experiment.dataset.manifest("filter")
+    table = table[table["parent"].isna()]
+    turns = np.clip(_SAMPLES_FOR_ALL_TURNS // len(table), 1, _MOST_TURNS)
+    parts = [part for part in islice(partitions(table, split), turns) if len(part.val)]
+    parts = [replace(part, train=at_most(settings.train.max_originals, part.train)) for part in parts]
+    everyone = round(np.mean([part.train["group"].nunique() for part in parts] or 0))
+    sizes = [size for halvings in range(_HALVINGS, 0, -1) if (size := everyone >> halvings) >= _FEWEST_PEOPLE]
+    if not sizes:
+        return {}
+    rng, found = np.random.default_rng(settings.seed), []
+    for part in parts:
+        own = validation[validation["fit"] == part.name]
+        lost = with_unanswered(own.drop(shown(own).index), unanswerable(table, split, part), classes)
+        for answers in _answers(experiment, classes, part, shown(own), sizes, turns // len(parts), rng):
+            found.append({size: pd.concat([of, lost]) for size, of in (answers | {everyone: shown(own)}).items()})
+    views = {
+        size: accuracy(pd.concat([turn[size] for turn in found], ignore_index=True), classes)
+        for size in (*sizes, everyone)
+        if all(size in turn for turn in found)
+    }
+    if not (half := views.get(everyone // 2)):
+        return {}
+    metric, last = chief_metric(half.draws), views[everyone]
+    change = METRICS[metric].difference(last.draws[metric] - half.draws[metric], last.groups)
+    views[everyone] = replace(last, differences={f"{metric}_change": change})
+    return {f"{TRAINED_ON}{size}": replace(view, draws={metric: view.draws[metric]}) for size, view in views.items()}
+
+
+def _answers(
+    experiment: StoredExperiment,
+    classes: list[str],
+    part: Partition,
+    validated: pd.DataFrame,
+    sizes: list[int],
+    turns: int,
+    rng: np.random.Generator,
+) -> list[dict[int, pd.DataFrame]]:
+    """For each turn, the outcomes by size. A smaller set of people lies within the larger ones."""
+    from bedside.models.probe.fit import measurements
+    from bedside.models.probe.head import fit_head
+
+    settings, scale = experiment.settings, experiment.settings.scale(classes)
+    train = experiment.samples(part.train)
+    val = experiment.samples(part.scored_val.set_index("sample", drop=False).loc[validated["sample"]])
+    seen, unseen = measurements(settings, train), measurements(settings, val)
+    targets, people, refused = train.targets(classes), train.rows["group"].to_numpy(str), validated["refused"]
+
+    def answered(chosen: np.ndarray) -> pd.DataFrame | None:
+        rows = np.isin(people, chosen)
+        try:
+            head = fit_head(
+                seen[rows], targets[rows], people[rows], len(classes), settings.train.balance, settings.seed, scale
+            )
+        except BedsideError:  # They show too few classes.
+            return None
+        said = Predictions(softmax(head.logits(unseen), axis=1), unknown=refused.to_numpy())
+        return outcomes(val.rows, said, classes, None, scale)
+
+    orders = [rng.permutation(np.unique(people)) for _ in range(turns)]
+    return [{size: found for size in sizes if (found := answered(order[:size])) is not None} for order in orders]

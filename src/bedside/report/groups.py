@@ -1,0 +1,23 @@
+"""Whether a model serves some group of people worse than the rest."""
+
+from collections.abc import Mapping
+
+from bedside.core.intervals import Estimate
+from bedside.core.small_cells import MIN_PEOPLE
+from bedside.evaluation.metrics import METRICS
+from bedside.report.answers import listed
+
+SMALL_CELLS = (
+    f"A group of fewer than {MIN_PEOPLE} people is pooled as (others), with the next smallest if need be, and a figure "
+    "that would rest on so few is withheld. Neither can be worked out from the totals."
+)
+
+
+def underserved(groups: Mapping[str, Mapping[str, Estimate]], metric: str) -> str | None:
+    gaps = {name: gap for name, figures in groups.items() if (gap := figures.get(f"{metric}_gap"))}
+    behind = [
+        f"{name}, by {gap.text('+')}"
+        for name, gap in gaps.items()
+        if gap.excludes_zero and not METRICS[metric].is_gain(gap.value)
+    ]
+    return f"Its test {metric} is clearly worse than on the rest for {listed(behind)}." if behind else None
