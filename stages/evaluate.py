@@ -2,8 +2,10 @@
 
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
+from bedside.dataset.filters import offered
 from bedside.evaluation import plots
 from bedside.evaluation.inference import Tester
+from bedside.evaluation.learning_curve import learning_curve
 from bedside.evaluation.metrics import BESIDE_ACCURACY
 from bedside.evaluation.outcomes import novelty_by_scorer, shown
 from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE, Summary
@@ -26,11 +28,14 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
         if (untouched := tester.untouched()) is not None:
             views["untouched"] = headline(untouched, classes)
         in_ward = tester.in_ward(table, settings.evaluate.ward_photos, personal)
-        views |= {name: accuracy(outcomes) for name, outcomes in in_ward.items()}
-        views |= side_views(table, classes, settings.evaluate.merge)
+        views |= {name: accuracy(outcomes, classes) for name, outcomes in in_ward.items()}
+        views |= side_views(table, classes, settings.evaluate.merge, offered(experiment.dataset.manifest("filter")))
+        views |= learning_curve(experiment, validation)
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)
+        if scale := settings.scale(classes):
+            plots.draw_scores(shared, table, scale, title)
         plots.draw_history(shared, record.fits, title)
         if settings.open_set and settings.open_set.unknown and (rule := record.fits[record.exported].details):
             from bedside.evaluation.open_set_plots import draw
@@ -46,7 +51,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
 
 
 def _headline(summary: Summary) -> dict[str, float | None]:
-    """The test's accuracy, and what it is read against. A detector also has mAP50, and an open set AUROC."""
+    """The test's accuracy, and what it is read against. A scale, a detector and an open set also have their own."""
     test = summary.views["main"]
     return {
         "accuracy": test["accuracy"].value,
@@ -54,7 +59,9 @@ def _headline(summary: Summary) -> dict[str, float | None]:
         "accuracy_high": test["accuracy"].high,
         "validation_accuracy": summary.views[VALIDATION]["accuracy"].value,
         "commonest_class_accuracy": summary.views[CONSTANT["main"]]["accuracy"].value,
-    } | {metric: test[metric].value for metric in (*BESIDE_ACCURACY, "mAP50", "auroc") if metric in test}
+    } | {
+        metric: test[metric].value for metric in (*BESIDE_ACCURACY, "mae", "kappa", "mAP50", "auroc") if metric in test
+    }
 
 
 if __name__ == "__main__":

@@ -145,7 +145,9 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
         )
     if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
         label = f"always '{commonest}' ({'a constant score' if first.summary.scale else 'commonest class'})"
-        rows.append(ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside)))
+        rows.append(
+            ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside))
+        )
     note = _note(variants[order[0]][0], metric, ranked=bool(validated), has_seeds=len(results) > len(variants))
     title = name or ", ".join(dict.fromkeys(experiment.dataset for experiment in experiments))
     return Table(title, metric, note, rows, bool(name))

@@ -107,7 +107,9 @@ def side_views(
 def _group_views(table: pd.DataFrame, classes: list[str], cells: Cells) -> Iterator[tuple[str, View]]:
     """Of one attribute. No group has the recall of a class that too few show in any, since the total would tell it."""
     by_class = {f"recall/{label}": (table["truth"] == index).to_numpy() for index, label in enumerate(classes)}
-    recalls = pooled(by_class | {OTHERS: (table["truth"] < 0).to_numpy()}, people_of(table).to_numpy(), [*cells.values()])
+    recalls = pooled(
+        by_class | {OTHERS: (table["truth"] < 0).to_numpy()}, people_of(table).to_numpy(), [*cells.values()]
+    )
     reported = [*recalls, "recall"] if by_class.keys() <= recalls.keys() else [*recalls]
     for value, inside in cells.items():
         view = accuracy(rows := table[inside], classes)

@@ -112,7 +112,10 @@ class DatasetFacts:
 
     @property
     def labels(self) -> list[str]:
-        ordered, found = self.dataset.settings.labels.ordered, {label for of in self.splits.values() for label in of.labels}
+        ordered, found = (
+            self.dataset.settings.labels.ordered,
+            {label for of in self.splits.values() for label in of.labels},
+        )
         return [level for level in ordered if level in found] if isinstance(ordered, list) else in_order(found)
 
     def rejections(self) -> Answer:

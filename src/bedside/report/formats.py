@@ -41,7 +41,9 @@ def _grid(name: str, headings: list[str], cells: list[dict[str, str]]) -> Grid:
         grid.add_column(fill(heading, _FIGURE_COLUMNS), no_wrap=True)
     for row in cells:
         stacked = (_STACKED.sub(r"\n\1", row[heading]) for heading in headings)
-        grid.add_row(Text(row[name]), *(Text(text if "\n" in text else fill(text, _FIGURE_COLUMNS)) for text in stacked))
+        grid.add_row(
+            Text(row[name]), *(Text(text if "\n" in text else fill(text, _FIGURE_COLUMNS)) for text in stacked)
+        )
     return grid
 
 

@@ -1,11 +1,10 @@
 """What was done to a dataset and by an experiment, as the sentences of a paper's methods. They are plain text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 import pandas as pd
 
-from bedside.core import manifest
 from bedside.core.intervals import REPLICATES
 from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset

@@ -15,7 +15,9 @@ Runs and models: bedside ui
 
 
 def summary_text(report: Report) -> str:
-    answers = "\n\n".join(["\n".join(map(_wrapped, _opening(report))), *map(_answered, [report.status(), *report.questions()])])
+    answers = "\n\n".join(
+        ["\n".join(map(_wrapped, _opening(report))), *map(_answered, [report.status(), *report.questions()])]
+    )
     decisions = "".join(f"\n{_wrapped(line)}" for contest in report.contests for line in contest.lines())
     return f"{answers}\n{terminal(report.tables)}{decisions}\n{_WHERE}"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -34,7 +35,8 @@ def fit(
     """Fills the network's head from `train` alone. `val` is scored, and has a say in the limit for `unknown`."""
     settings, targets, people = experiment.train, train.targets(classes), train.rows["group"].to_numpy(str)
     seen, unseen = (_measured(network, samples, settings.batch_size) for samples in (train, val))
-    head = fit_head(seen[_MEASUREMENTS], targets, people, len(classes), settings.balance, experiment.seed)
+    scale = experiment.scale(classes)
+    head = fit_head(seen[_MEASUREMENTS], targets, people, len(classes), settings.balance, experiment.seed, scale)
     if network.options.unknown:
         strangers = unseen[~val.rows["group"].isin(people)]
         Familiar.fit(seen[_EXPRESSIONS], targets, people, strangers[_EXPRESSIONS]).save(out)
@@ -59,6 +61,12 @@ def answers(
     head = LinearHead(*(each.detach().cpu().numpy() for each in (network.head.weight, network.head.bias)))
     seen, familiar = _measured(network, samples, batch_size), Familiar.load(folder)
     return head.logits(seen[_MEASUREMENTS]), familiar.is_unknown(seen[_EXPRESSIONS]) if familiar else None
+
+
+def measurements(experiment: Experiment, samples: Samples) -> np.ndarray:
+    """What the head is fitted to."""
+    network = Network(cast(Options, experiment.options), 2)
+    return _measured(network, samples, experiment.train.batch_size)[_MEASUREMENTS]
 
 
 def held_out_predictions(
