@@ -67,7 +67,7 @@ def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
 
 
 def accuracy(table: pd.DataFrame, classes: list[str] | None = None) -> View:
-    """With the share answered and, given a scale's `classes`, its errors. It has none of the headline's other figures."""
+    """With the share answered and, given a scale's `classes`, its errors. It has no figure by class."""
     resampling, answering = Resampling(table["group"]), table["group"][_is_answered(table)].nunique()
     draws = (scale_scores(table, classes, resampling) if classes else {}) | _accuracies(table, resampling)
     people = {name: answering for name in draws if METRICS[name].rests_on is RestsOn.ANSWERED}

@@ -20,4 +20,5 @@ def underserved(groups: Mapping[str, Mapping[str, Estimate]], metric: str) -> st
         for name, gap in gaps.items()
         if gap.excludes_zero and not METRICS[metric].is_gain(gap.value)
     ]
-    return f"Its test {metric} is clearly worse than on the rest for {listed(behind)}." if behind else None
+    chance = f" Among {len(gaps)} groups, one may stand out by chance." * (len(gaps) > 2)
+    return f"Its test {metric} is worse than everyone else's for {listed(behind)}.{chance}" if behind else None

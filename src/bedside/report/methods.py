@@ -22,10 +22,10 @@ from bedside.report.more_people import more_people
 from bedside.report.ward import ward_sentence
 
 FILE_NAME, FIGURES = "methods.md", "figures"
-_COLUMNS = (*small_cells.COLUMNS, "parent", "source", "split", "label_origin")
+_COLUMNS = (*small_cells.COLUMNS, "parent", "source", "split", "label_origin", "votes")
 _WITHHELD = "–"
 _LEFT_TO_AUTHORS = (
-    "Bedside does not know, so add: the setting and dates, who was eligible, the ethics approval, how and by whom the "
+    "Bedside does not know, so add: the setting and dates, who was eligible, ethics approval and consent, how and by whom the "
     "labels were given, and any models that were tried in earlier runs."
 )
 
@@ -40,7 +40,9 @@ def write_methods(report: Report, folder: Path) -> None:
             for facts in report.experiments.values():
                 if facts.result.experiment.dataset.name == name:
                     blocks += _experiment(facts, data, report)
-    blocks += ["## Statistics", _paragraph([narrative.STATISTICS, SMALL_CELLS])]
+    metrics = {name: None for facts in report.experiments.values() for name in facts.result.summary.reported}
+    meanings = [[name, glossary.metric_meaning(name)] for name in metrics if "/" not in name]
+    blocks += ["## Statistics", _paragraph([narrative.STATISTICS, SMALL_CELLS]), _table(["Metric", "Meaning"], meanings)]
     with whole_folder(folder / FIGURES) as figures:
         for name, facts in report.experiments.items():
             for kind, curve in facts.curves.items():
@@ -108,7 +110,7 @@ def _flow(data: DatasetFacts) -> Iterator[list[str]]:
     assert data.originals
     left = data.originals.found
     yield ["Found", f"{left:,}", f"{left:,}"]
-    for kind, reasons in {"Not meant for use": data.originals.set_aside, "Unusable": data.originals.unusable}.items():
+    for kind, reasons in {"Not eligible": data.originals.set_aside, "Unusable": data.originals.unusable}.items():
         for reason, count in reasons.items():
             left -= count
             yield [f"{kind}: {reason}", f"−{count:,}", f"{left:,}"]
@@ -132,7 +134,8 @@ def _experiment(facts: ExperimentFacts, data: DatasetFacts, report: Report) -> I
             ["Group on the test", metric, "gap to the rest", "answered", other],
             ([name, *(_cell(of.get(key), columns[key]) for key in columns)] for name, of in summary.groups.items()),
         )
-    yield _paragraph([underserved(summary.groups, summary.metric), *more_people(result), ward_sentence(summary)])
+    yield _paragraph([underserved(summary.groups, summary.metric), *more_people(result)])
+    yield _paragraph([ward_sentence(summary)])
     for kind, curve in facts.curves.items():
         yield f"![{kind}]({FIGURES}/{result.name}.{kind}.svg)"
         yield _paragraph([curve.caption])

@@ -39,10 +39,10 @@ def _to_test_on(result: Result) -> str | None:
         return None
     widths = [width for width in _WIDTHS if width < 0.9 * (figure.high - figure.low)][:_WIDTHS_GIVEN]
     needed = {width: groups_needed(draws, groups, width, metric.least, metric.most) for width in widths}
-    advice = [f"{_rounded_up(count):,} for {width:g}" for width, count in needed.items()]
+    advice = [f"{_rounded_up(count):,} for a width of {width:g}" for width, count in needed.items()]
     return (
         f"With {result.people(groups)} tested, the 95% interval of its {name} is {figure.high - figure.low:.2f} wide."
-        + f" To narrow it, the test would need about this many in all: {listed(advice)}." * bool(advice)
+        + f" Of {result.unit} like these, the test would need in all about {listed(advice)}." * bool(advice)
     )
 
 

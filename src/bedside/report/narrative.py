@@ -57,10 +57,12 @@ def on_data(facts: DatasetFacts, rows: pd.DataFrame) -> Iterator[str]:
         yield f"The label was an ordered scale, with scores from {names[0]} to {names[-1]}."
     else:
         yield f"The classes were {_all(names)}."
+    if rows["votes"].notna().any():
+        yield "Some labels are the majority of several votes, whose shares served as soft labels in training a network."
     if changes := [f"'{old}' became '{new}'" if new else f"'{old}' was dropped" for old, new in labels.map.items()]:
         yield f"Of the original labels, {_all(changes)}."
     origins = [f"{origin} ({count:,})" for origin, count in rows["label_origin"].value_counts().items()]
-    yield f"The samples are recorded as {_all(origins)}."
+    yield f"By the origin of their labels, the samples are recorded as {_all(origins)}."
     if dataset.kind != "frames" and dataset.settings.filter.enabled:
         yield "Images that failed automatic checks of quality were kept out of training, but not out of the test."
     yield from _on_split(facts)
@@ -99,7 +101,12 @@ def on_model(facts: ExperimentFacts, data: DatasetFacts, rivals: int) -> Iterato
 
 def options_of(settings: Experiment) -> str:
     """Without what the sentences give, and without paths, which may name a person or a machine."""
-    options = settings.options.model_dump(mode="json", exclude={"pretrained", "encoder"}, exclude_none=True)
+    options = settings.options.model_dump(
+        mode="json",
+        exclude={"pretrained", "encoder"},
+        exclude_none=True,
+        exclude_defaults=settings.family.reads_originals,  # Most of a probe's hold for only some encoders.
+    )
     return "; ".join(f"{name}: {value}" for name, value in options.items())
 
 
@@ -110,7 +117,7 @@ def _on_source(name: str, source: Source, rows: pd.DataFrame) -> Iterator[str]:
     origin = ", all simulated by Bedside" if source.phantom else ", collected from the web" if source.web else ""
     if source.data:
         origin = f", from {CATALOG[source.data].credit or f'the public set {source.data}'}"
-    yield f"The source '{name}' gave {len(rows):,} {_KINDS[source.kind]} of {whose}{origin}."
+    yield f"The source '{name}' gave {len(rows):,} eligible {_KINDS[source.kind]} of {whose}{origin}."
     if source.kind == "frames" and source.frame_step > 1:
         yield f"One frame in {source.frame_step} of each recording was taken."
     if source.kind == "photos":
