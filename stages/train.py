@@ -4,6 +4,7 @@ from functools import partial
 
 from bedside.core.cluster import run_job
 from bedside.core.workspace import Workspace
+from bedside.models.family import ProbeFamily
 from bedside.pipeline.freshness import require_fresh_parent
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
@@ -17,7 +18,10 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     fingerprint = experiment.fingerprint()
     with live_run(experiment, fingerprint) as on_epoch:
         work = partial(train, fingerprint=fingerprint, on_epoch=on_epoch)
-        run_job(work, experiment, wants_gpu=experiment.settings.train.device != "cpu")
+        settings = experiment.settings
+        run_job(
+            work, experiment, wants_gpu=settings.train.device != "cpu" and not isinstance(settings.family, ProbeFamily)
+        )
 
 
 if __name__ == "__main__":

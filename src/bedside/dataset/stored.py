@@ -26,6 +26,11 @@ class StoredDataset:
         return next(iter(self.sources.values())).kind
 
     @property
+    def deployed_source(self) -> Source:
+        """Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed."""
+        return min(self.sources.values(), key=lambda source: source.kind != "photos")
+
+    @property
     def shows_faces(self) -> bool:
         return self.kind in FACE_KINDS
 

@@ -49,12 +49,7 @@ class Explanation:
 def draw_heat_maps(
     target: Path, folder: Path, experiment: Experiment, classes: list[str], samples: list[Picture], captions: list[str]
 ) -> None:
-    """A row for each picture, and a column for each method. A network with no convolution has none.
-
-    Nor has a model that reads originals: its maps would be drawn on untouched faces.
-    """
-    if experiment.family.reads_originals:
-        return
+    """A row for each picture, and a column for each method. A network with no convolution has none."""
     figure = Figure(figsize=(WIDTH_INCHES, 1.3 * len(samples) + 0.3), layout="constrained")
     rows = figure.subplots(len(samples), len(METHODS), squeeze=False)
     network: Any = load_network(folder, experiment, classes)

@@ -15,15 +15,15 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import Partition, exported_partition, partitions, unanswerable
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.conditions import CONDITIONS
-from bedside.evaluation.heat_maps import draw_heat_maps
 from bedside.evaluation.outcomes import captions, outcomes, outcomes_of_predict, with_unanswered, with_unreadable
 from bedside.evaluation.untouched import UntouchedPhotos
 from bedside.evaluation.views import BEFORE_SIMULATION
 from bedside.export.model import Model, Prediction
 from bedside.faces.picture import Picture
+from bedside.models.family import ProbeFamily
 from bedside.sources.originals import originals_of
 from bedside.training.export import export
-from bedside.training.prediction import Predictions, predict
+from bedside.training.prediction import Predictions, predict, predict_readings
 from bedside.training.stored import StoredExperiment
 
 HEAT_MAPS = 3
@@ -56,7 +56,8 @@ class Tester:
             predictions = self._predict(part, samples)
             seen = samples.rows["duplicate"].isin(pd.concat([part.train, part.val])["duplicate"])
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
-            if part is self._parts[0]:
+            # The maps of a model that reads originals would be drawn on untouched faces.
+            if part is self._parts[0] and not self._experiment.family.reads_originals:
                 self._draw(figures, part, samples, predictions, tables[0])
         return self._pooled(tables, self._scored(self._unanswerable()))
 
@@ -95,6 +96,8 @@ class Tester:
         # Ids are hashes, so this deals originals at random, to each person in turn, and alike for every model.
         originals = tested.merge(self._dataset.manifest("split", ["sample"])).sort_values("sample")
         rows = originals.loc[originals.groupby("group").cumcount().sort_values(kind="stable").index[:most]]
+        if isinstance(self._experiment.family, ProbeFamily):
+            return {BEFORE_SIMULATION: rows} | self._probe_in_ward(self._photos, rows)
         basis, said = self._dataset.folder("anonymize") / BASIS_FILE, dict[str, dict[str, Prediction]]()
         for part in self._parts:
             if len(own := rows["sample"][rows["sample"].isin(part.test["sample"])]):
@@ -112,9 +115,24 @@ class Tester:
             for name in CONDITIONS
         }
 
+    def _probe_in_ward(self, photos: UntouchedPhotos, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """From readings that the probes of a sweep share. A face that cannot be read has none, and gets no answer."""
+        found, tables = photos.readings_in_ward(self._experiment, rows["sample"]), []
+        asked = rows.merge(pd.DataFrame({"view": list(CONDITIONS)}), how="cross").merge(found, how="left")
+        for part in self._parts:
+            if len(own := asked[asked["sample"].isin(part.test["sample"])].dropna(subset="reading")):
+                said = predict_readings(self._models / part.name, self._experiment, np.stack(own["reading"].tolist()))
+                table = outcomes(own, said, self.record.classes, None)
+                tables.append(table.assign(view=own["view"].to_numpy()))
+        unanswered = with_unreadable(asked, ["no answer"] * len(asked))
+        table = pd.concat([*tables, unanswered]).drop_duplicates(["view", "sample"])
+        return {name: table[table["view"] == name].reset_index(drop=True) for name in CONDITIONS}
+
     def _draw(
         self, figures: Path, part: Partition, samples: Samples, predictions: Predictions, table: pd.DataFrame
     ) -> None:
+        from bedside.evaluation.heat_maps import draw_heat_maps  # It loads PyTorch.
+
         model, classes = self._models / part.name, self.record.classes
         # The same samples for every model of a dataset, so that their maps can be set side by side.
         ordered = samples.rows.sort_values("sample")

@@ -1,7 +1,8 @@
 """What `predict` does with untouched photos: which faces it refuses, and what it says in a simulated ward."""
 
 import json
-from collections.abc import Iterator, Sequence
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from bedside.core import manifest
 from bedside.core.files import digest, file_digest
+from bedside.core.fingerprints import code_fingerprint
 from bedside.core.memo import memo_file, remembered_among
 from bedside.core.parallel import map_in_order, progress
 from bedside.dataset.stored import StoredDataset
@@ -21,6 +23,7 @@ from bedside.faces.picture import Picture
 from bedside.faces.recognizer import describe
 from bedside.faces.scene import Scene
 from bedside.faces.settings import Locate
+from bedside.models.experiment import Experiment
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
 from bedside.sources.originals import Original, in_reading_order, memo_keys, originals_of
 
@@ -51,32 +54,71 @@ class UntouchedPhotos:
     def __init__(self, dataset: StoredDataset) -> None:
         self._dataset, self._side = dataset, decode_side(dataset.settings.anonymize.size)
         self._located = dataset.manifest("split").dropna(subset=["box", "content_hash"])
+        self._locate, self._builtin = dataset.deployed_source.locate, file_digest(BUILTIN_FOLDER / NETWORK_FILE)
 
     def refusals(self, samples: pd.Series, needs_mouth: bool) -> dict[str, str | None]:
         """Why `predict` would give each face no class, if there is a reason."""
-        return self._remembered(partial(_refusal, self._side, needs_mouth), self.originals(samples), "reading faces")
+        return self.remembered(partial(_refusal, self._side, needs_mouth), self.originals(samples), "reading faces")
 
     def in_ward(self, model: Model, samples: pd.Series) -> Iterator[tuple[str, dict[str, Prediction]]]:
         originals = self.originals(samples)
-        photos = [one for one in originals if one.row["kind"] == "photos"]
-        found = self._remembered(partial(_search, self._side, model.bundle.locate), photos, "finding simulated faces")
+        scenes = self._scenes(originals)
         for one in progress(originals, "simulating a ward"):
-            stored = found.get(one.row["sample"])
-            scenes = stored and {name: _scene(columns) for name, columns in stored.items()}
-            yield one.row["sample"], predict_in_ward(model, one.located(self._side), one.row["content_hash"], scenes)
+            sample, photo = one.row["sample"], one.located(self._side)
+            yield sample, predict_in_ward(model, photo, one.row["content_hash"], scenes.get(sample))
+
+    def readings_in_ward(self, probe: Experiment, samples: pd.Series) -> pd.DataFrame:
+        """A `sample`, `view` and `reading` for each simulated face that `predict` would show the probe."""
+        originals, measuring = self.originals(samples), probe.family.module("measuring")
+        scenes = self._scenes(originals)
+
+        def read(one: Original) -> str:
+            found, sought = {}, scenes.get(one.row["sample"])
+            for name, pixels in _simulated(one.located(self._side), one.row["content_hash"]).items():
+                face = Picture(pixels, sought[name] if sought else locate_crop(pixels, self._locate))
+                if not (face.scene.reason or unreadable(face, probe.needs_mouth)):
+                    found[name] = b64encode(measuring.reading(probe.options, face).tobytes()).decode()
+            return json.dumps(found)
+
+        settings = [measuring.memo_settings(probe.options), code_fingerprint([measuring.__name__])]
+        settings += [probe.needs_mouth, self._side, repr(self._locate)]
+        # In this process, since an encoder's threads do not survive a fork.
+        stored = self._memo(lambda new: map(read, progress(new, "simulating a ward")), originals, __name__, settings)
+        rows = (
+            (sample, name, np.frombuffer(b64decode(text), np.float32))
+            for sample, found in stored.items()
+            for name, text in found.items()
+        )
+        return pd.DataFrame(rows, columns=["sample", "view", "reading"])
 
     def originals(self, samples: pd.Series) -> list[Original]:
         rows = manifest.to_rows(self._located[self._located["sample"].isin(samples)])
         return in_reading_order(originals_of(self._dataset.workspace, self._dataset.sources, rows))
 
-    def _remembered(self, work: partial[str], originals: Sequence[Original], label: str) -> dict[str, Any]:
-        """`work` gives JSON. Datasets with the same sources share a memo, so a sweep of blur searches once."""
+    def remembered(self, work: partial[str], originals: Sequence[Original], label: str) -> dict[str, Any]:
+        """`work` gives JSON for one photo."""
+        in_parallel = partial(map_in_order, work, label=label, batch=4)
+        return self._memo(in_parallel, originals, work.func.__module__, [label, repr(work.args)])
+
+    def _scenes(self, originals: Sequence[Original]) -> dict[str, Scenes]:
+        photos = [one for one in originals if one.row["kind"] == "photos"]
+        found = self.remembered(partial(_search, self._side, self._locate), photos, "finding simulated faces")
+        return {sample: {name: _scene(one) for name, one in stored.items()} for sample, stored in found.items()}
+
+    def _memo(
+        self,
+        work: Callable[[list[Original]], Iterable[str]],
+        originals: Sequence[Original],
+        module: str,
+        settings: object,
+    ) -> dict[str, Any]:
+        """Datasets with the same sources share one, so a sweep of blur searches once."""
 
         def new(positions: list[int]) -> Iterator[bytes]:
-            return map(str.encode, map_in_order(work, [originals[at] for at in positions], label, batch=4))
+            return map(str.encode, work([originals[at] for at in positions]))
 
         memo = memo_file(self._dataset.workspace, "evaluate", digest(sorted(self._dataset.sources))[:16])
-        keys = memo_keys(originals, __name__, [label, repr(work.args), file_digest(BUILTIN_FOLDER / NETWORK_FILE)])
+        keys = memo_keys(originals, module, [settings, self._builtin])
         results = remembered_among(memo, new, keys, set(self._located["content_hash"]))
         return {one.row["sample"]: json.loads(result) for one, result in zip(originals, results, strict=True)}
 

@@ -67,9 +67,9 @@ class MouthFamily(Family):
 
 
 class ProbeFamily(Family):
-    """Models that measure the original and fit a head to that in one step, without the training loop."""
+    """Models that measure the original and fit a head to that in one step. They have no network to build."""
 
-    parts = (*Family.parts, "originals", "fit")
+    parts = ("settings", "inputs", "originals", "encoder_files", "measuring", "head_files", "fit")
     reads_originals = True
     outputs = ("logits", "probabilities")
 

@@ -45,10 +45,6 @@ class Network(nn.Module):
         """What an epoch is ranked by, from the means of `measure` with `val_` before their names. Higher is better."""
         raise NotImplementedError
 
-    def learned(self) -> nn.Module:
-        """The part whose weights a fit stores. The rest must come from `build`."""
-        return self
-
     def rate_shares(self) -> dict[nn.Parameter, float]:
         """Of the learning rate, for the weights that get less than all of it."""
         return {}

@@ -65,6 +65,7 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("augment", name, _only(dataset, "augment", "split"))
         add("filter", name, _only(dataset, "filter", "split"))
 
+    builtin = file_digest(BUILTIN_FOLDER / NETWORK_FILE)  # It reads expressions, and says which mouths are covered.
     for name, parent in parents_of(workspace, params).items():
         experiment, settings = values["experiments"][name], params.experiments[name]
         dataset, entry = values["datasets"][experiment["dataset"]], settings.family
@@ -77,11 +78,10 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
             _only(dataset, "anonymize", "labels", "split"),
             [_only(s, "kind", "locate", *_MAT) for s in sources],
         ]
-        add("train", name, [learning, _only(dataset, "split")], model)
-        # The built-in model says which mouths are covered.
-        scoring = [learning, experiment["evaluate"], preparation, file_digest(BUILTIN_FOLDER / NETWORK_FILE)]
-        add("evaluate", name, scoring, model + openers_of(experiment["dataset"]))
-        add("export", name, [learning, preparation], model)
+        add("train", name, [learning, _only(dataset, "split"), builtin * entry.reads_originals], model)
+        scoring, reading = [learning, preparation, builtin], model + openers_of(experiment["dataset"])
+        add("evaluate", name, [*scoring, experiment["evaluate"]], reading)
+        add("export", name, scoring, reading)
 
     prompted = [labels.fingerprint("report") for labels in given.values()]
     templates = [file for file in (files("bedside.report") / "templates").iterdir() if file.name.endswith(".html")]

@@ -53,7 +53,7 @@ class Signal:
 
 def measure_signal(photos: list[Original], files: Mapping[str, ShardMember], options: Options) -> Signal:
     """`files` are what would be released, by sample. A probe is fitted to each side, and scored on unseen people."""
-    from bedside.models.probe.fit import held_out_predictions  # It loads torch, which a refusal does without.
+    from bedside.models.probe.fit import held_out_predictions  # It loads ONNX Runtime, which a refusal does without.
 
     chosen, too_rare = _sample(photos)
     if not chosen:

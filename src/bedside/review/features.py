@@ -10,6 +10,7 @@ from bedside.core.errors import BedsideError
 from bedside.dataset.stored import StoredDataset
 from bedside.faces.picture import Picture
 from bedside.models.probe.inputs import prepare
+from bedside.models.probe.measuring import measure_originals
 from bedside.models.probe.settings import NO_ENCODER, Options
 from bedside.review.pictures import pressure, reading
 from bedside.sources.originals import Original
@@ -40,18 +41,15 @@ def by_encoder(options: Options, dataset: StoredDataset, admitted: Callable[[], 
     """`admitted` gives the content hashes that the dataset's memo may hold at that moment."""
 
     def measure(originals: Sequence[Original]) -> Iterator[np.ndarray]:
-        from bedside.models.probe.fit import measure_originals  # These load torch.
-        from bedside.models.probe.network import Network
-
-        network, kept = Network(options, classes=2), admitted()
+        kept = admitted()
         needed = {one.row["content_hash"] for one in originals}
         for start in range(0, len(originals), _BATCH):
             batch = originals[start : start + _BATCH]
             with reading(batch):
-                measured = measure_originals(network, dataset, batch, kept)
+                measured = measure_originals(options, dataset, batch, kept)
             if not needed <= (kept := admitted()):
                 # This batch may have been stored after `bedside forget` had cleared the memo.
-                measure_originals(network, dataset, [], kept)
+                measure_originals(options, dataset, [], kept)
                 raise BedsideError("Some pictures have left the data since the probe started. Rank again.")
             yield from measured
 

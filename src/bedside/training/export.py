@@ -11,16 +11,15 @@ import pandas as pd
 
 from bedside.anonymize.settings import BASIS_FILE, Anonymize
 from bedside.core import manifest
+from bedside.dataset.samples import Samples
 from bedside.export.bundle import NETWORK_FILE, Bundle, Mat, write_bundle
 from bedside.export.lookup import basis_md5
 from bedside.media.mats.standard import headward
-from bedside.models.conversion import check_onnx, write_onnx
-from bedside.models.probe import onnx_encoder
-from bedside.models.probe.encoder_files import encoder_for
-from bedside.models.probe.settings import Options as ProbeOptions
+from bedside.models.experiment import Experiment
+from bedside.models.family import ProbeFamily
+from bedside.models.pretrained import TRAINED_FILE
 from bedside.models.runtime import network_input
 from bedside.readers.catalog import CATALOG
-from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.prediction import load_network
 from bedside.training.record import Record
 from bedside.training.stored import StoredExperiment
@@ -37,7 +36,7 @@ class ExportFacts:
     """The manifest rows of its dataset, without the augmented copies."""
     example_input: np.ndarray
     difference: float
-    """The largest between the outputs of PyTorch and of ONNX Runtime."""
+    """The largest between the outputs of the trained model and of ONNX Runtime."""
     fit: str = "model"
     """Which of the training's fits it is."""
     credits: Sequence[str] = ()
@@ -49,25 +48,39 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     settings, record = experiment.settings, experiment.record()
     fit = fit or record.exported
     trained, rows = experiment.folder("train") / fit, manifest.kept(experiment.dataset.manifest("anonymize"))
-    network = load_network(trained, settings, record.classes)
-    inputs = [network_input(picture, settings) for picture in experiment.samples(rows.head(CHECKED_SAMPLES))]
-    write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
-    difference = check_onnx(network, inputs, folder / NETWORK_FILE)
+    write = _write_probe if isinstance(settings.family, ProbeFamily) else _write_network
+    example, difference = write(
+        trained, settings, record.classes, experiment.samples(rows.head(CHECKED_SAMPLES)), folder
+    )
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
-        if path.name != WEIGHTS_FILE:
+        if path.name != TRAINED_FILE:
             shutil.copyfile(path, folder / path.name)
-    if isinstance(options := settings.options, ProbeOptions) and options.pretrained:
-        (folder / onnx_encoder.FILE_NAME).write_bytes(encoder_for(options).content)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
     credits = {CATALOG[source.data].credit or "" for source in experiment.dataset.sources.values() if source.data}
-    return ExportFacts(bundle, rows, inputs[0], difference, fit, sorted(filter(None, credits)))
+    return ExportFacts(bundle, rows, example, difference, fit, sorted(filter(None, credits)))
+
+
+def _write_network(
+    trained: Path, settings: Experiment, classes: list[str], checked: Samples, folder: Path
+) -> tuple[np.ndarray, float]:
+    from bedside.models.conversion import check_onnx, write_onnx  # It loads PyTorch.
+
+    network, inputs = load_network(trained, settings, classes), [network_input(one, settings) for one in checked]
+    write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
+    return inputs[0], check_onnx(network, inputs, folder / NETWORK_FILE)
+
+
+def _write_probe(
+    trained: Path, settings: Experiment, _classes: list[str], checked: Samples, folder: Path
+) -> tuple[np.ndarray, float]:
+    inputs = settings.family.module("fit").measurements(settings, checked)
+    return inputs[:1], settings.family.module("head_files").export_head(trained, settings, inputs, folder)
 
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:
     dataset, decision = experiment.dataset, record.fits[fit].details
     rows = rows[~rows["source"].isin(dataset.settings.split.train_only)]  # It is for the mat that it was tested on.
-    # Where photos and face crops were mixed, new pictures are taken to be photos: those fail closed.
-    source = min(dataset.sources.values(), key=lambda source: source.kind != "photos")
+    source = dataset.deployed_source
     anonymize, basis = dataset.settings.anonymize, basis_md5(dataset.folder("anonymize") / BASIS_FILE)
     if experiment.settings.family.reads_originals:
         anonymize, basis = Anonymize(method="none", size=anonymize.size), None

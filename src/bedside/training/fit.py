@@ -1,4 +1,4 @@
-"""One fit of any model: its weights and, for an open set, its novelty detector."""
+"""One fit of any network: its weights and, for an open set, its novelty detector."""
 
 import math
 from contextlib import suppress
@@ -7,22 +7,17 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from bedside.core.errors import BedsideError
 from bedside.models.classifier import Classifier
-from bedside.models.family import ProbeFamily
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyRule, Observed, fit_detector
-from bedside.models.probe.encoder_files import encoder_for
-from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import save_weights
+from bedside.training.forward import infer
 from bedside.training.graphs import say_uncaptured
 from bedside.training.hardware import choose_device, describe, give_back_memory, on_device, use_bf16
 from bedside.training.job import Job
 from bedside.training.loop import Loop
-from bedside.training.prediction import infer
 from bedside.training.record import Fit, Measures
-from bedside.training.transfer import link_encoder
 
 # Of the inner run that chooses an open-set scorer.
 LEFT_OUT_SHARE = 1 / 3
@@ -30,17 +25,11 @@ EPOCH_SHARE = 1 / 2
 
 
 def fit(job: Job) -> Fit:
-    if len(job.train) < 2 or not (job.val.targets(job.classes) >= 0).any():
-        raise BedsideError(
-            "There are too few samples to train and validate on. Add data, or change the split's shares."
-        )
+    job.require_samples()
     job = with_scorer_chosen(job)
     experiment, settings = job.experiment, job.experiment.train
     device = choose_device(settings)
-    is_probe = isinstance(experiment.family, ProbeFamily)
-    print(f"Training on {describe(device, not is_probe and use_bf16(settings, device))}.", flush=True)
-    if is_probe:
-        return _fit_head(_untrained(job, device), job)
+    print(f"Training on {describe(device, use_bf16(settings, device))}.", flush=True)
     train = Inputs(job.train, experiment, job.classes, job.checkpoints / "train.inputs")
     val = Inputs(job.val, experiment, job.classes, job.checkpoints / "val.inputs")
     rng = np.random.default_rng(experiment.seed)
@@ -68,20 +57,6 @@ def _run_loop(job: Job, train: Inputs, val: Inputs, device: torch.device) -> tup
         return Loop(_untrained(job, device), job, train, val, device).run()
     say_uncaptured("the GPU is short of memory")
     return Loop(_untrained(job, device), job, train, val, device, frugal=True).run()
-
-
-def _fit_head(network: Network, job: Job) -> Fit:
-    """In one step, and with no cache of inputs: those are untouched faces."""
-    link_encoder(job)
-    fitting = job.experiment.family.module("fit")
-    measures = fitting.fit(network, job.experiment, job.classes, job.train, job.val, job.out)
-    job.on_epoch(1, measures)
-    save_weights(job.out, network.learned().state_dict())
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    size = sum(value.nbytes for value in network.state_dict().values())  # As exported, with what is frozen.
-    if isinstance(options := job.experiment.options, ProbeOptions) and options.pretrained:
-        size += len(encoder_for(options).content)
-    return Fit(parameters=parameters, history=[measures], best_epoch=1, details=None, weights_bytes=size)
 
 
 def with_scorer_chosen(job: Job) -> Job:

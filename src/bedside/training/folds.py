@@ -16,10 +16,11 @@ from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import read_json, whole_folder, write_json
 from bedside.dataset.split.partitions import REFIT, Partition, exported_partition, partitions
 from bedside.models.experiment import Experiment
+from bedside.models.family import ProbeFamily
 from bedside.models.posture_cnn.doubt import Doubt
-from bedside.training.fit import fit
 from bedside.training.job import Job
 from bedside.training.prediction import predict
+from bedside.training.probe import fit_probe
 from bedside.training.record import Fit, Measures, Record
 from bedside.training.stored import StoredExperiment
 
@@ -117,6 +118,14 @@ def _fit(experiment: StoredExperiment, part: Partition, classes: list[str], scra
         for subfolder in ("state", "model"):
             (scratch / subfolder).mkdir(parents=True, exist_ok=True)
         job = Job(settings, classes, train, val, scratch / "state", scratch / "model", partial(on_epoch, part.name))
-        write_json(finished, fit(job).model_dump())
+        write_json(finished, _fitted(job).model_dump())
         shutil.rmtree(job.checkpoints)
     return Fit.model_validate(read_json(finished))
+
+
+def _fitted(job: Job) -> Fit:
+    if isinstance(job.experiment.family, ProbeFamily):
+        return fit_probe(job)
+    from bedside.training.fit import fit  # It loads PyTorch.
+
+    return fit(job)

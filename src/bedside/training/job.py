@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from bedside.core.errors import BedsideError
 from bedside.dataset.samples import Samples
 from bedside.models.experiment import Experiment
 from bedside.training.record import Measures
@@ -27,3 +28,9 @@ class Job:
     """Where the lasting model goes: no pickle, no picture and no single sample's features."""
     on_epoch: Callable[[int, Measures], None]
     """Called with the epoch, counted from 1."""
+
+    def require_samples(self) -> None:
+        if len(self.train) < 2 or not (self.val.targets(self.classes) >= 0).any():
+            raise BedsideError(
+                "There are too few samples to train and validate on. Add data, or change the split's shares."
+            )

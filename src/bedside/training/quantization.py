@@ -19,6 +19,7 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import REFIT, partitions
 from bedside.export.bundle import BUNDLE_FILE, CARD_FILE, NETWORK_FILE, read_bundle, write_bundle
 from bedside.export.predictor import Predictor
+from bedside.models.probe.onnx_encoder import FILE_NAME as ENCODER_FILE
 from bedside.models.runtime import INPUT, network_input
 from bedside.training.stored import StoredExperiment
 
@@ -76,13 +77,13 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
             f"{experiment.name} has no DINOv2 or timm encoder, so there is nothing to shrink. Keep to the fp32 export."
         )
     train, val = fitting_samples(experiment, bundle.classes)
-    if bundle.experiment.family.reads_originals:
-        write_uncalibrated_int8(export / NETWORK_FILE, folder / NETWORK_FILE)
+    for beside in set(export.iterdir()) - {export / BUNDLE_FILE, export / CARD_FILE}:
+        shutil.copyfile(beside, folder / beside.name)
+    if bundle.experiment.family.reads_originals:  # Earlier exports hold the encoder inside their network.
+        write_uncalibrated_int8(folder / (ENCODER_FILE if (export / ENCODER_FILE).is_file() else NETWORK_FILE))
     else:
         calibration = (network_input(picture, bundle.experiment) for picture in train)
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
-    for beside in set(export.iterdir()) - {export / name for name in (NETWORK_FILE, BUNDLE_FILE, CARD_FILE)}:
-        shutil.copyfile(beside, folder / beside.name)
     write_bundle(folder, bundle)
     trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
@@ -120,9 +121,8 @@ def write_int8(fp32: Path, calibration: Iterable[np.ndarray], path: Path) -> Non
     )
 
 
-def write_uncalibrated_int8(fp32: Path, path: Path) -> None:
-    """Ranges are found anew at each prediction, so nothing of an untouched picture is kept. The heads stay in fp32."""
-    shutil.copyfile(fp32, path)
+def write_uncalibrated_int8(path: Path) -> None:
+    """Ranges are found anew at each prediction, so nothing of an untouched picture is kept. The head stays in fp32."""
     # ONNX Runtime's integer convolution takes unsigned weights.
     quantization.quantize_dynamic(
         path,

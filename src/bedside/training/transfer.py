@@ -2,7 +2,6 @@
 
 from itertools import cycle, islice
 from pathlib import Path
-from typing import cast
 
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
@@ -12,9 +11,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.network import Network
-from bedside.models.pretrained import BUILTIN, EARLIER_TRAINING, local_weights
-from bedside.models.probe.encoder_files import encoder_file
-from bedside.models.probe.settings import Options as ProbeOptions
+from bedside.models.pretrained import EARLIER_TRAINING, local_weights
 from bedside.models.registry import OWN_NAME
 from bedside.training.batches import Batch
 from bedside.training.job import Job
@@ -34,17 +31,6 @@ def start(network: Network, job: Job, sample: Batch) -> None:
         refuse_leaks(parent, workspace, job.train.folder)
     network.load_state_dict(_inherited(parent, job, sample))
     parent.write_link(job.out)
-
-
-def link_encoder(job: Job) -> None:
-    """A probe carries what its encoder learned, as a fit carries what it started from."""
-    options = cast(ProbeOptions, job.experiment.options)
-    if options.pretrained and options.encoder != BUILTIN:
-        workspace = Workspace.around(job.train.folder)
-        parent = Parent.at(encoder_file(options.pretrained), workspace)
-        if workspace:
-            refuse_leaks(parent, workspace, job.train.folder, "options.encoder")
-        parent.write_link(job.out)
 
 
 def _parent(network: Network, experiment: Experiment, workspace: Workspace | None) -> Parent | None:

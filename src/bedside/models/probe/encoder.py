@@ -1,8 +1,9 @@
-"""DINOv2 or a timm model, frozen, which turns an aligned face into features inside the probe's network."""
+"""DINOv2 or a timm model, frozen, which turns an aligned face into features. It is run as ONNX."""
 
 from pathlib import Path
 from typing import Any
 
+import onnx
 import timm
 import torch
 from safetensors import SafetensorError
@@ -10,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bedside.core.errors import BedsideError
-from bedside.core.files import file_digest
+from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import HUB_OWNER
+from bedside.models.probe.onnx_encoder import FEATURES, PARAMETERS_KEY
 from bedside.models.probe.settings import DINOV2, Options
-from bedside.models.probe.weights import encoder_weights
 from bedside.models.timm_model.published import create
 
 GRID = 4
@@ -23,14 +24,21 @@ _DINOV2_IN_TIMM, _PATCH = "vit_small_patch14_dinov2", 14
 _BLOCKS_READ = (7, 11)
 
 
+def as_onnx(file: Path, options: Options, target: Path) -> None:
+    encoder = Encoder(file, options)
+    write_onnx(encoder, encoder.example.numpy(), [FEATURES], target)
+    model = onnx.load(target)
+    onnx.helper.set_model_props(model, {PARAMETERS_KEY: str(sum(each.numel() for each in encoder.parameters()))})
+    onnx.save(model, target)
+
+
 class Encoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, file: Path, options: Options) -> None:
         super().__init__()
-        file, self._options = encoder_weights(options.encoder), options
-        self.checksum = file_digest(file)
+        self._options = options
         try:
             self.body = _body(file, options)
         except (KeyError, RuntimeError, SafetensorError) as error:
@@ -39,9 +47,10 @@ class Encoder(nn.Module):
             ) from error
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(self.body.pretrained_cfg[name])[:, None, None])
+        self.example = torch.zeros(1, (3 if options.colour else 1) * options.image_size**2)
         self.eval().requires_grad_(False)
         try:
-            self.width = self(torch.zeros(1, (3 if options.colour else 1) * options.image_size**2)).shape[1]
+            self(self.example)
         except (AssertionError, RuntimeError, ValueError) as error:
             raise _wrong_size(options) from error
 

@@ -1,41 +1,57 @@
-"""From the training or the ONNX file that `options.encoder` names to an encoder that an export can hold."""
+"""From the weights or the ONNX file that `options.encoder` names to an encoder that an export can hold."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from bedside.core.errors import BedsideError
-from bedside.core.files import file_digest, read_json
+from bedside.core.files import digest, file_digest, read_json, whole
+from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.pretrained import BUILTIN_FOLDER, BUNDLE_FILE, NETWORK_FILE, RECORD_FILE, local_weights
 from bedside.models.probe.onnx_encoder import BLANK, EXPERIMENT_KEY, FEATURES, FILE_NAME, OnnxEncoder
-from bedside.models.probe.settings import Options
+from bedside.models.probe.settings import NO_ENCODER, Options
+from bedside.models.probe.weights import encoder_weights
 from bedside.models.runtime import network_input
 from bedside.readers.settings import FACE_KINDS
 
 
-def encoder_file(name: str) -> Path:
-    """An ONNX file, or a training's weights."""
+def encoder_file(options: Options) -> Path:
+    """An ONNX file, a training's weights, or published ones."""
+    if options.pretrained is None:
+        return encoder_weights(options.encoder)
     start = workspace.root if (workspace := Workspace.around(Path.cwd())) else Path.cwd()
-    if file := local_weights(name, start):
+    if file := local_weights(options.pretrained, start):
         return file
     raise BedsideError("options.encoder was not found. Give an experiment's name, a train folder or an ONNX file.")
 
 
+def encoder_checksum(options: Options) -> str:
+    if options.encoder == NO_ENCODER:
+        return ""
+    return _checksum(file := encoder_file(options), file.stat().st_mtime_ns)
+
+
 def encoder_for(options: Options) -> OnnxEncoder:
-    assert options.pretrained
-    file = encoder_file(options.pretrained)
-    return _opened(file, file.stat().st_mtime_ns, options)
+    return _opened(encoder_file(options), encoder_checksum(options), options)
+
+
+@cache
+def _checksum(file: Path, modified: int) -> str:
+    return file_digest(file)
 
 
 @lru_cache(maxsize=2)
-def _opened(file: Path, modified: int, options: Options) -> OnnxEncoder:
+def _opened(file: Path, checksum: str, options: Options) -> OnnxEncoder:
+    if options.published_name:
+        return OnnxEncoder(_published(file, checksum, options), checksum, options)
     try:
-        content = file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file)
-        encoder = OnnxEncoder(content, file_digest(file), options)
-        assert encoder.width  # A trial run, while its failure can still be explained.
+        encoder = OnnxEncoder(
+            file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file), checksum, options
+        )
+        assert len(encoder(BLANK))  # A trial run, while its failure can still be explained.
         return encoder
     except BedsideError:
         raise
@@ -44,6 +60,20 @@ def _opened(file: Path, modified: int, options: Options) -> OnnxEncoder:
             "options.encoder is damaged, or does not take a batch of pictures as its only input. Give a training's "
             "folder, or an ONNX file whose input is like 1 × 3 × 224 × 224."
         ) from error
+
+
+def _published(file: Path, checksum: str, options: Options) -> bytes:
+    """Converting needs PyTorch, so a workspace keeps the result. It has learned from none of the workspace's people."""
+    settings = options.model_dump(exclude={"unknown", "levels"})
+    key = digest([checksum, settings, code_fingerprint(["bedside.models.probe.encoder"])])
+    with TemporaryDirectory() as scratch:
+        folder = workspace.state if (workspace := Workspace.around(Path.cwd())) else Path(scratch)
+        if not (kept := folder / "encoders" / key[:32] / FILE_NAME).is_file():
+            from bedside.models.probe.encoder import as_onnx
+
+            with whole(kept) as draft:
+                as_onnx(file, options, draft)
+        return kept.read_bytes()
 
 
 def _converted(file: Path) -> bytes:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sklearn.model_selection import GroupKFold
 
 from bedside.core.errors import BedsideError
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, STATES, TRUSTED
@@ -79,11 +78,12 @@ def fit_head(
 
 
 def folds_by_person(people: np.ndarray, seed: int) -> np.ndarray:
-    folds = np.zeros(len(people), int)
-    splitter = GroupKFold(min(FOLDS, len(set(people))), shuffle=True, random_state=seed)
-    for fold, (_, held_out) in enumerate(splitter.split(people, groups=people)):
-        folds[held_out] = fold
-    return folds
+    """Those of scikit-learn's shuffled GroupKFold, which takes longer to import than a probe takes to fit."""
+    names, person = np.unique(people, return_inverse=True)
+    folds = np.zeros(len(names), int)
+    for fold, members in enumerate(np.array_split(np.random.RandomState(seed).permutation(len(names)), FOLDS)):
+        folds[members] = fold
+    return folds[person]
 
 
 def _states(measurements: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
-"""Encoders that run in ONNX Runtime, before the probe's network: `builtin`, an earlier training, or an ONNX file.
+"""A probe's frozen encoder, in ONNX Runtime.
 
 An export keeps its encoder as a file of its own, which is the same for every probe on that encoder.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from bedside.models.probe.settings import Options
 from bedside.models.runtime import network_input, open_session
 
 FILE_NAME = "encoder.onnx"
-EXPERIMENT_KEY, FEATURES = "bedside.experiment", "features"
+EXPERIMENT_KEY, PARAMETERS_KEY, FEATURES = "bedside.experiment", "bedside.parameters", "features"
 # The mean and the spread that levels from 0 to 255 are brought to floats by.
 _LEVELS = {
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
@@ -33,36 +34,45 @@ _TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16, "tensor(doub
 BLANK = Picture(np.zeros((64, 64, 3), np.uint8), Scene(np.array([0.0, 0, 64, 64])))
 
 
+def pixel_row(options: Options, picture: Picture) -> np.ndarray:
+    """What DINOv2 and timm encoders take. Doubtful landmarks still give the roll, which a box does not."""
+    face = aligned_face(picture, options.image_size).pixels
+    return (face.transpose(2, 0, 1) if options.colour else cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).ravel()
+
+
 class OnnxEncoder:
     def __init__(self, content: bytes, checksum: str, options: Options) -> None:
         """`content` has the output `features`. If Bedside trained it, its metadata say how it is shown a face."""
-        self.content, self.checksum, self.options = content, checksum, options
+        self.content, self.options = content, options
         self._session = None if checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE) else open_session(content)
-        stated = self._session and self._session.get_modelmeta().custom_metadata_map.get(EXPERIMENT_KEY)
-        self._experiment = Experiment.model_validate_json(stated) if stated else None
+        stated = self._session.get_modelmeta().custom_metadata_map if self._session else {}
+        self._experiment = Experiment.model_validate_json(stated[EXPERIMENT_KEY]) if EXPERIMENT_KEY in stated else None
+        self.parameters = int(stated.get(PARAMETERS_KEY, 0))
 
     @classmethod
-    def of_export(cls, folder: Path, options: Any) -> Self | None:
-        file = folder / FILE_NAME
-        return cls(file.read_bytes(), file_digest(file), options) if file.is_file() else None
-
-    @cached_property
-    def width(self) -> int:
-        return len(self(BLANK))
+    def of_export(cls, folder: Path, options: Any) -> Callable[[Picture], np.ndarray] | None:
+        """Earlier exports hold DINOv2 or a timm model inside their network, which then takes the pixels."""
+        if (file := folder / FILE_NAME).is_file():
+            return cls(file.read_bytes(), file_digest(file), options)
+        return partial(pixel_row, options) if getattr(options, "published_name", None) else None
 
     def __call__(self, picture: Picture) -> np.ndarray:
         if self._session is None:
             return read_face(picture).features
         (taken,) = self._session.get_inputs()
-        views = [network_input(picture, self._experiment)] if self._experiment else self._views(picture, taken.shape)
+        views = self._views(picture, taken.shape)
         feeds = ({taken.name: view.astype(_TYPES.get(taken.type, np.float32))} for view in views)
         found = np.mean([self._session.run([FEATURES], feed)[0][0] for feed in feeds], axis=0, dtype=np.float32)
         # Maps are averaged over their places, and tokens over the sequence.
         return found.mean(axis={3: (1, 2), 2: (0,)}.get(found.ndim, ()))
 
     def _views(self, picture: Picture, shape: list[int | str | None]) -> list[np.ndarray]:
-        """The aligned face, in the size, the channels and their order that the file states."""
+        """For a user's file, the aligned face in the size, the channels and their order that it states."""
         assert self._session
+        if self._experiment:
+            return [network_input(picture, self._experiment)]
+        if self.options.published_name:
+            return [pixel_row(self.options, picture)[None]]
         options, is_planar = self.options, shape[1] in (1, 3)
         _, channels, *sides = shape if is_planar else [shape[0], shape[3], *shape[1:3]]
         height, width = (side if isinstance(side, int) else options.image_size for side in sides)

@@ -32,7 +32,7 @@ class Options(Section):
 
     @property
     def published_name(self) -> str | None:
-        """Of an encoder that Hugging Face has, with its owner. These run in PyTorch, and are part of the network."""
+        """Of an encoder that Hugging Face has, with its owner."""
         if self.encoder in (NO_ENCODER, BUILTIN) or _PATH.fullmatch(self.encoder):
             return None
         return self.encoder if "/" in self.encoder else HUB_OWNER + self.encoder
@@ -62,6 +62,6 @@ class Options(Section):
 
 
 class Training(settings.Training):
-    """The head is solved in one step, so only `balance`, `batch_size` and `device` count."""
+    """The head is solved in one step, on the CPU, so only `balance` and `max_originals` count."""
 
     epochs: PositiveInt = 1

@@ -103,11 +103,11 @@ class StageRunner:
         return self._reproduce(stage, share, log)
 
     def _need(self, stage: str) -> Need:
-        if (experiment := self._trainings.get(stage)) is None:
+        if (experiment := self._trainings.get(stage)) is None or isinstance(experiment.family, ProbeFamily):
             return Need()
         gpus = tuple(gpu for gpu in self._gpus if experiment.train.device in ("auto", "cuda", f"cuda:{gpu}"))
         # On a CPU, training takes every core, as under `dvc repro`: its sums depend on the thread count.
-        return Need(gpus) if gpus and not isinstance(experiment.family, ProbeFamily) else Need(alone=True)
+        return Need(gpus) if gpus else Need(alone=True)
 
     def _reproduce(self, stage: str, share: Allowance, log: Callable[[str], None]) -> str:
         limits = dict.fromkeys(_THREAD_VARIABLES, str(share.cores))
