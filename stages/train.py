@@ -18,10 +18,8 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     fingerprint = experiment.fingerprint()
     with live_run(experiment, fingerprint) as on_epoch:
         work = partial(train, fingerprint=fingerprint, on_epoch=on_epoch)
-        settings = experiment.settings
-        run_job(
-            work, experiment, wants_gpu=settings.train.device != "cpu" and not isinstance(settings.family, ProbeFamily)
-        )
+        is_probe = isinstance(experiment.settings.family, ProbeFamily)
+        run_job(work, experiment, wants_gpu=experiment.settings.train.device != "cpu" and not is_probe)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The table that travels between stages. Every input keeps its row to the end: kept, or rejected with a reason."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,7 +12,7 @@ import pyarrow.parquet as pq
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "manifest.parquet"
 ROWS_PER_GROUP = 4096
 
@@ -30,6 +29,7 @@ SCHEMA = pa.schema(
         ("label", pa.string()),
         ("label_origin", pa.string()),
         ("votes", pa.string()),  # JSON object: how many people chose each label. Format 1 lacks it
+        ("label_cells", pa.string()),  # JSON object, where a table has several label columns. Format 2 lacks it
         ("licence", pa.string()),
         ("consent", pa.string()),
         ("attributes", pa.string()),  # JSON object of strings, such as ethnicity
@@ -45,6 +45,7 @@ SCHEMA = pa.schema(
         ("trusted", pa.bool_()),  # whether the landmarks can be relied on
         ("other_boxes", _POINTS),  # everyone else's faces, xyxy xyxy ...
         # split
+        ("score", pa.float64()),  # on a scale, whose nearest level is then the label. Format 2 lacks it
         ("group", pa.string()),  # samples linked by subject, clip or duplication
         ("duplicate", pa.string()),  # shared by exact and near copies of one picture
         ("split", pa.string()),  # train, val or test; cv under cross-validation
@@ -61,9 +62,6 @@ SCHEMA = pa.schema(
 )
 _NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
-# Figures and names of smaller groups would point at individuals.
-MIN_PEOPLE = 5
-
 
 class Row(TypedDict, total=False):
     """The columns of `SCHEMA` as Python values. Those of a stage that has not run yet are None."""
@@ -77,6 +75,7 @@ class Row(TypedDict, total=False):
     label: str | None
     label_origin: str | None
     votes: str | None
+    label_cells: str | None
     licence: str
     consent: str
     attributes: str
@@ -90,6 +89,7 @@ class Row(TypedDict, total=False):
     landmarks: Sequence[float] | None
     trusted: bool
     other_boxes: Sequence[float] | None
+    score: float | None
     group: str
     duplicate: str
     split: str
@@ -179,20 +179,6 @@ def read_parts(folder: Path, rows: int) -> Iterator[pd.DataFrame]:
 def row_count(folder: Path) -> int:
     with _open(folder) as file:
         return int(file.metadata.num_rows)
-
-
-def reportable_groups(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    """A mask for each `attribute=value` that enough people share. Rarer values are pooled, so minorities still show."""
-    attributes = pd.DataFrame([json.loads(text) for text in rows["attributes"].fillna("{}")], index=rows.index)
-    people = rows["subject"].fillna(rows["clip"]).fillna(rows["sample"])
-    groups: dict[str, pd.Series] = {}
-    for name in sorted(attributes):
-        sizes = people.groupby(attributes[name]).nunique()
-        masks = {value: attributes[name] == value for value in sizes.index[sizes >= MIN_PEOPLE]}
-        if masks:
-            masks["(others)"] = attributes[name].isin(sizes.index[sizes < MIN_PEOPLE])
-        groups |= {f"{name}={value}": mask for value, mask in masks.items() if people[mask].nunique() >= MIN_PEOPLE}
-    return groups
 
 
 def _open(folder: Path) -> pq.ParquetFile:

@@ -49,9 +49,8 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     fit = fit or record.exported
     trained, rows = experiment.folder("train") / fit, manifest.kept(experiment.dataset.manifest("anonymize"))
     write = _write_probe if isinstance(settings.family, ProbeFamily) else _write_network
-    example, difference = write(
-        trained, settings, record.classes, experiment.samples(rows.head(CHECKED_SAMPLES)), folder
-    )
+    checked = experiment.samples(rows.head(CHECKED_SAMPLES))
+    example, difference = write(trained, settings, record.classes, checked, folder)
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
         if path.name != TRAINED_FILE:
             shutil.copyfile(path, folder / path.name)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from threadpoolctl import threadpool_limits
 
 from bedside.dataset.samples import Samples
@@ -21,23 +21,26 @@ from bedside.models.probe.settings import NO_ENCODER, Options
 
 def fit(experiment: Experiment, classes: list[str], train: Samples, val: Samples, out: Path) -> dict[str, float]:
     """The head learns from `train` alone. `val` is scored, and has a say in the limit for `unknown`."""
-    options, balance = cast(Options, experiment.options), experiment.train.balance
+    options, balance, scale = cast(Options, experiment.options), experiment.train.balance, experiment.scale(classes)
     targets, people = train.targets(classes), train.rows["group"].to_numpy(str)
     (seen, shown), (unseen, held_out) = (parts_of(options, readings(options, samples)) for samples in (train, val))
     with threadpool_limits(1):  # The same weights on any share of the machine.
-        head = fit_head(seen, targets, people, len(classes), balance, experiment.seed)
+        head = fit_head(seen, targets, people, len(classes), balance, experiment.seed, scale)
     save_head(out, head, options)
     if options.unknown:
         Familiar.fit(shown, targets, people, held_out[~val.rows["group"].isin(people)]).save(out)
     for name, weight in zip(classes, head.weight.swapaxes(0, 1), strict=True):
-        if not weight.any():
+        if not (scale or weight.any()):
             print(f"'{name}' was not learned: too few training people show it clearly. Add people who do.", flush=True)
     said, truth = head.logits(unseen), val.targets(classes)
-    return {
+    measures = {
         "train_loss": _log_loss(head.logits(seen), targets),
         "val_loss": _log_loss(said, truth),
         "val_accuracy": float(np.mean(said.argmax(axis=1) == truth)),
     }
+    if scale:
+        measures["val_mae"] = float(scale.errors(val.rows["score"], scale.expected(softmax(said, axis=1))).mean())
+    return measures
 
 
 def size_of(options: Options, folder: Path) -> tuple[int, int]:
