@@ -9,21 +9,24 @@ import timm
 import torch
 from safetensors.torch import save_file
 from scipy.special import softmax
+from sklearn.model_selection import GroupKFold
 
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
 from bedside.export.predictor import Predictor
+from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, mirrored
 from bedside.models import builtin
-from bedside.models.conversion import check_onnx, write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER
-from bedside.models.probe import fit
+from bedside.models.probe import fit, measuring
+from bedside.models.probe.encoder import Encoder
+from bedside.models.probe.encoder_files import encoder_file, encoder_for
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.head import fit_head
+from bedside.models.probe.head import fit_head, folds_by_person
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, TRUSTED, prepare
-from bedside.models.probe.network import Network
+from bedside.models.probe.onnx_encoder import OnnxEncoder, pixel_row
 from bedside.models.probe.settings import Options
 from bedside.pipeline.params import validate
 from bedside.pipeline.stamps import all_stamps
@@ -34,7 +37,7 @@ from bedside.training import quantization
 from bedside.training.fit import fit as fit_network
 from bedside.training.folds import train
 from bedside.training.lineage import ancestors_of
-from bedside.training.prediction import load_network, predict
+from bedside.training.prediction import predict
 from bedside.training.record import Record
 from support.classifier import CLASSES, job, phantom_face
 from support.classifier import experiment as experiment_of
@@ -101,7 +104,7 @@ def test_a_review_ranks_labels_with_what_training_has_measured(ward, monkeypatch
     assert measurements_in(ward.workspace) == measured
 
 
-def test_the_export_says_of_an_original_what_pytorch_says(ward):
+def test_the_export_says_of_an_original_what_was_evaluated(ward):
     experiment, record = ward.experiment, ward.experiment.record()
     samples = experiment.samples(manifest.kept(experiment.dataset.manifest("filter")))
     assert samples.rows["parent"].isna().all()
@@ -144,7 +147,7 @@ def test_measurements_stay_in_an_owner_only_memo_and_no_face_is_drawn(ward):
 def test_a_photo_is_measured_once_and_dropped_when_it_leaves_the_dataset(ward, tmp_path, monkeypatch):
     copy = ProbedWard(tmp_path, 0, ward.source, **ward.dataset)
     shutil.copytree(ward.workspace.root, copy.workspace.root, dirs_exist_ok=True)
-    monkeypatch.setattr(fit, "prepare", None)
+    monkeypatch.setattr(measuring, "prepare", None)
     table = copy.stored_dataset.manifest("split")
     gone = table["subject"] == table["subject"][0]
     manifest.write(copy.stored_dataset.folder("split"), table.assign(reason=table["reason"].mask(gone, "no consent")))
@@ -163,10 +166,10 @@ def test_other_encoder_weights_retrain_it_and_are_never_used_with_the_old_head(w
     after = all_stamps(ward.workspace, ward.params)
     assert {name for name in before if before[name] != after[name]} == {"train/ward", "evaluate/ward", "export/ward"}
     with pytest.raises(BedsideError, match="not those that this probe was trained with"):
-        load_network(experiment.folder("train") / "fold-0", experiment.settings, experiment.record().classes)
+        predict(experiment.folder("train") / "fold-0", experiment.settings, [], [phantom_face()])
     (tmp_path / ENCODER / "model.safetensors").write_text("half a download")
     with pytest.raises(BedsideError, match="damaged"):
-        Network(experiment.settings.options, 2)
+        encoder_for(experiment.settings.options)
 
 
 def test_an_int8_copy_needs_no_picture_to_calibrate_on(ward, tmp_path, monkeypatch):
@@ -174,7 +177,7 @@ def test_an_int8_copy_needs_no_picture_to_calibrate_on(ward, tmp_path, monkeypat
     trial = quantization.try_int8(ward.experiment, tmp_path)
     assert trial.right_in_int8.tolist() == trial.right_in_fp32.tolist()
     assert "samples that it was trained on" in (tmp_path / "MODEL_CARD.md").read_text()
-    assert (tmp_path / "model.onnx").stat().st_size < (ward.experiment.folder("export") / "model.onnx").stat().st_size
+    assert (tmp_path / "encoder.onnx").stat().st_size < len(encoder_for(ward.experiment.settings.options).content)
 
 
 def test_held_out_predictions_find_a_signal_only_where_there_is_one(ward):
@@ -190,14 +193,37 @@ def test_a_transformer_exports_and_reads_a_mirror_image_alike(tmp_path, monkeypa
     shelve(tmp_path, "test_vit.r160_in1k")
     monkeypatch.setenv("BEDSIDE_MODELS", str(tmp_path))
     options = Options(encoder="timm/test_vit.r160_in1k", image_size=96, colour=False)
-    network, face = Network(options, 2), phantom_face()
-    torch.nn.init.normal_(network.head.weight, std=0.1)
+    monkeypatch.chdir(tmp_path)
+    face = phantom_face()
     flipped = replace(face.scene, landmarks_xy=mirrored(face.landmarks_xy, face.pixels.shape[1]))
-    inputs = np.stack([prepare(each, options) for each in (face, Picture(face.pixels[:, ::-1].copy(), flipped))])
-    direct, reflected = network.measurements(torch.from_numpy(inputs)).numpy()
+    direct, reflected = (prepare(each, options) for each in (face, Picture(face.pixels[:, ::-1].copy(), flipped)))
+    assert direct[:GEOMETRY] == pytest.approx(reflected[:GEOMETRY], abs=1e-4)
     assert np.linalg.norm(direct - reflected) < 0.03 * np.linalg.norm(direct[GEOMETRY:])
-    write_onnx(network.eval(), inputs[:1], ["logits", "probabilities"], tmp_path / "model.onnx")
-    assert check_onnx(network, [inputs[1:]], tmp_path / "model.onnx") < 1e-3
+    in_pytorch = Encoder(encoder_file(options), options)(torch.tensor(pixel_row(options, face))[None].float())
+    assert direct[GEOMETRY:] == pytest.approx(in_pytorch[0].numpy(), abs=1e-3)
+
+
+def test_an_earlier_export_with_the_encoder_inside_its_network_gets_the_pixels(tmp_path):
+    options, face = Options(encoder="dinov2-small"), phantom_face()
+    row = prepare(face, options, OnnxEncoder.of_export(tmp_path, options))
+    assert np.array_equal(row[GEOMETRY:].reshape(3, 112, 112), aligned_face(face, 112).pixels.transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize("encoder", ["builtin", "none"])
+@pytest.mark.parametrize("mirror", [True, False])
+def test_a_reading_that_probes_share_gives_each_the_input_of_its_export(encoder, mirror):
+    options, face = Options(encoder=encoder, mirror=mirror, colour=False), phantom_face()
+    assert measuring.memo_settings(options) == measuring.memo_settings(Options())
+    inputs, _ = measuring.parts_of(options, measuring.readings(options, [face]))
+    assert np.array_equal(inputs[0], prepare(face, options))
+
+
+@pytest.mark.parametrize("count", [2, 5, 23])
+def test_folds_are_scikit_learns(count):
+    people = np.random.default_rng(0).permutation(np.arange(3 * count) % count).astype(str)
+    theirs = GroupKFold(min(5, count), shuffle=True, random_state=7).split(people, groups=people)
+    folds = folds_by_person(people, 7)
+    assert [set(folds[held_out]) for _, held_out in theirs] == [{fold} for fold in range(min(5, count))]
 
 
 def test_the_input_says_how_far_the_landmarks_can_be_trusted():
@@ -295,15 +321,6 @@ def test_what_cannot_work_is_refused_with_the_params(source, keys, message):
     experiments = {"e": {"dataset": "d", "model": "probe", **keys}}
     with pytest.raises(BedsideError, match=message):
         validate({"sources": {"s": source}, "datasets": {"d": {"sources": ["s"]}}, "experiments": experiments})
-
-
-def test_faces_are_measured_without_tf32(monkeypatch):
-    seen = set()
-    monkeypatch.setattr(
-        Network, "measurements", lambda _, inputs: seen.add(torch.backends.cudnn.conv.fp32_precision) or inputs
-    )
-    fit.held_out_predictions([phantom_face()] * 8, list("abababab"), list("11223344"), Options(encoder="none"))
-    assert seen == {"ieee"}
 
 
 def probed_again(ward, folder, encoder):
