@@ -2,8 +2,10 @@
 
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
+from bedside.dataset.filters import offered
 from bedside.evaluation import plots
 from bedside.evaluation.inference import Tester
+from bedside.evaluation.learning_curve import learning_curve
 from bedside.evaluation.metrics import BESIDE_ACCURACY
 from bedside.evaluation.outcomes import novelty_by_scorer, shown
 from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE, Summary
@@ -26,8 +28,9 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
         if (untouched := tester.untouched()) is not None:
             views["untouched"] = headline(untouched, classes)
         in_ward = tester.in_ward(table, settings.evaluate.ward_photos, personal)
-        views |= {name: accuracy(outcomes) for name, outcomes in in_ward.items()}
-        views |= side_views(table, classes, settings.evaluate.merge)
+        views |= {name: accuracy(outcomes, classes) for name, outcomes in in_ward.items()}
+        views |= side_views(table, classes, settings.evaluate.merge, offered(experiment.dataset.manifest("filter")))
+        views |= learning_curve(experiment, validation)
 
         confusion = plots.confusion_counts(table, classes)
         plots.draw_confusion(shared, confusion, title)

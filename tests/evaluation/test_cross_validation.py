@@ -34,7 +34,7 @@ PARAMS = {
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     workspace, params = Workspace(tmp_path_factory.mktemp("folds")), validate(PARAMS)
-    jobs, epochs, fit = {}, [], folds.fit
+    jobs, epochs, fit = {}, [], folds._fitted
 
     def run(key, *stages):
         for stage in stages:
@@ -46,7 +46,7 @@ def study(tmp_path_factory):
 
     run("mats", "collect", "locate", "join", "split", "anonymize", "augment", "filter")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(folds, "fit", watched)
+        patch.setattr(folds, "_fitted", watched)
         for name in params.experiments:
             folds.train(params.experiment(workspace, name), name, lambda *epoch: epochs.append(epoch))
     run("plain", "evaluate")

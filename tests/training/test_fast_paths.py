@@ -19,9 +19,9 @@ from bedside.models.sge_efficientnet.settings import Options
 from bedside.training import batches
 from bedside.training.batches import Inputs
 from bedside.training.fit import fit
+from bedside.training.forward import infer
 from bedside.training.hardware import choose_device, on_device, use_bf16
 from bedside.training.job import Job
-from bedside.training.prediction import infer
 from support.classifier import CLASSES, experiment, patches
 
 PAPER_MODELS = ["safe-yolo", "sge-efficientnet", "eau-cnn", "posture-cnn"]
