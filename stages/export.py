@@ -15,7 +15,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     experiment = params.experiment(workspace, key)
     with whole_folder(experiment.folder("export")) as folder:
         exported, summary = export(experiment, folder), read_summary(experiment)
-        home_of(experiment, exported.bundle, folder, summary).write(folder)
+        home_of(experiment, exported.bundle, summary).write(folder)
         write_bundle(folder, exported.bundle)
         write_text(folder / CARD_FILE, model_card(exported, summary))
 

@@ -71,8 +71,11 @@ def judge(home: Profile, new: Profile, people_are_known: bool) -> Drift:
     """Files that name nobody may all be one person's, or each another's. A verdict must hold either way."""
     people = max((one.people for one in new.values()), default=0)
     changes = _changes(home, new)
-    as_one = {name: replace(one, people=1, between=0, files_each=one.people) for name, one in new.items()}
-    if sure := changes if people_are_known else _changes(home, as_one):
+    as_one = {
+        name: replace(one, people=1, between=0, files_each=one.people * one.files_each) for name, one in new.items()
+    }
+    # A change beyond what one person shows is sure, however much the new people differ from each other.
+    if sure := (changes if people_are_known else {}) | _changes(home, as_one):
         words = (f"{measure_named(name).phrase} has {'risen' if up else 'fallen'}" for name, up in sure.items())
         return Drift(Verdict.DRIFT, f"The data has drifted: {'; '.join(words)}.", tuple(sure))
     if changes:
@@ -81,7 +84,7 @@ def judge(home: Profile, new: Profile, people_are_known: bool) -> Drift:
             "It cannot be told whether the data has drifted, since nothing says how many people it shows. It differs "
             "no more than one person might. Give --subject-pattern, or --one-photo-per-person if that is so.",
         )
-    if people < MIN_PEOPLE or home.keys() - shareable(new).keys() - _rejections(home):
+    if people < MIN_PEOPLE or home.keys() - {*shareable(new), *_rejections(home)}:
         return Drift(
             Verdict.CANNOT_TELL,
             f"It cannot be told whether the data has drifted. Nothing has clearly moved, but fewer than {MIN_PEOPLE} "
@@ -110,14 +113,14 @@ def _changes(home: Profile, new: Profile) -> dict[str, bool]:
 
 
 def _clearness(name: str, home: Statistic, new: Statistic, chance: float) -> float:
-    """The change, over the least that a t-test by person would find. New people are taken to vary at least as much as
-    those at home, and more if each has fewer files."""
+    """The change, over the least that a t-test by person would find, with the larger of the two sides' variances."""
     measure, within = measure_named(name), home.within**2
     if measure.is_share:  # What never happened at home may still happen once.
         share = (home.mean + new.mean) / 2
         within = max(within, share * (1 - share))
-    usual = max(home.between, measure.least / 2) ** 2
-    expected = usual + within * max(0, 1 / new.files_each - 1 / home.files_each)
-    error = math.sqrt(usual / home.people + max(expected, new.between**2) / new.people)
-    limit = error * stdtrit(home.people - 1, 1 - chance / 2)
+    from_fewer_files = within * max(0, 1 / new.files_each - 1 / home.files_each)
+    variance = max(home.between**2, new.between**2 - from_fewer_files, (measure.least / 2) ** 2)
+    error = math.sqrt(variance / home.people + (variance + from_fewer_files) / new.people)
+    # Means of several people are nearly normal. One person is far from the others more often than that.
+    limit = error * stdtrit(home.people + new.people - 2, 1 - chance / 2) * (1 + 0.5 / new.people**2)
     return abs(new.mean - home.mean) / max(limit, measure.least)

@@ -1,30 +1,29 @@
 """An export's home.json: its test figures, and aggregates of people whom it did not learn from."""
 
-from collections.abc import Iterator
+import json
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 import pandas as pd
 from pydantic import BaseModel
 
-from bedside.anonymize.settings import BASIS_FILE
 from bedside.core import manifest
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import read_json, write_json
 from bedside.core.intervals import Estimate
-from bedside.core.parallel import progress
 from bedside.core.small_cells import MIN_PEOPLE
 from bedside.dataset.settings import Labels
 from bedside.evaluation.drift import Profile, profile_of, shareable
-from bedside.evaluation.measures import MeasuringModel, measured
+from bedside.evaluation.measures import measured, of_face, of_frame
+from bedside.evaluation.outcomes import outcomes, with_unanswered, with_unreadable
 from bedside.evaluation.results import Summary
+from bedside.evaluation.untouched import UntouchedPhotos
 from bedside.export.bundle import Bundle
-from bedside.export.model import Prediction
-from bedside.export.pictures import predict_unknown_photo
 from bedside.faces.locator import decode_side
 from bedside.readers.vocabulary import SET_ASIDE
-from bedside.sources.originals import in_reading_order, originals_of
+from bedside.sources.originals import Original
+from bedside.training.prediction import predict
 from bedside.training.stored import StoredExperiment
 
 FILE, FORMAT_VERSION = "home.json", 1
@@ -56,15 +55,13 @@ class Home(BaseModel):
         write_json(folder / FILE, self.model_dump(mode="json"))
 
 
-def home_of(experiment: StoredExperiment, bundle: Bundle, folder: Path, summary: Summary) -> Home:
-    """`folder` holds its export."""
+def home_of(experiment: StoredExperiment, bundle: Bundle, summary: Summary) -> Home:
     rows, profile = _held_out(experiment, bundle), {}
-    if rows["group"].nunique() >= MIN_PEOPLE and summary.protocol != "leaky":
-        said = {row.sample: Prediction(reason=row.reason) for row in rows.dropna(subset="reason").itertuples()}
-        for model, own in _models(experiment, manifest.kept(rows), folder):
-            said.update(_predictions(experiment, model, own))
-        measures = measured([said[sample] for sample in rows["sample"]], bundle.classes)
-        profile = shareable(profile_of(measures, rows["group"], rows["clip"].fillna(rows["sample"])))
+    if manifest.kept(rows)["group"].nunique() >= MIN_PEOPLE and summary.protocol != "leaky":
+        table = with_unanswered(_answers(experiment, manifest.kept(rows)), rows.dropna(subset="reason"), bundle.classes)
+        table, of_pixels = _looked_at(experiment, table, rows)
+        measures = measured(table, bundle.classes, (of_pixels.get(sample, {}) for sample in table["sample"]))
+        profile = shareable(profile_of(measures, table["group"], table["clip"].fillna(table["sample"])))
     caveats = ["simulated"] * summary.simulated + ["LEAKY"] * (summary.protocol == "leaky")
     return Home(
         fingerprint=bundle.fingerprint,
@@ -77,8 +74,7 @@ def home_of(experiment: StoredExperiment, bundle: Bundle, folder: Path, summary:
 
 def _held_out(experiment: StoredExperiment, bundle: Bundle) -> pd.DataFrame:
     """Validation and test samples of people who are in no fit's training with them, dealt to each person in turn."""
-    dataset = experiment.dataset
-    table = dataset.manifest("anonymize" if bundle.kind == "frames" else "split")
+    table = experiment.dataset.manifest("anonymize")
     places = table["fold"].astype("str").fillna(table["split"].mask(table["split"] == "val", "test"))
     is_apart = places.groupby(table["group"]).transform("nunique").eq(1) & table["split"].isin(["val", "test", "cv"])
     rows = table[is_apart & ~table["reason"].isin(SET_ASIDE) & (table["kind"] == bundle.kind)]
@@ -87,34 +83,31 @@ def _held_out(experiment: StoredExperiment, bundle: Bundle) -> pd.DataFrame:
     return rows.loc[rows.groupby("group").cumcount().sort_values(kind="stable").index[:MOST_SAMPLES]]
 
 
-def _models(
-    experiment: StoredExperiment, rows: pd.DataFrame, folder: Path
-) -> Iterator[tuple[MeasuringModel, pd.DataFrame]]:
-    """Each with the rows that are new to it. Under cross-validation the export has learned from all."""
-    from bedside.training.export import export
-
-    basis = experiment.dataset.folder("anonymize") / BASIS_FILE
-    if experiment.dataset.settings.split.folds is None:
-        yield MeasuringModel(folder, basis), rows
-    for fold, own in rows.groupby("fold"):
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            export(experiment, Path(scratch), f"fold-{fold}")
-            yield MeasuringModel(scratch, basis), own
+def _answers(experiment: StoredExperiment, rows: pd.DataFrame) -> pd.DataFrame:
+    """Under cross-validation the export has learned from everyone, so each person's own fold answers for it."""
+    settings, classes, tables = experiment.settings, experiment.record().classes, []
+    for fit, own in rows.groupby(("fold-" + rows["fold"].astype("str")).fillna("model")):
+        samples = experiment.samples(own)
+        said = predict(experiment.folder("train") / str(fit), settings, classes, samples)
+        tables.append(outcomes(samples.rows, said, classes, None, settings.scale(classes)))
+    return pd.concat(tables, ignore_index=True)
 
 
-def _predictions(
-    experiment: StoredExperiment, model: MeasuringModel, rows: pd.DataFrame
-) -> Iterator[tuple[str, Prediction]]:
-    """As `predict` would make them, except that the faces in photos have been found already."""
-    dataset, bundle = experiment.dataset, model.bundle
-    if bundle.kind == "frames":
-        samples = dataset.samples(rows)
-        yield from zip(samples.rows["sample"], map(model.predict_picture, samples), strict=True)
-        return
-    originals = in_reading_order(originals_of(dataset.workspace, dataset.sources, manifest.to_rows(rows)))
-    for original in progress(originals, "measuring held-out samples"):
-        photo = original.located(decode_side(bundle.anonymize.size))
-        if bundle.kind == "photos":
-            yield original.row["sample"], model.predict_face(photo.pixels, photo.scene)
-        else:
-            yield original.row["sample"], predict_unknown_photo(model, photo.pixels)
+def _looked_at(
+    experiment: StoredExperiment, table: pd.DataFrame, rows: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
+    """The outcomes with the faces that `predict` would refuse, and each sample's measures."""
+    dataset, kept = experiment.dataset, manifest.kept(rows)
+    if dataset.kind == "frames":
+        frames = zip(kept["sample"], dataset.samples(kept), strict=True)
+        return table, {sample: of_frame(picture.pixels) for sample, picture in frames}
+    if not dataset.shows_faces:
+        return table, {}
+    photos, work = UntouchedPhotos(dataset), partial(_of_original, decode_side(dataset.settings.anonymize.size))
+    reasons = photos.refusals(kept["sample"], experiment.settings.needs_mouth)
+    table = with_unreadable(table, [reasons.get(sample) for sample in table["sample"]])
+    return table, photos.remembered(work, photos.originals(kept["sample"]), "measuring faces")
+
+
+def _of_original(side: int, original: Original) -> str:
+    return json.dumps(of_face(original.located(side)))

@@ -1,16 +1,16 @@
 """What is measured of each sample, beside the model's answer, to tell whether data has drifted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from bedside.export.model import UNKNOWN, Model, Prediction
+from bedside.evaluation.outcomes import MISS
+from bedside.export.model import NOTHING_FOUND, UNKNOWN, Model, Prediction
 from bedside.faces.alignment import aligned_face
-from bedside.faces.geometry import resize
 from bedside.faces.locator import locate_crop
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
@@ -19,8 +19,8 @@ from bedside.media.mats.standard import headward
 
 ANSWER, REJECTED = "answer/", "rejected/"
 _SIDE = 48
-# In an aligned face: the bridge of the nose with the cheeks under the eyes, and the nose and mouth.
-_MIDDLE, _BROW, _MOUTH = np.s_[8:42, 12:36], np.s_[3:9, 16:32], np.s_[22:40, 16:32]
+# In an aligned face. A mask changes the nose against the brow, which skin, light and expression hardly do.
+_MIDDLE, _BROW, _NOSE = np.s_[8:42, 12:36], np.s_[3:9, 16:32], np.s_[18:28, 19:29]
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ MEASURES = {
     "confidence": Measure("the model's confidence", 0.05),
     "face_size": Measure("the size of faces (log2 of pixels)", 0.3),
     "brightness": Measure("brightness", 0.08),
-    "colour": Measure("the strength of colours", 0.05),
-    "mouth_colour": Measure("the colour of the nose and mouth, against the brow", 0.05),
-    "mouth_light": Measure("the light on the nose and mouth, against the brow", 0.05),
+    "colour": Measure("the strength of colours (log2)", 0.3),
+    "nose_colour": Measure("the redness of the nose against the brow", 0.04),
+    "nose_light": Measure("the light on the nose against the brow", 0.08),
     "load": Measure("the mat's load (log2 of its total)", 0.3),
     "contact": Measure("the share of the mat that is loaded", 0.02),
     "headward": Measure("how far the load lies towards the head end", 0.05),
@@ -60,7 +60,7 @@ class Measured(Prediction):
 
 
 class MeasuringModel(Model):
-    """Its predictions are `Measured`, wherever it was given pixels."""
+    """Its predictions are `Measured`, wherever it was given a face or a mat's frame."""
 
     def predict_face(self, pixels: np.ndarray, scene: Scene) -> Prediction:
         return _with(super().predict_face(pixels, scene), of_face(Picture(pixels, scene)))
@@ -68,38 +68,29 @@ class MeasuringModel(Model):
     def predict_crop(self, pixels: np.ndarray) -> Prediction:
         return _with(super().predict_crop(pixels), of_face(Picture(pixels, locate_crop(pixels, self.bundle.locate))))
 
-    def predict_photo(self, pixels: np.ndarray, scene: Scene) -> Prediction:
-        found = super().predict_photo(pixels, scene)
-        return _with(found, of_light(resize(pixels, (_SIDE, _SIDE)))) if self.bundle.kind == "posture-photos" else found
-
     def predict_picture(self, picture: Picture) -> Prediction:
         found = super().predict_picture(picture)
         return _with(found, of_frame(picture.pixels)) if self.bundle.kind == "frames" else found
 
 
-def measured(said: Sequence[Prediction], classes: list[str]) -> pd.DataFrame:
-    """A row for each prediction, and a column for each measure. Shares of answers are among those that were given."""
-
-    def row(one: Prediction) -> dict[str, float | None]:
-        answers = {ANSWER + name: one.label == name for name in classes} | {UNKNOWN: one.label not in classes}
-        given = answers | {"confidence": one.score} if one.label else {}
-        return given | {REJECTED + reason: one.reason == reason for reason in reasons} | getattr(one, "measures", {})
-
-    reasons = sorted({one.reason for one in said if one.reason})
-    return pd.DataFrame(map(row, said), dtype=float)
+def measured(table: pd.DataFrame, classes: list[str], of_pixels: Iterable[Mapping[str, float]]) -> pd.DataFrame:
+    """A column for each measure of these outcomes. The shares of answers are among the samples that got one."""
+    is_miss, is_refused = table["predicted"] == MISS, table["refused"].astype(bool)
+    answers = {ANSWER + name: (table["predicted"] == at) & ~is_refused for at, name in enumerate(classes)}
+    given = pd.DataFrame(answers | {UNKNOWN: is_refused, "confidence": table["confidence"]}, dtype=float)
+    rejected = pd.get_dummies(table["reason"].fillna(NOTHING_FOUND)[is_miss], REJECTED, "", dtype=float)
+    parts = given[~is_miss], rejected.reindex(table.index, fill_value=0), pd.DataFrame(of_pixels, table.index)
+    return pd.concat(parts, axis=1).sort_index()
 
 
 def of_face(picture: Picture) -> dict[str, float]:
     face = aligned_face(picture, _SIDE).pixels
-    brow, mouth = (np.log(face[part].mean(axis=(0, 1)) + 1) for part in (_BROW, _MOUTH))
-    red, green, blue = mouth - brow
-    against_brow = {"mouth_colour": red - (green + blue) / 2, "mouth_light": (red + green + blue) / 3}
-    return of_light(face[_MIDDLE]) | against_brow | {"face_size": math.log2(max(picture.scene.patient_size, 1))}
-
-
-def of_light(pixels: np.ndarray) -> dict[str, float]:
-    _, saturation, brightness = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV).mean(axis=(0, 1)) / 255
-    return {"brightness": brightness, "colour": saturation}
+    brow, nose = (np.log(face[part].mean(axis=(0, 1)) + 1) for part in (_BROW, _NOSE))
+    red, green, blue = nose - brow
+    against_brow = {"nose_colour": red - (green + blue) / 2, "nose_light": (red + green + blue) / 3}
+    _, colour, brightness = cv2.cvtColor(face[_MIDDLE], cv2.COLOR_RGB2HSV).mean(axis=(0, 1)) / 255
+    size = math.log2(max(picture.scene.patient_size, 1))
+    return {"face_size": size, "brightness": brightness, "colour": math.log2(colour + 0.01)} | against_brow
 
 
 def of_frame(frame: np.ndarray) -> dict[str, float]:
@@ -111,7 +102,7 @@ def of_frame(frame: np.ndarray) -> dict[str, float]:
         "headward": headward(frame),
         "sideways": headward(np.ascontiguousarray(np.rot90(frame))),
         "evenness": math.log2(found["contrast"]),
-        "cut": is_cut(frame),
+        "cut": float(is_cut(frame)),
     }
 
 

@@ -29,7 +29,7 @@ from bedside.models.probe.onnx_encoder import OnnxEncoder
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
-UNKNOWN = "unknown"
+UNKNOWN, NOTHING_FOUND = "unknown", "the model found nothing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class Model:
         outputs = self._outputs(picture)
         scores = experiment.family.scores(outputs[0])[0]
         if not scores.any():
-            return Prediction(reason="the model found nothing")
+            return Prediction(reason=NOTHING_FOUND)
         is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]
         is_unknown = is_unknown or (self._doubt is not None and self._doubt.is_unknown(scores[None])[0])
         if self._familiar:

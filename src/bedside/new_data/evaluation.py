@@ -138,7 +138,8 @@ def assess(
     labelled = with_classes(rows, model, home.labels if home else Labels(), label_map)
     said, baseline = samples.predictions(model), baseline or home
     files = pd.Series([entry.file if entry.clip else at for at, entry in enumerate(samples.entries)])
-    profile = profile_of(measured(said, model.bundle.classes), rows["group"], files)
+    of_pixels = (getattr(one, "measures", {}) for one in said)
+    profile = profile_of(measured(_outcomes(model, rows, said), model.bundle.classes, of_pixels), rows["group"], files)
     people_are_known = samples.admitted.source.one_photo_per_person or bool(rows["subject"].notna().all())
     found = Evaluation(
         bundle=model.bundle,
@@ -216,8 +217,8 @@ def _in_ward(model: Model, samples: NewSamples, rows: pd.DataFrame, said: list[P
     answers = samples.in_ward(model, {at: said[at] for at in rows.index})
     tables = {name: _outcomes(model, rows, own) for name, own in answers.items()}
     tables[WARD_MEAN] = pd.concat(tables.values(), ignore_index=True)
-    return {name: accuracy(table) for name, table in tables.items()}
+    return {name: accuracy(table, model.bundle.classes) for name, table in tables.items()}
 
 
 def _outcomes(model: Model, rows: pd.DataFrame, said: list[Prediction]) -> pd.DataFrame:
-    return outcomes_of_predict(rows, said, model.bundle.classes)
+    return outcomes_of_predict(rows, said, model.bundle.classes, model.scale)

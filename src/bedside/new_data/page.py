@@ -3,9 +3,11 @@
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from bedside.core.intervals import Estimate
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.drift import with_rejections
 from bedside.evaluation.measures import measure_named
+from bedside.evaluation.metrics import chief_metric
 from bedside.report import glossary
 from bedside.report.answers import Answer, Tone, counted, percent_with_interval
 from bedside.report.templating import environment
@@ -25,11 +27,13 @@ _VIEWS = {
 
 def page(found: "Evaluation") -> str:
     template = environment().from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
-    baseline = found.baseline.profile if found.baseline else {}
+    figures, baseline = found.figures(), found.baseline.profile if found.baseline else {}
     return template.render(
         found=found,
         answers=answers(found),
-        figures=found.figures(),
+        figures=figures,
+        metric=chief_metric(figures.get("main", {})),
+        groups={name: figures[name] for name in found.views if name not in ("main", *_VIEWS)},
         here=with_rejections(found.profile, baseline),
         baseline=with_rejections(baseline, found.profile),
         measure_named=measure_named,
@@ -54,15 +58,19 @@ def _accuracy(found: "Evaluation") -> Answer:
         )
     figures, home = view.estimates(), found.home.figures if found.home else {}
     people = counted(view.groups, "person", "people") if found.people_are_known else counted(view.groups, "file")
-    details = [f"It answers {percent_with_interval(figures['answered'])}, and no answer counts as wrong."]
+    details = [f"It answers {percent_with_interval(figures['answered'])}, and no answer counts against it."]
     if found.home and home:
-        details.append(f"On {found.home.about}, its accuracy was {percent_with_interval(home['accuracy'])}.")
+        details.append(f"On {found.home.about}, it had {_score(home)}.")
     else:
         details.append("Its own test figures are in its MODEL_CARD.md.")
-    if "unseen" in found.views:
-        unseen = percent_with_interval(found.views["unseen"].estimates()["accuracy"])
-        details.append(f"Without the people and pictures that it learned from, its accuracy is {unseen}.")
+    if unseen := found.views.get("unseen"):
+        details.append(f"Without the people and pictures that it learned from, it has {_score(unseen.estimates())}.")
     if not found.people_are_known:
         details.append("Without --subject-pattern each file counts as a person, so the intervals may be too narrow.")
-    lead = f"Accuracy is {percent_with_interval(figures['accuracy'])} on {counted(view.samples, 'sample')} of {people}."
-    return Answer("", lead, details)
+    return Answer("", f"The model has {_score(figures)} on {counted(view.samples, 'sample')} of {people}.", details)
+
+
+def _score(figures: dict[str, Estimate]) -> str:
+    if "mae" in figures:
+        return f"a mean error of {figures['mae'].text()}"
+    return f"an accuracy of {percent_with_interval(figures['accuracy'])}"
