@@ -9,6 +9,7 @@ import pytest
 from bedside.core import manifest
 from bedside.core.files import remove, write_json
 from bedside.core.intervals import Estimate, wilson_interval
+from bedside.core.scale import in_order
 from bedside.dataset import filters
 from bedside.dataset.split import assignment
 from bedside.evaluation import plots
@@ -77,26 +78,29 @@ class Study:
         self._built(f"audit@{name}", dataset.summary("audit"), f"anonymize@{name}")
         return dataset
 
-    def train(self, name, is_correct, dataset="ward", **settings):
+    def train(self, name, is_correct, dataset="ward", history=None, **settings):
         """An open-set model refuses where it would be wrong on a known class, and correct on an unknown one."""
         self.given["experiments"][name] = {"dataset": dataset, "model": "sge-efficientnet", **settings}
         experiment, self.trainings = self.params.experiment(self.workspace, name), self.trainings + 1
         rows, open_set = experiment.dataset.manifest("filter").dropna(subset="shard"), experiment.settings.open_set
         unknown = {"val": open_set.validation_unknown, "test": open_set.unknown} if open_set else {}
-        classes = sorted(set(rows["label"]).difference(*unknown.values()))
+        classes = in_order(set(rows["label"]).difference(*unknown.values()))
         tested, validated = (
             _answers(
                 rows[rows["split"].eq(split) & rows["label"].isin(classes + unknown.get(split, []))],
                 classes,
                 is_correct,
                 open_set,
+                experiment.settings.scale(classes),
             )
             for split in ("test", "val")
         )
-        history = [{"train_loss": 1 / epoch, "val_accuracy": 0.9 - 0.5 / epoch} for epoch in range(1, 6)]
+        history = history or [{"train_loss": 1 / epoch, "val_accuracy": 0.9 - 0.5 / epoch} for epoch in range(1, 6)]
         aurocs = {"mahalanobis": 0.8} if unknown.get("val") else {}
         decision = NoveltyRule(scorer="mahalanobis", threshold=2.5, validation_auroc=aurocs) if open_set else None
-        fit = Fit(parameters=304_251, history=history, best_epoch=5, details=decision, weights_bytes=1_200_000)
+        fit = Fit(
+            parameters=304_251, history=history, best_epoch=len(history), details=decision, weights_bytes=1_200_000
+        )
         record = Record(fingerprint=f"{name}-{self.trainings}", experiment={}, classes=classes, fits={"model": fit})
         record.write(experiment.folder("train"))
         _evaluate(experiment, record, tested, validated)
@@ -132,13 +136,13 @@ class Study:
         return stage
 
 
-def _answers(rows, classes, is_correct, open_set):
+def _answers(rows, classes, is_correct, open_set, scale):
     parts = rows["sample"].str.split("-")
     correct = np.array([is_correct(int(part[0]), int(part[-1])) for part in parts])
     truth = np.array([classes.index(label) if label in classes else -1 for label in rows["label"]])
     scores = np.eye(len(classes))[np.where(correct, truth, truth + 1) % len(classes)] * 0.8 + 0.05
     if not open_set:
-        return outcomes(rows, Predictions(scores), classes, None).assign(seen=False, fit="model")
+        return outcomes(rows, Predictions(scores), classes, None, scale).assign(seen=False, fit="model")
     refused = correct == (truth < 0)
     novelty = {"mahalanobis": 5.0 * refused, "max-softmax": 1.0 * (truth < 0)}
     predictions = Predictions(scores, novelty=novelty, unknown=refused)

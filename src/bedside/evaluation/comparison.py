@@ -144,7 +144,7 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
             ComparisonRow(key, len(runs), runs[0].summary.parameters, *standings, paper, warnings, tuple(runs), own)
         )
     if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
-        label = f"always '{commonest}' ({'a constant score' if first.summary.scale else 'commonest class'})"
+        label = f"always '{commonest}' ({'median score' if first.summary.scale else 'commonest class'})"
         rows.append(
             ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside))
         )

@@ -42,8 +42,9 @@ class Tester:
         self._parts = [part for part in self._all_parts if len(self._scored(part.test))]
         # One class for all folds: a fold's own commonest tends to be rare in its test set, which would flatter a model.
         trained = exported_partition(table, split, needs_threshold=False).train
-        labels = trained["label"][trained["parent"].isna()].value_counts()
-        self.commonest_class = str(labels.reindex(self.record.classes, fill_value=0).idxmax())
+        labels = trained["label"][trained["parent"].isna()].value_counts().reindex(self.record.classes, fill_value=0)
+        # On a scale it is the median, the one answer with the least mean error.
+        self.commonest_class = str((labels.cumsum() >= labels.sum() / 2 if self._scale else labels).idxmax())
         if not self._parts:
             raise BedsideError(
                 f"No test sample is of a class that {experiment.name} is scored on. Add people, or change open_set."

@@ -53,7 +53,7 @@ class Summary(BaseModel):
     refitted: bool = False
     """The export is not one of the folds that were tested, but a further fit on all their people."""
     commonest_class: str | None = None
-    """In training."""
+    """In training. On a scale, the median level."""
     ward_photos: int = 0
     """How many were scored under each simulated ward condition."""
     warnings: list[str] = []

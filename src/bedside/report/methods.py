@@ -42,7 +42,11 @@ def write_methods(report: Report, folder: Path) -> None:
                     blocks += _experiment(facts, data, report)
     metrics = {name: None for facts in report.experiments.values() for name in facts.result.summary.reported}
     meanings = [[name, glossary.metric_meaning(name)] for name in metrics if "/" not in name]
-    blocks += ["## Statistics", _paragraph([narrative.STATISTICS, SMALL_CELLS]), _table(["Metric", "Meaning"], meanings)]
+    blocks += [
+        "## Statistics",
+        _paragraph([narrative.STATISTICS, SMALL_CELLS]),
+        _table(["Metric", "Meaning"], meanings),
+    ]
     with whole_folder(folder / FIGURES) as figures:
         for name, facts in report.experiments.items():
             for kind, curve in facts.curves.items():

@@ -65,12 +65,6 @@ def answers(options: Options, folder: Path, rows: np.ndarray) -> tuple[np.ndarra
     return load_head(folder, options).logits(inputs), familiar.is_unknown(expressions) if familiar else None
 
 
-def measurements(experiment: Experiment, samples: Samples) -> np.ndarray:
-    """What the head is fitted to."""
-    network = Network(cast(Options, experiment.options), 2)
-    return _measured(network, samples, experiment.train.batch_size)[_MEASUREMENTS]
-
-
 def held_out_predictions(
     pictures: Iterable[Picture], labels: Sequence[str], people: Sequence[str], options: Options, seed: int = 0
 ) -> list[str]:
