@@ -44,6 +44,7 @@ MEASURES = {
     "headward": Measure("how far the load lies towards the head end", 0.05),
     "sideways": Measure("how far the load lies towards the right", 0.05),
     "evenness": Measure("how well neighbouring sensors agree (log2)", 0.2),
+    "mended": Measure("the share of rows or columns that were dead and have been filled in", 0.03),
     "cut": Measure("the share of frames in which dead sensors cut the body", 0.1, is_share=True),
 }
 
@@ -102,8 +103,15 @@ def of_frame(frame: np.ndarray) -> dict[str, float]:
         "headward": headward(frame),
         "sideways": headward(np.ascontiguousarray(np.rot90(frame))),
         "evenness": math.log2(found["contrast"]),
+        "mended": max(map(_mended_share, (frame, frame.T))),
         "cut": float(is_cut(frame)),
     }
+
+
+def _mended_share(lines: np.ndarray) -> float:
+    """Levelling has made such a line the mean of its neighbours, which no live one is."""
+    is_mean = np.isclose(lines[1:-1], (lines[:-2] + lines[2:]) / 2, rtol=1e-3).all(axis=1)
+    return float(np.mean(is_mean & (lines[1:-1].max(axis=1) > lines.max() / 10)))
 
 
 def _with(found: Prediction, measures: dict[str, float]) -> Measured:

@@ -33,7 +33,6 @@ from bedside.timelines.timeline import destination, typed
 
 RESULTS_FILE, PAGE_FILE = "results.csv", "index.html"
 LACKING, WARD_MEAN = "lacking-classes", "simulated-mean"
-_BASELINE = "Evaluate data that you trust, and give its OUT folder as --baseline."
 
 
 @dataclass
@@ -172,7 +171,7 @@ def _drift(baseline: Home | None, profile: Profile, people_are_known: bool) -> D
     if baseline and baseline.profile:
         return judge(baseline.profile, profile, people_are_known)
     lack = f"{baseline.about} had too few people" if baseline else "exports of earlier releases hold no aggregates"
-    return Drift(Verdict.CANNOT_TELL, f"There is nothing to tell drift by, since {lack}. {_BASELINE}")
+    return Drift(Verdict.CANNOT_TELL, f"There is nothing to tell drift by, since {lack}.")
 
 
 def _note_overlap(found: Evaluation, shared: pd.DataFrame | None, rows: pd.DataFrame) -> pd.Series | bool:

@@ -44,6 +44,8 @@ def page(found: "Evaluation") -> str:
 
 def answers(found: "Evaluation") -> list[Answer]:
     against = [f"It is compared with {found.baseline.about}."] if found.baseline and found.baseline.profile else []
+    if found.baseline is found.home and (found.verdict == "drift" or not against):
+        against.append("To compare with other data that you trust, evaluate that, and give its OUT as --baseline.")
     return [
         _accuracy(found),
         Answer("", found.drift.why, against, _TONES[found.verdict]),
