@@ -112,11 +112,14 @@ def evaluate(
     place of the model's own test people. The other keywords mean what they do for a source in params.yaml.
     """
     out = destination(out, "an evaluation", {RESULTS_FILE, PAGE_FILE, stored.FILE}, ())
+    if out.is_relative_to(Path(path).resolve()):
+        raise BedsideError("OUT lies inside PATH, where it would be read as data next time. Name a folder elsewhere.")
     loaded = MeasuringModel(model, basis)
     if ward and loaded.bundle.kind not in FACE_KINDS:
         raise BedsideError("The ward conditions are drawn on faces, and this model reads none. Omit --ward.")
     earlier = _earlier(Path(baseline), loaded) if baseline else None
-    source = typed(Source, **{"kind": loaded.bundle.kind, **reading})
+    column = home.labels.column if (home := Home.read(loaded.folder)) else None
+    source = typed(Source, **{"kind": loaded.bundle.kind, "label_column": column, **reading})
     found = assess(loaded, NewSamples.at(Path(path), source, loaded), label_map or {}, ward, earlier)
     found.write(out)
     return found

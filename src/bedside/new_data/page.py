@@ -60,7 +60,7 @@ def _accuracy(found: "Evaluation") -> Answer:
         )
     figures, home = view.estimates(), found.home.figures if found.home else {}
     people = counted(view.groups, "person", "people") if found.people_are_known else counted(view.groups, "file")
-    details = [f"It answers {percent_with_interval(figures['answered'])}, and no answer counts against it."]
+    details = [f"It answers {percent_with_interval(figures['answered'])}, and a missing answer counts as wrong."]
     if found.home and home:
         details.append(f"On {found.home.about}, it had {_score(home)}.")
     else:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from bedside.access.admission import admit
 from bedside.access.identity import links
+from bedside.access.identity.secret import ids_for
 from bedside.core import manifest
-from bedside.core.files import digest
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.measures import MeasuringModel
 from bedside.new_data.evaluation import Evaluation, assess
@@ -33,7 +33,8 @@ def check_champion(dataset: StoredDataset, name: str) -> list[str]:
     for source in dataset.sources:
         if (samples := _arrivals(dataset, source)) is None:
             continue
-        data = digest([champion.run_id, champion.version, sorted(str(one.sha256) for one in samples.entries)])
+        contents = sorted(str(entry.sha256) for entry in samples.entries)
+        data = ids_for(workspace, dataset.sources[source]).of(champion.run_id, champion.version, *contents)
         with open_store(workspace) as client:
             home = experiment_id(workspace, client, EXPERIMENT)
             if client.search_runs([home], f"tags.`{_DATA_TAG}` = '{data}' and attributes.status = 'FINISHED'"):
@@ -70,8 +71,6 @@ def _arrivals(dataset: StoredDataset, name: str) -> NewSamples | None:
 
 
 def _metrics(found: Evaluation) -> dict[str, float]:
-    """Without the groups, whose figures could be set against those of the next night."""
-    views = {
-        name: found.figures().get(name, {}) for name in ("main", "size", "verdict", "measures", "baseline-measures")
-    }
-    return flatten({name: {key: one.value for key, one in view.items()} for name, view in views.items()}, "/")
+    """Only what needs no labels, since those that were given in review are not in the source's files."""
+    figures, names = found.figures(), ("size", "verdict", "measures", "baseline-measures")
+    return flatten({name: {key: one.value for key, one in figures.get(name, {}).items()} for name in names}, "/")
