@@ -4,7 +4,7 @@ from bedside.access.identity import links
 from bedside.core import manifest
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.labels import apply_labels, refuse_names, refuse_typos
+from bedside.dataset.labels import apply_labels, refuse_names, refuse_typos, with_column
 from bedside.dataset.split import ledger
 from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.dataset.split.same_person import note_same_people, same_people
@@ -14,7 +14,7 @@ from bedside.stages.runner import run_stage
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
     dataset = params.datasets[key]
-    joined = manifest.read(workspace.joined / key)
+    joined = with_column(manifest.read(workspace.joined / key), dataset.labels.column)
     table = apply_labels(joined, dataset.labels)
     require_subjects(table, params.sources)
     collected = [source for source in dataset.sources if workspace.links(source).exists()]

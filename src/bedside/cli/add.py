@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,16 @@ def command(
     path: DataPath,
     to: Annotated[
         str | None, typer.Option(metavar="DATASET", help="Add it to this dataset, instead of making a new one.")
+    ] = None,
+    label_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A table's column of labels. Repeat it to make a dataset for each."),
+    ] = None,
+    ordered: Annotated[
+        bool | None, typer.Option("--ordered/--not-ordered", help="Labels that are numbers are a scale, or classes.")
+    ] = None,
+    order: Annotated[
+        str | None, typer.Option(metavar="LOW,…,HIGH", help="The levels of a scale, such as none,mild,severe.")
     ] = None,
     one_photo_per_person: Annotated[
         bool, typer.Option("--one-photo-per-person", help="Declare that nobody is in two photos.")
@@ -38,12 +49,15 @@ def command(
     """
     from bedside.access.identity.people import SharedIds
     from bedside.pipeline.addition import Addition, Request
+    from bedside.pipeline.ordering import Ordering
 
     settings |= {
         key: True for key, is_so in {"public": public, "one_photo_per_person": one_photo_per_person}.items() if is_so
     }
     shared_ids = SharedIds(same_people, different_people, same_people_as)
-    addition = Addition(Workspace.find(), Request(name, path, settings, shared_ids, to, probe_only))
+    ordering = Ordering(ordered, order.split(",") if order else [], typer.confirm if sys.stdin.isatty() else None)
+    request = Request(name, path, settings, shared_ids, to, probe_only, label_column or [], ordering)
+    addition = Addition(Workspace.find(), request)
     show(addition.found)
     for line in addition.carry_out():
         print(line, flush=True)

@@ -43,6 +43,14 @@ def layout(
     return locals()
 
 
+def labels(
+    label_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of a table that holds the labels.")
+    ] = None,
+) -> dict[str, Any]:
+    return locals()
+
+
 def mat(
     grid: Annotated[
         str | None, typer.Option(metavar="ROWSxCOLUMNS", help="A pressure mat's sensors, such as 64x32.")

@@ -15,7 +15,7 @@ from bedside.core.manifest import kept
 from bedside.dataset.filters import offered
 from bedside.dataset.settings import Dataset
 from bedside.dataset.split.assignment import sides_of
-from bedside.dataset.split.partitions import PARTITION_COLUMNS, partitions
+from bedside.dataset.split.partitions import PARTITION_COLUMNS, Partition, partitions
 from bedside.media.mats.quality import (
     MAX_PITS,
     MIN_CONTACT,
@@ -135,31 +135,41 @@ def _few_rejected(table: pd.DataFrame, limit: float) -> Clause:
 
 
 def _sides_filled(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
-    # A class that was rejected to the last sample is missing too.
-    classes = sorted(offered(table)["label"].dropna().unique())
     parts = list(partitions(table, dataset.split))
-    trained = pd.concat([part.train["label"].value_counts().reindex(classes, fill_value=0) for part in parts])
-    missing = sorted(set(trained.index[trained == 0]))
     held_out = pd.DataFrame({"count": [len(side) for part in parts for side in (part.scored_val, part.test)] or [0]})
-    some = {"column": "count", "min_value": 1}
     return [
-        Clause(
-            "every class is in the training data",
-            trained.reset_index(drop=True).to_frame("count"),
-            expect.ExpectColumnValuesToBeBetween(**some),
-            f"Add people with the class {', '.join(missing)}, or drop it under labels.map."
-            + (_why_folds_lack(table, missing) if dataset.split.folds else ""),
-        ),
+        _scores_vary(parts) if dataset.labels.ordered else _classes_trained(table, parts, dataset),
         Clause(
             "validation and test hold samples",
             held_out,
-            expect.ExpectColumnValuesToBeBetween(**some),
+            expect.ExpectColumnValuesToBeBetween(column="count", min_value=1),
             "Some fold has nobody to validate on who is not its last person to show a class. "
             "Add people, or drop the rarest class under labels.map."
             if dataset.split.folds
             else "Add people, or change the split's shares.",
         ),
     ]
+
+
+def _scores_vary(parts: list[Partition]) -> Clause:
+    """A level may be missing, since it is learned from its neighbours."""
+    facts = pd.DataFrame({"levels": [part.train["label"].nunique() for part in parts]})
+    several = expect.ExpectColumnValuesToBeBetween(column="levels", min_value=2)
+    return Clause("the training data has different scores", facts, several, "Add people with other scores.")
+
+
+def _classes_trained(table: pd.DataFrame, parts: list[Partition], dataset: Dataset) -> Clause:
+    # A class that was rejected to the last sample is missing too.
+    classes = sorted(offered(table)["label"].dropna().unique())
+    trained = pd.concat([part.train["label"].value_counts().reindex(classes, fill_value=0) for part in parts])
+    missing = sorted(set(trained.index[trained == 0]))
+    return Clause(
+        "every class is in the training data",
+        trained.reset_index(drop=True).to_frame("count"),
+        expect.ExpectColumnValuesToBeBetween(column="count", min_value=1),
+        f"Add people with the class {', '.join(missing)}, or drop it under labels.map."
+        + (_why_folds_lack(table, missing) if dataset.split.folds else ""),
+    )
 
 
 def _why_folds_lack(table: pd.DataFrame, missing: list[str]) -> str:

@@ -11,8 +11,10 @@ from bedside.core.errors import BedsideError, suggest
 from bedside.core.manifest import kept, reject
 from bedside.core.scale import Scale
 from bedside.dataset.settings import Labels
-from bedside.readers.typos import likely_typos
+from bedside.media.table import column_name
+from bedside.readers.typos import likely_typos, several_in_one, stray_scores
 from bedside.readers.vocabulary import (
+    HUMAN_LABELLED,
     LABEL_DROPPED,
     MODEL_LABELLED,
     SEVEN_TO_THREE,
@@ -21,6 +23,17 @@ from bedside.readers.vocabulary import (
     meaning,
     tidy,
 )
+
+
+def with_column(manifest: pd.DataFrame, column: str | None) -> pd.DataFrame:
+    """With the labels of one of a table's other label columns."""
+    if not column:
+        return manifest
+    name, cells = column_name(column), [json.loads(text) for text in manifest["label_cells"].fillna("{}")]
+    labels = [each.get(name, own) for each, own in zip(cells, manifest["label"], strict=True)]
+    # A model proposes only a source's own label.
+    origins = manifest["label_origin"].mask(pd.Series([name in each for each in cells], manifest.index), HUMAN_LABELLED)
+    return manifest.assign(label=pd.Series(labels, manifest.index, "str"), label_origin=origins)
 
 
 def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
@@ -81,8 +94,19 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
 def refuse_typos(written: pd.Series, labels: Labels) -> None:
     """`written` has the usable samples' labels as their sources spell them. Refuse names first: this quotes a label."""
     confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
+    unconfirmed = {label for label in written if meaning(label) not in confirmed}
+    if label := min(several_in_one(set(written)) & unconfirmed, default=None):
+        raise BedsideError(
+            f"The label '{label}' holds several. Give each a column of the table, and name the columns with "
+            "`bedside add --label-column`. If it is one class, map it to itself under the dataset's `labels.map`."
+        )
+    if labels.ordered and (label := min(stray_scores(unconfirmed, labels.ordered), default=None)):
+        raise BedsideError(
+            f"The score {label} lies far outside the scale. If it is a code for no score, drop it under the dataset: "
+            f"`labels: {{map: {{'{label}': null}}}}`. If it is a score, map it to itself."
+        )
     for typo, meant in likely_typos(Counter(written)).items():
-        if meaning(typo) not in confirmed:
+        if typo in unconfirmed and not labels.ordered:
             raise BedsideError(
                 f"The label '{typo}' looks like a mistyped '{meant}'. Correct it in the source, or merge the two under "
                 f"the dataset: `labels: {{map: {{{typo}: {meant}}}}}`. If it is a class of its own, map it to itself."

@@ -43,7 +43,7 @@ class Prediction:
     box: tuple[float, ...] | None = None
     """Left, top, right and bottom of the face that was used."""
     expected: float | None = None
-    """On a scale, the mean of the levels under `scores`. The label is the level nearest to it."""
+    """On a scale, the mean of the levels under `scores`. The label is the nearest level. None for `unknown`."""
 
 
 class Model:
@@ -119,7 +119,9 @@ class Model:
         if self.scale:
             expected = float(self.scale.expected(scores))
             label = classes[self.scale.nearest(expected)]
-        return Prediction(UNKNOWN if is_unknown else label, by_class[label], by_class, expected=expected)
+        if is_unknown:
+            return Prediction(UNKNOWN, by_class[label], by_class)
+        return Prediction(label, by_class[label], by_class, expected=expected)
 
     def shown(self, pixels: np.ndarray, scene: Scene) -> Picture:
         """Anonymized and compressed as in training. A model that reads originals gets neither. Raises `Rejected`."""

@@ -10,7 +10,7 @@ import numpy as np
 from bedside.core.errors import BedsideError
 from bedside.core.settings import checked
 from bedside.export.inputs import InputFiles, Observation
-from bedside.export.model import UNKNOWN, Model, Prediction
+from bedside.export.model import Model, Prediction
 from bedside.export.pictures import observe_pictures, predict_unknown_photo
 from bedside.export.recordings import observe_recordings
 from bedside.export.retired import export_marks, homes_of, refuse_retired
@@ -91,7 +91,7 @@ class Predictor(Model):
         found, file = observation.prediction, observation.file.encode(errors="backslashreplace").decode()
         row = {"source": file, "label": found.label, "score": found.score}
         if self.scale:
-            row["expected"] = None if found.label == UNKNOWN else found.expected
+            row["expected"] = found.expected
         row |= {"frame": observation.frame, "reason": found.reason}
         row |= {f"score_{name}": found.scores.get(name) for name in self.bundle.classes}
         box = " ".join(str(round(edge)) for edge in found.box) if found.box and found.label else None

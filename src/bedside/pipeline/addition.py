@@ -1,8 +1,8 @@
 """Adding a source to a workspace, as a new dataset or to an existing one. Nothing changes unless all of it can."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +16,27 @@ from bedside.access.identity.people import (
     tidy_names,
     update_exclusions,
 )
-from bedside.access.paths import record_path
+from bedside.access.paths import record_path, stored_path, stored_paths
 from bedside.core.errors import BedsideError, named
 from bedside.core.files import write_text
 from bedside.core.git_exclude import hide_from_git
 from bedside.core.settings import NAME_PATTERN, read_yaml
 from bedside.core.workspace import Workspace
 from bedside.faces import weights
+from bedside.media.table import column_name, index_tables
+from bedside.media.tree import Tree
 from bedside.pipeline.commissioning import PUBLIC_MATS, Commissioning
+from bedside.pipeline.ordering import Ordering, question
 from bedside.pipeline.params import load_params, validate
 from bedside.pipeline.params_file import append_entry, as_text, set_key, write_ablations_out
 from bedside.pipeline.starter import block, starter_dataset, starter_experiments
 from bedside.readers.settings import DECLARATIONS, FACE_KINDS, Source
+from bedside.readers.typos import several_in_one
 from bedside.sources.survey import Survey, survey
 
 # How files are read. What is declared about people, consent or blur is never taken over from another source.
 _INHERITED = {"subject_pattern", "grid", "head", "mirrored", "encoding"}
+_COLUMN_KEYS = {"label_column", "other_label_columns"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Request:
     to: str | None = None
     """The dataset that it joins."""
     probe_only: bool = False
+    label_columns: Sequence[str] = ()
+    ordering: Ordering = field(default_factory=Ordering)
 
 
 class Addition:
@@ -51,10 +58,12 @@ class Addition:
 
     def __init__(self, workspace: Workspace, request: Request) -> None:
         self._workspace, self._request, self._params = workspace, request, load_params(workspace)
-        self._known = self._params.sources.get(request.name)
         self._check_names()
+        self._stem, self._request = request.name, replace(request, name=self._source_name())
+        self._known = self._params.sources.get(self._request.name)
         self._settings = self._source_settings()
-        self.found: Survey = survey(request.path, self._surveyed_as(), [workspace], request.name)
+        self._settings |= self._column_settings()
+        self.found: Survey = survey(request.path, self._surveyed_as(), [workspace], self._request.name)
         if request.probe_only and self.found.kind not in FACE_KINDS:
             raise BedsideError("The probe reads faces, and these are postures. Leave out --probe-only.")
 
@@ -66,23 +75,30 @@ class Addition:
             raise BedsideError(
                 f"Nothing usable is at {self._request.path}. `bedside inspect PATH --rejected` says why."
             )
+        datasets = self._new_datasets()
         if not self._known:
-            yield from self._add_entries(document)
+            yield from self._add_source(document)
+        elif datasets:
+            yield from self._add_datasets(document, [])
         for source, word in people.items():
             set_key(document["sources"], source, "people", word)
         declared = sorted(DECLARATIONS & self._request.settings.keys()) if self._known else []
+        declared += sorted(_COLUMN_KEYS & self._settings.keys()) if self._known and datasets else []
         for key in declared:
             set_key(document["sources"], name, key, self._settings[key])
         text = self._checked(as_text(document), {*people, name})
         record_path(workspace, name, found.path)
-        if people or declared or not self._known:
+        if people or declared or datasets or not self._known:
             write_text(workspace.params_file, text)
         if self._request.to:
             write_ablations_out(workspace)  # Their datasets are copies of this one.
         update_exclusions(workspace, load_params(workspace).sources)
         if not self._settings.get("public"):
             hide_from_git(workspace, found.paths())
-        yield f"Source '{name}' now reads these files." if self._known else f"Added '{name}' to params.yaml."
+        if self._known and not datasets:
+            yield f"Source '{name}' now reads these files."
+        else:
+            yield f"Added {', '.join(map(repr, datasets or [name]))} to params.yaml."
         yield from self._advice()
 
     def _check_names(self) -> None:
@@ -95,10 +111,55 @@ class Addition:
             raise BedsideError("They cannot be both the same and different people. Give one of the two options.")
         if request.people.same_as:
             named(params.sources, request.people.same_as, "source")
-        if self._known and (self._known.path or self._known.web or self._known.phantom or request.to):
+        known = params.sources.get(request.name)
+        if known and (known.path or known.web or known.phantom or request.to):
             raise BedsideError(f"params.yaml already has a source '{request.name}'. Choose another name.")
         if request.to:
             named({name: one for name, one in params.datasets.items() if not one.ablation}, request.to, "dataset")
+        if (request.ordering.ordered or request.ordering.levels) and (request.to or known) and not self._asks_for_more:
+            name = request.to or request.name
+            raise BedsideError(f"'{name}' exists already. Set `ordered` under its dataset's `labels` in params.yaml.")
+
+    @property
+    def _asks_for_more(self) -> bool:
+        """For datasets of label columns, whether or not the source is new."""
+        return bool(self._request.label_columns) and not self._request.to
+
+    def _source_name(self) -> str:
+        """Another label column of files that are a source already needs no second one."""
+        request, sources = self._request, self._params.sources
+        if request.name in sources or not self._asks_for_more:
+            return request.name
+        paths, path = stored_paths(self._workspace, sources), stored_path(self._workspace, request.path)
+        return next((name for name in sources if paths.get(name) == path), request.name)
+
+    def _column_settings(self) -> dict[str, Any]:
+        """The first column that is named for a new source is its own label."""
+        own, others = self._settings.get("label_column"), self._settings.get("other_label_columns", [])
+        for column in map(column_name, self._request.label_columns):
+            if not own and not self._known:
+                own = column
+            elif column not in map(column_name, [own or "label", *others]):
+                others = [*others, column]
+        return {key: value for key, value in {"label_column": own, "other_label_columns": others}.items() if value}
+
+    def _new_datasets(self) -> dict[str, str | None]:
+        """Each one's `labels.column`, which is None for the source's own label."""
+        request, others = (
+            self._request,
+            {column_name(one): one for one in self._settings.get("other_label_columns", ())},
+        )
+        if not self._asks_for_more:
+            return {} if self._known or request.to else {self._stem: None}
+        learned = [one.labels.column for one in self._params.datasets.values() if request.name in one.sources]
+        columns = [
+            one for one in dict.fromkeys(map(column_name, request.label_columns)) if others.get(one) not in learned
+        ]
+        if len(columns) == 1 and self._stem not in self._params.datasets:
+            return {self._stem: others.get(columns[0])}
+        # A heading in another script cannot be part of a name.
+        names = [f"{self._stem}-{one if one.isascii() else at}" for at, one in enumerate(columns, len(learned) + 1)]
+        return dict(zip(names, map(others.get, columns), strict=True))
 
     def _source_settings(self) -> dict[str, Any]:
         name, given = self._request.name, self._request.settings
@@ -110,7 +171,9 @@ class Addition:
         if not self._request.to:
             return given
         first = self._params.sources_of(self._request.to)[0]
-        return first.model_dump(mode="json", include=_INHERITED, exclude_defaults=True) | given
+        has_table = self._request.path.exists() and index_tables(Tree(self._request.path, first.encoding))
+        keys = _INHERITED | _COLUMN_KEYS if has_table and not self._request.label_columns else _INHERITED
+        return first.model_dump(mode="json", include=keys, exclude_defaults=True) | given
 
     def _surveyed_as(self) -> dict[str, Any]:
         """Different people are not those who were forgotten under the same ids."""
@@ -126,8 +189,8 @@ class Addition:
         overlap = sharing_ids(workspace, sources, name, found.path, names)
         return people_to_set(workspace, sources, name, overlap, self._request.people, is_new=not self._known)
 
-    def _add_entries(self, document: CommentedMap) -> Iterator[str]:
-        name, found, probe_only = self._request.name, self.found, self._request.probe_only
+    def _add_source(self, document: CommentedMap) -> Iterator[str]:
+        name, found = self._request.name, self.found
         declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
         source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
         if found.kind in FACE_KINDS:
@@ -144,16 +207,60 @@ class Addition:
                 public_mats = [self._public_source(document, keys) for keys in mat.public_mats()]
             yield from mat.notes
         append_entry(document, "sources", name, block(**source))
-        if self._request.to:
-            entry = next(entry for key, entry in document["datasets"].items() if str(key) == self._request.to)
-            entry["sources"].append(name)
-            return
-        experiments = starter_experiments(name, found, probe_only)
-        if taken := sorted({*experiments} & {*self._params.experiments} | {name} & {*self._params.datasets}):
-            raise BedsideError(f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name.")
-        append_entry(document, "datasets", name, starter_dataset(name, found, probe_only, public_mats))
-        for key, entry in experiments.items():
-            append_entry(document, "experiments", key, entry)
+        for key, entry in document["datasets"].items():
+            if str(key) in self._joined():
+                entry["sources"].append(name)
+        yield from self._add_datasets(document, public_mats)
+
+    def _joined(self) -> list[str]:
+        """The dataset that a batch is added to, and those of its table's other columns, which share its split."""
+        if not (asked := self._params.datasets.get(self._request.to or "")):
+            return []
+        columns = [None, *self._settings.get("other_label_columns", ())]
+        return [
+            name
+            for name, one in self._params.datasets.items()
+            if one is asked
+            or (
+                one.sources == asked.sources
+                and asked.labels.column != one.labels.column
+                and one.labels.column in columns
+                and not one.ablation
+            )
+        ]
+
+    def _add_datasets(self, document: CommentedMap, public_mats: list[str]) -> Iterator[str]:
+        request, found, columns = self._request, self.found, self._new_datasets()
+        labels = {name: found.labels_in(column) for name, column in columns.items()}
+        if lists := sorted(label for own in labels.values() for label in several_in_one(own)):
+            raise BedsideError(
+                f"The label '{lists[0]}' holds several. Give each a column of the table, with one label in a cell, "
+                "and name each column with --label-column."
+            )
+        for name, ordered in (request.ordering.of(labels) if labels else {}).items():
+            experiments = starter_experiments(name, found, request.probe_only)
+            if taken := sorted({*experiments} & {*self._params.experiments} | {name} & {*self._params.datasets}):
+                raise BedsideError(
+                    f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name."
+                )
+            entry = starter_dataset(request.name, found, request.probe_only, public_mats)
+            if self._known:
+                entry.update(self._split_in_use())
+            if said := {key: value for key, value in {"column": columns[name], "ordered": ordered}.items() if value}:
+                entry.insert(1, "labels", said)
+            append_entry(document, "datasets", name, entry)
+            for key, experiment in experiments.items():
+                append_entry(document, "experiments", key, experiment)
+            if ordered is None:
+                yield (
+                    f"{question(name, labels[name])} Without --ordered they are unrelated classes. If they are scores, "
+                    f"set `labels: {{ordered: true}}` under datasets.{name} in params.yaml."
+                )
+
+    def _split_in_use(self) -> dict[str, Any]:
+        """That of the source's first dataset, which the user may have changed."""
+        own = (one for one in self._params.datasets.values() if one.sources == [self._request.name])
+        return next(({"split": one.split.model_dump(exclude_defaults=True)} for one in own), {})
 
     def _public_source(self, document: CommentedMap, keys: dict[str, Any]) -> str:
         """The name of the source that has that public mat. It is added if there is none."""
@@ -186,7 +293,7 @@ class Addition:
         """An edit through a YAML anchor would reach other entries too."""
         before, after = self._params, validate(YAML(typ="safe").load(text))
         others = [("sources", name) for name in before.sources.keys() - changed_sources]
-        others += [("datasets", name) for name in before.datasets.keys() - {self._request.to}]
+        others += [("datasets", name) for name in before.datasets.keys() - set(self._joined())]
         for section, name in others:
             if getattr(after, section)[name] != getattr(before, section)[name]:
                 raise BedsideError(
@@ -204,7 +311,7 @@ class Addition:
             )
         if found.subjects == 1 and not (self._request.to or self._known):
             yield "Accuracy is measured on someone whom the model has not seen, so first record a second person."
-        if found.labels:
+        if found.labels or self._request.label_columns:
             yield "Next: dvc repro"
             return
         if found.kind != "frames":

@@ -109,6 +109,10 @@ class Params(Section):
         if len(set(dataset.sources)) < len(dataset.sources):
             raise ValueError(f"{key}.sources names a source twice. Remove the repeat.")
         sources = [self.sources[name] for name in dataset.sources]
+        if column := dataset.labels.column:
+            for name, source in zip(dataset.sources, sources, strict=True):
+                if column not in source.label_columns:
+                    raise ValueError(f"{key}.labels.column: add '{column}' to sources.{name}.other_label_columns.")
         if len({"faces" if source.kind in FACE_KINDS else source.kind for source in sources}) > 1:
             raise ValueError(f"{key}.sources mixes faces, mat frames or posture photos. Make a dataset for each.")
         if dataset.anonymize.method == "none" and any(s.kind in FACE_KINDS and not s.public for s in sources):

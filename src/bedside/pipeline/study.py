@@ -80,7 +80,7 @@ class Study:
 
         Under cross-validation, `fold` says which fold is the test set.
         """
-        from bedside.core import manifest
+        from bedside.dataset.labels import classes_in
         from bedside.dataset.samples import LabelledSamples
         from bedside.dataset.split.partitions import partitions
 
@@ -98,7 +98,9 @@ class Study:
             )
             raise BedsideError(f"The dataset '{name}' {advice}.")
         part = named(parts, "model" if fold is None else f"fold-{fold}", "fold")
-        return LabelledSamples(dataset.samples(getattr(part, split)), sorted(set(manifest.kept(table)["label"])))
+        return LabelledSamples(
+            dataset.samples(getattr(part, split)), classes_in(table, dataset.settings.labels.ordered)
+        )
 
     def _results(self, params: Params) -> "dict[str, Result]":
         from bedside.evaluation.results import read_results

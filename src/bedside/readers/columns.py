@@ -29,7 +29,10 @@ COLUMNS = {
 }  # fmt: skip
 # Attributes reach reports as group names, so other columns, which may hold names or notes, must be asked for.
 ATTRIBUTES = ("age", "sex", "gender", "ethnicity", "skin_tone", "view")
-NO_HEADER = "No table lists the files. It needs a header with `path` and `label` columns, and rows under it."
+NO_HEADER = (
+    "No table lists the files. It needs a header with `path` and `label` columns, and rows under it. "
+    "If the labels have another heading, give it with --label-column."
+)
 # As R and spreadsheets write a value that is missing or could not be worked out.
 _NO_VALUE = re.compile(r"NA|#(?i:n/a)|#[A-Z/0]+[!?]")
 

@@ -26,6 +26,8 @@ class Entry:
     label_origin: str | None = None
     votes: Mapping[str, int] | None = None
     """How many people chose each label, where several were asked. `label` is their majority."""
+    label_cells: Mapping[str, str | None] | None = None
+    """What a table with several label columns says in each. That of `label` is under an empty name."""
     container: str | None = None
     """For a file that is not one picture: its kind, a key of `registry.CONTAINERS`."""
     part: int | None = None

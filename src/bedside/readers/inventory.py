@@ -30,6 +30,8 @@ def _explained() -> Iterator[None]:
 def layout_of(tree: Tree, source: Source) -> str:
     if source.format != "auto":
         return source.format
+    if source.label_columns:
+        return "sheet"
     return next(name for name in READERS if load_reader(name).recognises(tree))
 
 
@@ -37,6 +39,8 @@ def layout_of(tree: Tree, source: Source) -> str:
 def claimed_entries(tree: Tree, source: Source) -> list[Entry]:
     """What the reader lists, with tidy labels, and subjects found by the source's pattern."""
     layout, pattern = layout_of(tree, source), source.subject_pattern or (_PHANTOM_SUBJECT if source.phantom else None)
+    if source.label_columns and layout != "sheet":
+        raise BedsideError(f"The {layout} format has labels of its own. A label column needs a table of files.")
     entries = _once_each(_named(entry, pattern) for entry in load_reader(layout).entries(tree, source))
     if not entries and index_tables(tree):
         raise BedsideError(NO_HEADER)
@@ -61,8 +65,12 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
         first = unique.setdefault(key := (entry.file, entry.part or 0), entry)
         if first.reason or entry.reason:
             unique[key] = first if first.reason else entry
-        elif first.label != entry.label or tidy(first.subject) != tidy(entry.subject):
-            unique[key] = replace(first, label=None, reason="listed twice with different labels or subjects")
+        elif (first.label, first.label_cells) != (entry.label, entry.label_cells) or tidy(first.subject) != tidy(
+            entry.subject
+        ):
+            unique[key] = replace(
+                first, label=None, label_cells=None, reason="listed twice with different labels or subjects"
+            )
         elif first.licence and entry.licence and tidy(first.licence) != tidy(entry.licence):
             unique[key] = replace(first, label=None, reason="listed twice with different licences")
         elif first is not entry:

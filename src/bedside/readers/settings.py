@@ -38,6 +38,8 @@ class Phantom(Section):
 
     subjects: PositiveInt = 40
     samples_per_class: PositiveInt = 2
+    levels: int | None = Field(None, ge=2, le=101)
+    """Draw faces in so many steps from calm to a full grimace, labelled from 0, instead of three expressions."""
     seed: Seed = 0
 
 
@@ -104,6 +106,10 @@ class Source(Section):
     """A regular expression that finds the person's id in a file's relative path: its first group, or all of it."""
     one_photo_per_person: bool = False
     """Declares that samples without a subject id all show different people."""
+    label_column: str | None = None
+    """The column of its table that holds the label, if that has no usual name such as `label`."""
+    other_label_columns: list[str] = Field(default_factory=list)
+    """Further labels of the same samples. A dataset picks one with `labels.column`."""
     attributes: list[str] = Field(default_factory=list)
     """Columns of a table to report results by, beyond age, sex, gender, ethnicity, skin_tone and view."""
     encoding: str = "utf-8"
@@ -125,6 +131,10 @@ class Source(Section):
     pmd_experiment: Literal[1, 2] | None = None
     """Which of the pmd set's two experiments to read; by default the first that is there."""
     locate: Locate = Locate()
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [*filter(None, [self.label_column]), *self.other_label_columns]
 
     def declaring(self, declared: Mapping[str, Any]) -> Self:
         """With more declarations about its tables. A column's new values replace its old ones."""
@@ -152,7 +162,7 @@ class Source(Section):
             )
         return word
 
-    @field_validator("withdrawal_lists", "unrelated_tables", "unrelated_columns", mode="before")
+    @field_validator("withdrawal_lists", "unrelated_tables", "unrelated_columns", "other_label_columns", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
@@ -198,6 +208,8 @@ class Source(Section):
         given = [key for key in ("path", "data", "web", "phantom") if getattr(self, key) is not None]
         if len(given) > 1:
             raise ValueError(f"`{given[0]}` and `{given[1]}` both say where the data is. Keep one.")
+        if self.phantom and self.phantom.levels and self.kind == "frames":
+            raise ValueError("`phantom.levels` grades a face's grimace, and these are mat frames. Remove it.")
         if self.path is not None and not self.public:
             raise ValueError(
                 "params.yaml goes to git, so `path` is only for sources with `public: true`. "

@@ -1,12 +1,15 @@
 """Labels that are probably a slip of the hand, and would otherwise become a class of their own."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
+from bedside.core.scale import number_in
 from bedside.readers.vocabulary import is_known_class, meaning
 
 # Where neither of two spellings is a known word, the usual one must be this many times as frequent.
 _OUTNUMBERED = 4
+# A score is stray once it lies this many times the others' range beyond them.
+_STRAY_RANGES = 5
 # From here on, one character is a whole word.
 _FIRST_IDEOGRAPH = "\u2e80"
 
@@ -22,6 +25,32 @@ def likely_typos(counts: Mapping[str, int]) -> dict[str, str]:
         and meaning(rare) != meaning(usual)
         and _is_slip(rare, usual)
     }
+
+
+def several_in_one(labels: Collection[str]) -> set[str]:
+    """Lists such as `eyes_closed;grimace`. A mark that a name could hold counts only between other labels."""
+
+    def is_list(label: str) -> bool:
+        parts = [part.strip() for part in re.split(r"[;|,+&/]", label)]
+        are_labels = all(part in labels for part in parts) and number_in(label) is None
+        return sum(map(bool, parts)) > 1 and (are_labels or ";" in label or "|" in label)
+
+    return set(filter(is_list, labels))
+
+
+def stray_scores(labels: Collection[str], ordered: bool | Sequence[str]) -> set[str]:
+    """Those beyond the declared levels or, like 99 among 0 to 10, far beyond the other scores."""
+    scores = {label: number for label in labels if (number := number_in(label)) is not None}
+    if isinstance(ordered, bool):
+        if len(values := sorted(set(scores.values()))) < 4:
+            return set()
+        low = values[values[1] - values[0] > _STRAY_RANGES * (values[-1] - values[1])]
+        high = values[-1 - (values[-1] - values[-2] > _STRAY_RANGES * (values[-2] - values[0]))]
+    elif (first := number_in(ordered[0])) is None or (last := number_in(ordered[-1])) is None:
+        return set()
+    else:
+        low, high = first, last
+    return {label for label, score in scores.items() if not low <= score <= high}
 
 
 def _is_slip(written: str, meant: str) -> bool:

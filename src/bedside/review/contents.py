@@ -23,7 +23,8 @@ class Contents:
     def scopes(self) -> list[str]:
         """What the page can show. A source is seen within its dataset, whose classes it must keep to."""
         alone = [name for name in self.sources if not any(name in one.sources for one in self.datasets.values())]
-        return [*(f"dataset/{name}" for name in self.datasets), *(f"source/{name}" for name in alone)]
+        datasets = [name for name, one in self.datasets.items() if not one.settings.labels.column]
+        return [*(f"dataset/{name}" for name in datasets), *(f"source/{name}" for name in alone)]
 
     def dataset_of(self, scope: str) -> StoredDataset | None:
         kind, _, name = scope.partition("/")
@@ -44,4 +45,9 @@ class Contents:
         for key, one in self.experiments.items():
             starts[key] = Query(scope=f"dataset/{one.dataset.name}", view="mistakes", experiment=key)
         starts |= {key: Query(scope=f"dataset/{key}") for key in self.datasets}
-        return named(starts, name, "source, dataset or experiment") if name else Query(scope=self.scopes[0])
+        start = named(starts, name, "source, dataset or experiment") if name else next(iter(starts.values()))
+        if (dataset := self.dataset_of(start.scope)) and (column := dataset.settings.labels.column):
+            raise BedsideError(
+                f"Review changes a source's own label, not its column '{column}'. Edit that in the table."
+            )
+        return start if name else Query(scope=self.scopes[0])

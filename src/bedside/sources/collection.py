@@ -113,6 +113,7 @@ def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:
         "clip": entry.clip and ids.clip(name, entry.clip),
         "label_origin": entry.label and origin,
         "votes": votes and json.dumps(dict(votes), sort_keys=True),
+        "label_cells": entry.label_cells and json.dumps(dict(entry.label_cells), sort_keys=True),
         "licence": entry.licence or source.licence,
         "consent": entry.consent or source.consent,
         "attributes": json.dumps(dict(entry.attributes), sort_keys=True, ensure_ascii=False),

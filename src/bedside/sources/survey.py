@@ -10,9 +10,11 @@ from typing import Any, Unpack
 from bedside.access.admission import admit, workspaces_around
 from bedside.access.consent.questions import naming_files
 from bedside.core.errors import BedsideError
+from bedside.core.scale import in_order
 from bedside.core.settings import checked
 from bedside.core.workspace import Workspace
 from bedside.media.mats.settings import Head
+from bedside.media.table import column_name
 from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
@@ -20,7 +22,7 @@ from bedside.readers.layouts import mat
 from bedside.readers.registry import load_reader
 from bedside.readers.settings import FACE_KINDS, Declared, Kind, Source
 from bedside.readers.subjects import likely_pattern
-from bedside.readers.typos import likely_typos
+from bedside.readers.typos import likely_typos, several_in_one
 from bedside.readers.vocabulary import EXPRESSIONS, POSTURES, is_known_class, tidy, words_of
 from bedside.sources.mat_preview import draw_frames
 
@@ -52,7 +54,13 @@ class Survey:
     @property
     def labels(self) -> dict[str, int]:
         """The samples of each class."""
-        return dict(sorted(Counter(entry.label for entry in self.kept if entry.label).items()))
+        return self.labels_in(None)
+
+    def labels_in(self, column: str | None) -> dict[str, int]:
+        """The same for one of a table's other label columns."""
+        name = column_name(column or "")
+        counts = Counter(filter(None, ((one.label_cells or {}).get(name, one.label) for one in self.kept)))
+        return {label: counts[label] for label in in_order(counts)}
 
     @property
     def rejected(self) -> dict[str, int]:
@@ -109,6 +117,11 @@ class Survey:
             "or say what it means under the dataset's `labels.map`."
             for typo, meant in likely_typos(labels).items()
         ]
+        if lists := sorted(several_in_one(labels)):
+            notes.append(
+                f"'{lists[0]}' holds several labels, and the run stops rather than make a class of it. Give each a "
+                "column of the table, and name the columns with --label-column."
+            )
         if shared := self.clips_across_splits:
             notes.append(
                 f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) in two splits. "
@@ -140,6 +153,7 @@ def inspect(
     *,
     format: str | None = None,
     kind: Kind | None = None,
+    label_column: str | None = None,
     subject_pattern: str | None = None,
     grid: Sequence[int] | None = None,
     head: Head | None = None,
@@ -153,7 +167,7 @@ def inspect(
     Inside a workspace, its sources' consent and the people that it has forgotten count too.
     """
     given: dict[str, object] = {"format": format, "kind": kind, "subject_pattern": subject_pattern, "grid": grid}
-    given |= {"head": head, "mirrored": mirrored, "encoding": encoding, **declared}
+    given |= {"head": head, "mirrored": mirrored, "encoding": encoding, "label_column": label_column, **declared}
     return survey(Path(path), {key: value for key, value in given.items() if value}, workspaces_around(Path(path)))
 
 

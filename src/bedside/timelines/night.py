@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
-from statistics import mean
-from typing import Any
+from statistics import fmean, mean
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bedside.core.scale import Scale
 from bedside.export.model import UNKNOWN
 from bedside.export.recordings import OTHER_MAT
 from bedside.media.times import DAY
@@ -32,6 +33,14 @@ _ADVICE = {
 }
 
 
+class Reading(NamedTuple):
+    """The expected score of a frame in which the face was read."""
+
+    start: float
+    end: float
+    score: float
+
+
 @dataclass(frozen=True)
 class Night:
     clock: Clock
@@ -42,6 +51,8 @@ class Night:
     """None for expressions."""
     options: TimelineOptions
     note: str | None = None
+    scale: Scale | None = None
+    readings: Sequence[Reading] = ()
 
     @property
     def seconds(self) -> float:
@@ -84,6 +95,10 @@ class Night:
             "last_state": last.state,
             "last_since": text(last.start),
         }
+        if self.scale:
+            scores, seconds = [each.score for each in self.readings], [each.end - each.start for each in self.readings]
+            summary["mean_score"] = round(fmean(scores, seconds), 2) if scores else None
+            summary["highest_score"] = round(max(scores), 2) if scores else None
         if turning := self.turning:
             summary |= {
                 "verdict": turning.verdict,
@@ -107,6 +122,7 @@ class Review:
     states: States
     options: TimelineOptions
     notes: list[str | None]
+    readings: Sequence[Reading] = ()
 
     @classmethod
     def of(cls, tracks: Sequence[Track], states: States, options: TimelineOptions) -> "Review":
@@ -117,7 +133,8 @@ class Review:
         raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
         episodes = smoothed(raw, shortest, kept=() if is_mat else [NO_DATA])
         notes = [placing.note, *(track.note for track in tracks)]
-        return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes)
+        readings = sorted(_readings(tracks, placing.shifts)) if states.scale else []
+        return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes, readings)
 
     def night(self, since: float = -math.inf) -> Night:
         """What came before `since` counts only towards the time in a position."""
@@ -133,6 +150,8 @@ class Review:
             self._turning(since) if self.states.of_postures else None,
             self.options,
             " ".join(dict.fromkeys(filter(None, [*advice, *self.notes]))) or None,
+            self.states.scale,
+            [each for each in self.readings if since <= each.start < self.episodes[-1].end],
         )
 
     def _turning(self, since: float) -> Turning:
@@ -153,6 +172,12 @@ def is_day(episode: Episode, clock: Clock) -> bool:
         return False
     start = clock.wall(episode.start) % DAY
     return episode.seconds >= NOON if clock.kind == "elapsed" else start < NOON < start + episode.seconds <= DAY
+
+
+def _readings(tracks: Sequence[Track], shifts: Sequence[float]) -> Iterator[Reading]:
+    for track, shift in zip(tracks, shifts, strict=True):
+        frames = map(Reading, *np.add(track.spans(), shift).tolist(), track.scores)
+        yield from (each for each in frames if not math.isnan(each.score))
 
 
 def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:

@@ -1,8 +1,11 @@
 """A timeline as one page that needs no other file, and holds no picture of a person."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import groupby
+from statistics import fmean
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -18,7 +21,7 @@ _LYING = {"left": "on the left", "right": "on the right", "supine": "on the back
 _COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b5b95")
 _LONGEST_ROW_SECONDS = 25 * 3600
 _TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 14400, 21600)
-_MOST_TICKS = 5
+_MOST_TICKS, _MOST_COLUMNS = 5, 240
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class _Row:
     ticks: list[tuple[float, str]]
     bars: list[list[tuple[float, float, str]]]
     """For each lane: the left edge, the width, and what a pointer shows."""
+    columns: list[tuple[float, float, float, float]]
+    """On a scale: the left edge, the width, and the mean and the highest score in percent of the scale."""
 
 
 @cache
@@ -44,13 +49,14 @@ def templates() -> Environment:
 def page(night: Night, model: str) -> str:
     first, last, lanes = night.episodes[0].start, night.episodes[-1].end, _lanes(night)
     shown = {
-        "title": night.options.title or f"{'Position' if night.turning else 'Expression'} over time",
+        "title": night.options.title
+        or f"{'Position' if night.turning else 'Score' if night.scale else 'Expression'} over time",
         "span": f"{_when(night, first, True)} to {_when(night, last, True)}",
         "zones": _zones(night),
         "handover": handover(night),
         "lanes": lanes,
         "rows": _rows(night, [episodes for _, _, episodes in lanes]),
-        "words": lambda state: _WORDS.get(state, state),
+        "words": partial(_words, night),
         "when": lambda seconds: _when(night, seconds, last - first > _LONGEST_ROW_SECONDS),
     }
     return templates().get_template("page.html").render(shown, night=night, model=model)
@@ -59,9 +65,8 @@ def page(night: Night, model: str) -> str:
 def handover(night: Night) -> str:
     """How the recording ends, such as "At 06:00: on the right since 05:05; next turn due 07:05"."""
     last, turning = night.episodes[-1], night.turning
-    line = (
-        f"At {_when(night, last.end)}: {(_WORDS | _LYING).get(last.state, last.state)} since {_when(night, last.start)}"
-    )
+    state = _LYING.get(last.state) or _words(night, last.state)
+    line = f"At {_when(night, last.end)}: {state} since {_when(night, last.start)}"
     if not turning:
         return f"{line}."
     for late, words in ((turning.overdue, "still overdue"), (turning.possibly_overdue, "may be overdue")):
@@ -72,6 +77,11 @@ def handover(night: Night) -> str:
                     since = each.start
             return f"{line}; {words} since {_when(night, since)}."
     return f"{line}." if turning.due is None else f"{line}; next turn due {_when(night, turning.due)}."
+
+
+def _words(night: Night, state: str) -> str:
+    is_number = night.scale and night.scale.is_numeric and state in night.scale.levels
+    return f"score {state}" if is_number else _WORDS.get(state, state)
 
 
 def _zones(night: Night) -> str:
@@ -88,9 +98,9 @@ def _zones(night: Night) -> str:
 
 
 def _lanes(night: Night) -> list[tuple[str, str, list[Episode]]]:
-    """Each one's name, its colour unless it is hatched, and its stretches."""
+    """Each one's name, its colour unless it is hatched, and its stretches. A scale's levels are plotted instead."""
     lanes = []
-    for number, state in enumerate(night.seconds_in_state):
+    for number, state in enumerate(each for each in night.seconds_in_state if not night.scale or each in NOT_KNOWN):
         colour = "" if state in NOT_KNOWN else "#6b7280" if state == EMPTY else _COLOURS[number % len(_COLOURS)]
         lanes.append((_WORDS.get(state, state), colour, [each for each in night.episodes if each.state == state]))
     if turning := night.turning:
@@ -120,9 +130,22 @@ def _rows(night: Night, lanes: list[list[Episode]]) -> list[_Row]:
         marks = range(math.ceil(local / tick) * tick, math.floor(local + width) + 1, tick)
         ticks = [(round(100 * (mark - local) / width, 3), label(mark - offset)) for mark in marks]
         bars = [[bar(each) for each in lane if each.end > left and each.start < left + width] for lane in lanes]
-        return _Row(f"From {_when(night, left, True)}" if width < length else "", ticks, bars)
+        title = f"From {_when(night, left, True)}" if width < length else ""
+        return _Row(title, ticks, bars, list(_columns(night, left, width)))
 
     return [row(first + number * width) for number in range(math.ceil(round(length / width, 6)))]
+
+
+def _columns(night: Night, left: float, width: float) -> Iterator[tuple[float, float, float, float]]:
+    """Frames share a column where they are too many to draw, and its highest score keeps a brief grimace in sight."""
+    if not (scale := night.scale):
+        return
+    inside = (each for each in night.readings if left <= each.start < left + width)
+    for _, group in groupby(inside, lambda each: (each.start - left) * _MOST_COLUMNS // width):
+        starts, ends, scores = zip(*group, strict=True)
+        place = (100 * seconds / width for seconds in (starts[0] - left, ends[-1] - starts[0]))
+        heights = (100 * (score - scale.values[0]) / scale.span for score in (fmean(scores), max(scores)))
+        yield tuple(round(float(each), 2) for each in (*place, *heights))  # type: ignore[misc]
 
 
 def _when(night: Night, seconds: float, with_day: bool = False) -> str:

@@ -1,5 +1,6 @@
 """A night's files as tracks of what the model saw."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -87,6 +88,8 @@ def _of_videos(model: Model, inputs: InputFiles, states: States, options: Timeli
             time = observation.frame * _declared_step(file, options) if observation.time is None else observation.time
             state = NO_DATA if is_frozen else states.of(observation.prediction)
             track.add(Moment(float(time), "elapsed"), partial(states.names.index, state))
+            score = None if is_frozen else observation.prediction.expected
+            track.scores.append(math.nan if score is None else score)
         yield track
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
+from bedside.core.scale import Scale
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.media.video import FAULTS
 from bedside.readers.postures import position_of
@@ -16,8 +17,9 @@ SURE = 0.7
 
 
 class States:
-    def __init__(self, classes: Sequence[str], kind: str, merge: bool) -> None:
+    def __init__(self, classes: Sequence[str], kind: str, merge: bool, scale: Scale | None = None) -> None:
         self.of_postures = kind not in FACE_KINDS
+        self.scale = None if self.of_postures else scale
         self._state_of = {name: side_of(name) if merge and self.of_postures else name for name in classes}
         others = (EMPTY, UNKNOWN, NO_DATA) if kind == "frames" else NOT_KNOWN
         self.names = list(dict.fromkeys([*self._state_of.values(), *others]))

@@ -24,6 +24,7 @@ from bedside.timelines.states import States
 from bedside.timelines.timestamps import given_start
 
 EPISODES_FILE, OVERDUE_FILE, SUMMARY_FILE, PAGE_FILE = "episodes.csv", "overdue.csv", "summary.json", "index.html"
+SCORES_FILE = "scores.csv"
 _EARLIER_FILES = {EPISODES_FILE, OVERDUE_FILE, PAGE_FILE}
 
 
@@ -36,12 +37,12 @@ def timeline(
     `bedside timeline`, such as `start="2026-03-14T22:00"`, `rate=1`, `turn_every=120` and `head="bottom"`.
     """
     own, reading = split_options(options)
-    out = destination(out, "a timeline", _EARLIER_FILES, {SUMMARY_FILE})
+    out = destination(out, "a timeline", _EARLIER_FILES, {SUMMARY_FILE, SCORES_FILE})
     loaded = Model(model, basis)
     loaded.check_patient(own.patient)
     inputs = InputFiles.at(Path(path), typed(Source, kind=loaded.bundle.kind, **reading), loaded)
     inputs.entries[:] = [each for each in inputs.entries if (inputs.tree.folder / each.file).resolve().parent != out]
-    states = States(loaded.bundle.classes, loaded.bundle.kind, merge=not own.all_classes)
+    states = States(loaded.bundle.classes, loaded.bundle.kind, not own.all_classes, loaded.scale)
     if not (tracks := tracks_of(loaded, inputs, states, own)):
         raise BedsideError("There is no recording here that this model takes. Check the path, model and --encoding.")
     night = Review.of(tracks, states, own).night()
@@ -55,6 +56,9 @@ def write_timeline(night: Night, model: str, out: Path) -> None:
         columns = "start", "end", "minutes", "state"
         write_csv(folder / EPISODES_FILE, columns, night.rows(night.episodes), owner_only=True)
         write_csv(folder / OVERDUE_FILE, ("start", "end", "state"), night.rows(night.overdue), owner_only=True)
+        if night.scale:
+            scores = [{"time": night.clock.text(each.start), "expected": each.score} for each in night.readings]
+            write_csv(folder / SCORES_FILE, ("time", "expected"), scores, owner_only=True)
         write_text(folder / SUMMARY_FILE, json.dumps(night.summary(), indent=2) + "\n", owner_only=True)
         write_text(folder / PAGE_FILE, page(night, model), owner_only=True)
 

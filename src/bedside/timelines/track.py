@@ -60,6 +60,8 @@ class Track:
         self.segments: list[Segment] = []
         self.seen = array("l")
         """For each span, the number of a video's state or of a mat's segment."""
+        self.scores = array("d")
+        """For each frame of a video, its expected score on a scale, or NaN."""
         self._firsts, self._lasts, self._steps, self._offsets = array("d"), array("d"), array("d"), array("f")
         self._latest: float | None = None
         self._frames = self._still = self._longest_still = 0

@@ -2,6 +2,7 @@
 
 A model is judged only on people whom it was not fitted on. For a refit on everyone, its folds answer in its place.
 Only routine retraining may win without proof: that of the champion's own experiment, on data that it has not had.
+On a scale, how `right` an answer is means minus its error, and `kappa` has a veto.
 """
 
 from collections import defaultdict
@@ -19,10 +20,12 @@ from mlflow.entities.model_registry import ModelVersion
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest
-from bedside.core.intervals import Resampling, estimate_difference, estimate_share
+from bedside.core.intervals import Estimate, Resampling
 from bedside.core.parallel import progress
+from bedside.core.scale import Scale, number_in
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.metrics import PLENTY_OF_PEOPLE
+from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE, Metric
+from bedside.evaluation.ordinal import kappa
 from bedside.evaluation.results import VALIDATION_FILE, EvaluatedExperiment
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.export.predictor import Predictor
@@ -43,7 +46,6 @@ _TIE = 1e-9
 _FOREIGN = "the champion was trained elsewhere, and may have learned from these people"
 _BY_HAND = "To decide yourself, move the alias in `bedside ui`"
 _VARIANT = "it is part of an ablation. To deploy it, give its settings to an ordinary experiment"
-_CONSTANT = "always answering validation's commonest class"
 
 
 class Outcome(StrEnum):
@@ -183,11 +185,15 @@ def _data_of(experiment: StoredExperiment) -> str:
 
 
 def _validation(experiment: StoredExperiment) -> pd.DataFrame:
-    """What each fit `said` of its validation samples, and whether that was `right`."""
-    rows = pd.read_parquet(experiment.folder("evaluate") / VALIDATION_FILE)
-    said = rows["predicted"].map(dict(enumerate(experiment.record().classes)))
-    rows = rows.assign(label=rows["label"].mask(rows["truth"] < 0, UNKNOWN), said=said)
-    return rows.assign(right=_share_right(rows, rows, "sample", "fit"))
+    """What each fit `said` of its validation samples, and whether that was `right`. On a scale it says a number."""
+    rows, classes = pd.read_parquet(experiment.folder("evaluate") / VALIDATION_FILE), experiment.record().classes
+    if "expected" in rows:
+        rows["label"] = pd.Categorical(rows["label"], classes, ordered=True)
+        rows["said"] = rows["expected"].map(str, na_action="ignore")
+    else:
+        rows["label"] = rows["label"].mask(rows["truth"] < 0, UNKNOWN)
+        rows["said"] = rows["predicted"].map(dict(enumerate(classes)))
+    return rows.assign(right=_right(rows, _said_of(rows, rows, "sample", "fit")))
 
 
 def _challenge(
@@ -198,27 +204,61 @@ def _challenge(
         gist = "validation has under two classes, so no model can beat a constant answer. Add people"
         return Decision(Outcome.UNFIT, gist, f"{gist}. {_BY_HAND}")
     ours, constant = rows["right"].mean(), _constant(rows)
-    found = f"{_measure(rows)} {ours:.3f} against {constant:.3f} for always the commonest class"
-    if ours <= constant + _TIE:
+    usual = "mean score" if _scale(rows) else "commonest class"
+    found = f"{_measure(rows)} {abs(ours):.3f} against {abs(constant):.3f} for always the {usual}"
+    found += f", and kappa {_kappa(rows, rows['said']):.3f} against 0" if _scale(rows) else ""
+    no_better = f"no better than always answering validation's {usual}"
+    if ours <= constant + _TIE or _kappa(rows, rows["said"]) <= _TIE:
         advice = "Train longer, or add data"
-        gist, reason = f"it is no better than {_CONSTANT}. {advice}", f"{found}; a champion must beat that. {advice}"
+        gist, reason = f"it is {no_better}. {advice}", f"{found}; a champion must beat that. {advice}"
         return Decision(Outcome.UNFIT, gist, reason)
     if holder is None:
         gist = "no newcomer did better on validation, and there was no champion"
         return Decision(Outcome.PROMOTED, gist, f"{found}; there was no champion")
     note = read_note(experiment.workspace, holder.tags.get(FINGERPRINT_TAG, ""))
     try:
-        shared = rows.assign(theirs=_champion_right(experiment.dataset, rows, holder, note)).dropna(subset="theirs")
+        said = _champion_said(experiment.dataset, rows, holder, note)
     except BedsideError as error:
         gist = "the champion cannot be run here"
         return Decision(Outcome.REFUSED, f"{gist}. {_BY_HAND}", f"{gist} ({error}) {_BY_HAND}")
+    shared = rows.assign(theirs=_right(rows, said)).dropna(subset="theirs")
     if shared["group"].nunique() < (1 if _is_small(rows) else MIN_VALIDATION_GROUPS):
         return _unpaired(rows, _own_accuracy(client, holder, rows), is_routine=is_routine)
     if (theirs := shared["theirs"].mean()) <= _constant(shared) + _TIE < shared["right"].mean():
-        gist = f"the champion before it was no better than {_CONSTANT}"
-        return Decision(Outcome.PROMOTED, gist, f"{found}; the champion, at {theirs:.3f}, does not beat that")
+        gist = f"the champion before it was {no_better}"
+        return Decision(Outcome.PROMOTED, gist, f"{found}; the champion, at {abs(theirs):.3f}, does not beat that")
     decision = _paired(rows, shared, is_routine=is_routine)
+    if decision.wins and (loss := _kappa(rows, said) - _kappa(rows, shared["said"])) > _TIE:
+        gist = "its mean error on validation is lower than the champion's, but so is its kappa"
+        decision = Decision(Outcome.REFUSED, gist, f"{gist}, by {loss:.3f}. {_BY_HAND}")
     return decision if note else replace(decision, reason=f"{decision.reason}; {_FOREIGN}")
+
+
+def _scale(rows: pd.DataFrame) -> Scale | None:
+    return Scale(list(rows["label"].cat.categories)) if "expected" in rows else None
+
+
+def _as_scores(scale: Scale, said: pd.Series) -> np.ndarray:
+    """A champion from before the labels were a scale says a level's name."""
+    return np.array([scale.score_of(one) if number_in(one) is None else number_in(one) for one in said.fillna("")])
+
+
+def _kappa(rows: pd.DataFrame, said: pd.Series) -> float:
+    """Of what was `said` of those rows. Classes have none, and NaN decides nothing."""
+    if not (scale := _scale(rows)):
+        return np.nan
+    rows = rows.loc[said.index]
+    return float(kappa(scale, Resampling(rows["group"]), rows["score"].to_numpy(), _as_scores(scale, said))[0])
+
+
+def _metric(rows: pd.DataFrame) -> Metric:
+    return METRICS["mae" if _scale(rows) else "accuracy"]
+
+
+def _as_reported(rows: pd.DataFrame, right: Estimate) -> Estimate:
+    if not _scale(rows):
+        return right
+    return Estimate(-right.value, right.high and -right.high, right.low and -right.low)
 
 
 def _refusals_count(rows: pd.DataFrame) -> bool:
@@ -228,10 +268,13 @@ def _refusals_count(rows: pd.DataFrame) -> bool:
 
 def _measure(rows: pd.DataFrame) -> str:
     """The tables beside a decision count refusals as mistakes, so it says when it does not."""
-    return "validation accuracy" + " before refusals" * bool(rows["refused"].any() and not _refusals_count(rows))
+    name = "validation mae" if _scale(rows) else "validation accuracy"
+    return name + " before refusals" * bool(rows["refused"].any() and not _refusals_count(rows))
 
 
 def _constant(rows: pd.DataFrame) -> float:
+    if _scale(rows):
+        return -float((rows["score"] - rows["score"].mean()).abs().mean())
     return float(rows["label"].value_counts().max() / len(rows))
 
 
@@ -252,9 +295,9 @@ def _rule(rows: pd.DataFrame, *, is_routine: bool) -> str:
 def _paired(rows: pd.DataFrame, shared: pd.DataFrame, *, is_routine: bool) -> Decision:
     """`shared` are those of the validation `rows` on which the champion can be judged too."""
     resampling, gains = Resampling(shared["group"]), (shared["right"] - shared["theirs"]).to_numpy(float)
-    gain = estimate_difference(resampling.mean(gains), resampling.groups)
+    gain = _metric(rows).difference(resampling.mean(gains), resampling.groups)
     compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
-    found = f"{_measure(rows)} {gain.text('+')} against the champion on {compared}"
+    found = f"{_measure(rows)} {_as_reported(rows, gain).text('+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
         return Decision(
             Outcome.PROMOTED, "it clearly beat the champion before it on validation", f"{found}; the gain is proved"
@@ -272,9 +315,10 @@ def _unpaired(rows: pd.DataFrame, theirs: float | None, *, is_routine: bool) -> 
         reason = f"{why} it and the champion, whose own validation figure is lost. {_BY_HAND}"
         return Decision(Outcome.REFUSED, f"it cannot be compared fairly with the champion. {_BY_HAND}", reason)
     resampling = Resampling(rows["group"])
-    ours = estimate_share(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
-    found = f"{_measure(rows)} {ours.text()} against the champion's {theirs:.3f}, each on its own people, as {why}"
-    counted = ours.value if is_routine and _is_small(rows) else ours.low or 0
+    ours = _metric(rows).estimate(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
+    found = f"{_measure(rows)} {_as_reported(rows, ours).text()} against the champion's {abs(theirs):.3f}"
+    found += f", each on its own people, as {why}"
+    counted = ours.value if is_routine and _is_small(rows) else -np.inf if ours.low is None else ours.low
     wins, gain = round(counted, 4) > round(theirs, 4), round(ours.value, 4) - round(theirs, 4)
     gist = f"{_gist(gain, wins=wins, is_small=_is_small(rows))} (each was judged on its own people)"
     return Decision(
@@ -295,6 +339,8 @@ def _gist(gain: float, *, wins: bool, is_small: bool) -> str:
 def _own_accuracy(client: MlflowClient, holder: ModelVersion, rows: pd.DataFrame) -> float | None:
     """Counted as the newcomer's `rows` are. The first release logged only epochs, and exported the first fold."""
     logged = client.get_run(holder.run_id).data
+    if _scale(rows):
+        return (error := logged.metrics.get("validation/mae_when_answered")) and -error
     unrefused = [] if _refusals_count(rows) else ["validation/known_accuracy"]
     names = (
         *unrefused,
@@ -311,26 +357,37 @@ def _own_accuracy(client: MlflowClient, holder: ModelVersion, rows: pd.DataFrame
     return float(max(metric.value for metric in client.get_metric_history(holder.run_id, keys[0])))
 
 
-def _champion_right(dataset: StoredDataset, rows: pd.DataFrame, holder: ModelVersion, note: Note | None) -> pd.Series:
-    """By its noted answers, or else by its export on people whom it never saw. NaN where there is neither."""
-    right, fitted = pd.Series(np.nan, rows.index), note.fitted if note else []
+def _champion_said(dataset: StoredDataset, rows: pd.DataFrame, holder: ModelVersion, note: Note | None) -> pd.Series:
+    """By its noted answers, or else by its export on people whom it never saw. Rows with neither are left out."""
+    said, fitted = pd.Series([], rows.index[:0], object), note.fitted if note else []
     if note and note.answers:
-        right = _share_right(rows, pd.DataFrame([answer.model_dump() for answer in note.answers]), "content_hash")
+        said = _said_of(rows, pd.DataFrame([answer.model_dump() for answer in note.answers]), "content_hash")
     seen = rows["group"][rows["subject"].isin(fitted) | rows["content_hash"].isin(fitted)]
     # Ids are hashes, so the first are a random sample.
-    asked = sorted(set(rows["sample"][right.isna() & ~rows["group"].isin(seen)]))[:MAX_VALIDATION_SAMPLES]
+    asked = sorted(set(rows["sample"][~rows.index.isin(said.index) & ~rows["group"].isin(seen)]))[
+        :MAX_VALIDATION_SAMPLES
+    ]
     if not asked:
-        return right
+        return said
     with registry.fetched(holder) as export:
-        return right.fillna(_share_right(rows, _answers(dataset, asked, export), "sample"))
+        return pd.concat([said, _said_of(rows, _answers(dataset, asked, export), "sample")])
 
 
-def _share_right(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Series:
-    """For each row, how many of the answers with the same `keys` give its label. NaN where there is none."""
+def _said_of(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Series:
+    """The answers that have a row's `keys`, under that row's index. A row may get several."""
     refused = answers["refused"] & _refusals_count(rows)
     given = answers[list(keys)].assign(said=answers["said"].astype(object).mask(refused, UNKNOWN))
-    pairs = rows[[*keys, "label"]].reset_index(names="row").merge(given, on=list(keys))
-    return (pairs["said"] == pairs["label"]).groupby(pairs["row"]).mean().reindex(rows.index)
+    return rows[list(keys)].reset_index(names="row").merge(given, on=list(keys)).set_index("row")["said"]
+
+
+def _right(rows: pd.DataFrame, said: pd.Series) -> pd.Series:
+    """For each row, the mean over what was `said` of it. NaN where nothing was."""
+    truth, scale = rows.loc[said.index], _scale(rows)
+    if scale:
+        right = -scale.errors(truth["score"].to_numpy(), _as_scores(scale, said))
+    else:
+        right = said.to_numpy(object) == truth["label"].to_numpy(object)
+    return pd.Series(right, said.index, float).groupby(level=0).mean().reindex(rows.index)
 
 
 def _answers(dataset: StoredDataset, samples: list[str], export: Path) -> pd.DataFrame:
@@ -340,6 +397,10 @@ def _answers(dataset: StoredDataset, samples: list[str], export: Path) -> pd.Dat
     originals, predictor = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows)), Predictor(export)
     found = {one.row["sample"]: _prediction(predictor, one) for one in progress(originals, "validating")}
     said = [max(each.scores, key=each.scores.__getitem__, default=None) for each in found.values()]
+    if scale := predictor.scale:
+        said = [
+            str(scale.expected(np.array([*each.scores.values()]))) if each.scores else None for each in found.values()
+        ]
     refused = [each.label == UNKNOWN for each in found.values()]
     return pd.DataFrame({"sample": list(found), "said": said, "refused": refused})
 

@@ -33,6 +33,7 @@ def save_model(export: Path, target: Path) -> None:
         ColSpec(AnyType(), "source"),
         ColSpec("string", "label", required=False),
         ColSpec("double", "score", required=False),
+        *[ColSpec("double", "expected", required=False)] * bool(bundle.experiment.ordered),
         ColSpec("string", "reason", required=False),
         *(ColSpec("double", f"score_{name}", required=False) for name in bundle.classes),
     ]
@@ -69,6 +70,7 @@ class PyfuncModel:
             return [row for path in values.flat for row in self._predictor.predict(Path(path))]
         found = self._predictor.predict_pixels(_pixels(values, self._predictor.bundle.kind))
         scores = {f"score_{name}": found.scores.get(name) for name in self._predictor.bundle.classes}
+        scores |= {"expected": found.expected} if self._predictor.scale else {}
         return [{"source": index, "label": found.label, "score": found.score, "reason": found.reason, **scores}]
 
 

@@ -64,11 +64,11 @@ class Inputs(Dataset[Batch]):
         return self.rows["target"].to_numpy()
 
     def with_soft_labels(self) -> Self:
-        """If any sample has votes, batches give each class's share of them in place of the class. For training only."""
-        votes = self._samples.rows["votes"]
-        if votes.isna().all():
+        """For training: on a scale, or if any sample has votes, batches give each class's share, not the class."""
+        votes, scale = self._samples.rows["votes"], self._experiment.scale(self._classes)
+        if votes.isna().all() and not scale:
             return self
-        shares = np.eye(len(self._classes), dtype=np.float32)[self._targets]
+        shares = (scale.soft_labels if scale else np.eye(len(self._classes))).astype(np.float32)[self._targets]
         for position in np.flatnonzero(votes.notna()):
             given = json.loads(votes.iloc[position])
             counts = np.array([given.get(name, 0) for name in self._classes])

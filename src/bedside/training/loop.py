@@ -15,6 +15,7 @@ from bedside.training.checkpoint import load_checkpoint, save_checkpoint
 from bedside.training.graphs import say_uncaptured
 from bedside.training.job import Job
 from bedside.training.optimization import Learner
+from bedside.training.prediction import infer
 from bedside.training.record import Measures
 from bedside.training.transfer import start
 
@@ -34,6 +35,7 @@ class Loop:
     ) -> None:
         """`frugal` keeps neither inputs nor graphs on a GPU. That is slower, and gives the same weights."""
         self._network, self._job, self._device = network, job, device
+        self._scale = job.experiment.scale(job.classes)
         self._train, self._val = train.with_soft_labels(), val
         self._settings = settings = job.experiment.train
         if is_lavish := device.type == "cuda" and not frugal:
@@ -68,7 +70,8 @@ class Loop:
 
     def _best_epoch(self) -> int:
         """From 1, and 0 before any. The later epoch wins a tie."""
-        ranked = ((self._network.merit(measures), epoch) for epoch, measures in enumerate(self.history, 1))
+        merit = (lambda measures: (-measures["val_mae"],)) if self._scale else self._network.merit
+        ranked = ((merit(measures), epoch) for epoch, measures in enumerate(self.history, 1))
         return max(ranked, default=((), 0))[1]
 
     def _draw(self, rng: np.random.Generator) -> Inputs:
@@ -95,7 +98,14 @@ class Loop:
         size = self._settings.batch_size * (_GPU_VALIDATION_BATCHES if self._device.type == "cuda" else 1)
         count = math.ceil(len(self._val) / size)
         with self._learner.autocast, without_tf32():
-            found = [
-                network.measure(*batch) for batch in progress(self._val.batches(count, self._device), "validating")
-            ]
+            batches = progress(self._val.batches(count, self._device), "validating")
+            found = [network.measure(*batch) | self._errors(network, *batch[:2]) for batch in batches]
         return {f"val_{name}": torch.cat([each[name] for each in found]).double().mean().item() for name in found[0]}
+
+    def _errors(self, network: Network, inputs: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
+        """On a scale, how far each expected score is from its true level."""
+        if not (scale := self._scale):
+            return {}
+        with torch.autocast(self._device.type, enabled=False):
+            scores = self._job.experiment.family.scores(infer(network, inputs)[0])
+        return {"mae": torch.from_numpy(scale.errors(scale.values[targets.cpu().numpy()], scale.expected(scores)))}

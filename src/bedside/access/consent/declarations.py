@@ -79,7 +79,7 @@ class _Reading:
         nearby = sorted(set(filter(table.is_table, self.documents.tree.files)).difference(tree.files))
         for file in (*table.index_tables(tree), *nearby):
             with suppress(BedsideError):  # It is then looked at as any other table is.
-                self.labels += [file] * labels.lists_files(tree, file)
+                self.labels += [file] * labels.lists_files(tree, file, source.label_columns)
 
     def read(self, files: list[str]) -> Register:
         for file in files:
@@ -149,7 +149,7 @@ class _Reading:
         """It is a list of withdrawals, a table with a header that we know, or unclear."""
         lines = [line for line in sheet.lines if line.strip(' \t,;|"')]
         titles, is_list = [*rules.titles_of(file), sheet.name], self._is_declared_list(place)
-        is_labels = file in self.labels and any(sheet.rows(labels.is_header))
+        is_labels = file in self.labels and any(sheet.rows(labels.header_with(self._source.label_columns)))
         if not (is_labels or is_list or any(map(rules.names_consent, titles)) or self.documents.concern(lines)):
             return
         is_withdrawals = is_list or any(map(rules.names_withdrawals, titles + lines[:1]))

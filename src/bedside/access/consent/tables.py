@@ -16,8 +16,7 @@ from bedside.core.errors import BedsideError
 from bedside.media import table
 from bedside.readers import column_shapes
 from bedside.readers.columns import ATTRIBUTES, COLUMNS, CONSENT_COLUMNS, has_column, value_of
-from bedside.readers.layouts.sheet import holds_paths
-from bedside.readers.layouts.sheet import is_header as is_labels_header
+from bedside.readers.layouts.sheet import header_with, holds_paths, roles_of
 from bedside.readers.settings import BLANK
 from bedside.readers.subjects import subject_in
 from bedside.readers.vocabulary import NO_CONSENT, consent_meaning, tidy, words_of
@@ -61,10 +60,12 @@ class ConsentTable:
         # A column called `photo` may hold answers.
         as_paths = self.columns.keys() & COLUMNS["path"]
         misnamed = {name for name in as_paths if not holds_paths(documents.tree, self.columns[name])}
-        self.roles = table.pick_columns(self.columns.keys() - declared.keys() - misnamed, COLUMNS)
+        self.roles = table.pick_columns(self.columns.keys() - declared.keys() - misnamed, roles_of(documents.source))
         if "path" not in self.roles:
             self.roles = {role: name for role, name in self.roles.items() if role in ("subject", *CONSENT_COLUMNS)}
-        self.is_of_labels = "path" in self.roles and ("label" in self.roles or "subject" in self.roles)
+        labels = set(map(table.column_name, documents.source.label_columns)) if "path" in self.roles else set()
+        has_labels = "label" in self.roles or not labels.isdisjoint(self.columns)
+        self.is_of_labels = "path" in self.roles and (has_labels or "subject" in self.roles)
         self.deciding = {role: self.roles[role] for role in CONSENT_COLUMNS if role in self.roles}
         self.deciding |= {name: name for name in declared if name in self.columns}
         if self.roles.keys().isdisjoint(("path", "subject")):
@@ -74,7 +75,7 @@ class ConsentTable:
         self.ids = self.role(self.key or "")
         self.is_opt_out = all(BLANK in declared.get(name, ()) for name in self.deciding.values())
         """Where a blank is a yes, so is having no row."""
-        read = {*self.roles.values(), *self.deciding.values()}
+        read = {*self.roles.values(), *self.deciding.values(), *labels}
         self._others = {name: cells for name, cells in self.columns.items() if name not in read}
 
     @classmethod
@@ -85,7 +86,7 @@ class ConsentTable:
             is_declared = not names.isdisjoint((*documents.declared, *ATTRIBUTES))
             return len(names - {""}) > 1 and (is_declared or has_column(names, "path", "subject", *CONSENT_COLUMNS))
 
-        if not (rows := list(sheet.rows(is_labels_header if is_labels else is_header))):
+        if not (rows := list(sheet.rows(header_with(documents.source.label_columns) if is_labels else is_header))):
             return None
         if not has_column(set(rows[0].cells), "path", "subject"):
             above = (list(filter(None, cells_of(line))) for line in sheet.lines[: rows[0].line - 1])

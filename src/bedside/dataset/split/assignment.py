@@ -1,5 +1,6 @@
 """Splitting a manifest under the grouped, official or leaky protocol."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,10 +11,10 @@ from bedside.core.errors import BedsideError
 from bedside.dataset.filters import offered
 from bedside.dataset.settings import Split
 from bedside.dataset.split import groups
-from bedside.dataset.split.stratify import deal, deal_folds
+from bedside.dataset.split.stratify import deal, deal_folds, strata
 from bedside.readers.postures import matching_classes
 from bedside.readers.settings import Source
-from bedside.readers.vocabulary import LABEL_DROPPED
+from bedside.readers.vocabulary import LABEL_DROPPED, MODEL_LABELLED, UNLABELLED
 
 LINKS_TWO_SPLITS = "links two splits"
 MAX_FOLDS = 100
@@ -33,6 +34,8 @@ def split_rows(
     rows = manifest.kept(table)
     if rows.empty:
         raise BedsideError(f"No usable sample is left to split. Rejected: {manifest.counts(table)['rejected']}.")
+    if table["label_cells"].notna().any():
+        _, known = split_rows(_by_every_column(table), settings, known, same_people)
     copies = _copies(rows, same_people)
     group, sides, known = _assigned(rows, copies, settings, known)
     rows = rows.loc[sides.index]
@@ -97,6 +100,17 @@ def _copies(rows: pd.DataFrame, same_people: Sequence[Sequence[str]]) -> dict[st
     return groups.near_copies(rows) | {subject: list(group) for group in same_people for subject in group}
 
 
+def _by_every_column(table: pd.DataFrame) -> pd.DataFrame:
+    """A table's rows once as they are and once for each label column, whichever of those the dataset learns.
+
+    Its datasets all deal these first, and so get one split in whatever order they run.
+    """
+    rows = table[table["label_cells"].notna()]
+    labels = [["all", *map(str, json.loads(cells).items())] for cells in rows["label_cells"]]
+    reason = rows["reason"].mask(rows["reason"].isin([UNLABELLED, LABEL_DROPPED, MODEL_LABELLED]))
+    return rows.assign(label=labels, reason=reason, score=None, label_cells=None).explode("label", ignore_index=True)
+
+
 def _only_to_train(borrowed: pd.DataFrame, own: pd.DataFrame, same_people: Sequence[Sequence[str]]) -> pd.DataFrame:
     """Under the names of the `own` rows' classes, and without whoever is among those rows too."""
     labels = borrowed["label"].map(matching_classes(set(borrowed["label"].dropna()), set(manifest.kept(own)["label"])))
@@ -122,6 +136,7 @@ def _assigned(
     rows: pd.DataFrame, copies: Mapping[str, list[str]], settings: Split, known: Mapping[str, str]
 ) -> tuple[pd.Series, pd.Series, dict[str, str]]:
     """Each row's group, the side of those that can have one, and `known` with them added."""
+    rows = rows.assign(label=strata(rows))
     linked = groups.link(rows, copies, known if settings.protocol == "grouped" else {})
     if settings.protocol == "grouped":
         sides = _deal_groups(rows, linked, settings)

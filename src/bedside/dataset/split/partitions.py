@@ -9,9 +9,9 @@ import pandas as pd
 from bedside.core.manifest import kept
 from bedside.dataset.settings import Split
 from bedside.dataset.split.assignment import shares, side_columns
-from bedside.dataset.split.stratify import deal
+from bedside.dataset.split.stratify import deal, strata
 
-PARTITION_COLUMNS = ("sample", "parent", "group", "label", "reason", "split", "fold", "shard")
+PARTITION_COLUMNS = ("sample", "parent", "group", "label", "score", "reason", "split", "fold", "shard")
 """All that `partitions` reads of a manifest."""
 REFIT = "refit"
 
@@ -88,7 +88,7 @@ def _validating(rows: pd.DataFrame, settings: Split, seed: object, turns: Counte
 
     Rejected photos count in the deal, so that datasets which differ only in their blur validate on the same people.
     """
-    units = rows[_unit(settings)]
+    rows, units = rows.assign(label=strata(rows)), rows[_unit(settings)]
     is_next = (taken := units.map(turns)) == taken.min()
     fixed = pd.Series(index=rows.index, dtype="str")
     fixed = fixed.mask(~is_next, "train") if is_next.mean() >= settings.val else fixed.mask(is_next, "val")

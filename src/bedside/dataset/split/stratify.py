@@ -6,6 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+BANDS = 3
+
+
+def strata(rows: pd.DataFrame) -> pd.Series:
+    """What each side is to get its share of: the classes or, since a level may be rare, the thirds of a scale."""
+    if (scores := rows["score"]).isna().all():
+        return rows["label"]
+    return pd.cut(scores, BANDS, labels=False).astype("str")
+
 
 def deal(
     groups: pd.Series, labels: pd.Series, shares: Mapping[str, float], seed: object, fixed: pd.Series | None = None

@@ -3,6 +3,9 @@
 Each penalty, and the blend, is chosen on scores of people whom the classifier had not seen. The blend minimizes log
 loss, so it also turns scores into calibrated probabilities. Training photos are clearer than a ward's, so both choices
 lean towards what survives a mask, a tube or a pillow: a strong penalty, and the encoder.
+
+On a scale each ridge predicts the score itself, and a level's logit is in proportion to that times the level's own
+score. So all levels share one direction, and one that nobody showed lies between its neighbours.
 """
 
 from dataclasses import dataclass
@@ -22,6 +25,7 @@ PENALTIES = np.geomspace(2, 32, 3)
 COLUMNS = (slice(len(STATES), GEOMETRY), slice(GEOMETRY, None))
 """Of the measurements: the landmarks', and the encoder's. A classifier is fitted to each."""
 _NEVER = -30.0
+BAL = 0
 # What the landmarks must save in log loss, over all samples, to earn a share of 1.
 _PRICE_OF_LANDMARKS = 8
 _MOST_EXACT, _STEPS = 300, 40
@@ -61,23 +65,27 @@ def fit_head(
     scale: Scale | None = None,
 ) -> LinearHead:
     """A class that only one person shows is never answered: its weights would be a description of that person."""
-    rows = _shown_by_several(targets, people)
-    learned, targets = np.unique(targets[rows], return_inverse=True)
-    if len(learned) < 2:
+    rows = _learnable(targets, people, scale)
+    if len(learned := np.unique(targets[rows])) < 2:
         raise BedsideError(
-            "The probe needs two classes that are each shown by at least two training people. Add people."
+            f"The probe needs two {'parts of the scale' if scale else 'classes'} that are each shown by at least two "
+            "training people. Add people."
         )
+    if scale:
+        learned = np.arange(classes)
+    targets = np.searchsorted(learned, targets[rows])
     measurements, people = measurements[rows], people[rows]
     states, folds = _states(measurements), folds_by_person(people, seed)
     # Doubtful landmarks are learned from only where they are the rule.
     fit_for_learning = states == TRUSTED if (states == TRUSTED).mean() >= 0.5 else states != MISSING
     ridges = []
     for columns, usable in zip(COLUMNS, (fit_for_learning, np.ones(len(states), bool)), strict=True):
-        usable = usable & np.isin(targets, targets[usable][_shown_by_several(targets[usable], people[usable])])
-        ridges.append(_fit_ridge(measurements[:, columns], targets, folds, usable))
+        usable = usable & np.isin(targets, targets[usable][_learnable(targets[usable], people[usable], scale)])
+        ridges.append(_fit_ridge(measurements[:, columns], targets, folds, usable, scale))
     if not any(ridge.is_fitted for ridge in ridges):
         raise BedsideError("Too few faces have landmarks to learn from. Set options.encoder, or add people.")
-    shares, offsets = _blend(np.stack([ridge.held_out for ridge in ridges], -1), states, targets, balance)
+    wanted = _wanted(targets, len(learned), balance, scale)
+    shares, offsets = _blend(np.stack([ridge.held_out for ridge in ridges], -1), states, wanted)
     weight, bias = np.zeros((len(STATES), classes, measurements.shape[1])), np.full((len(STATES), classes), _NEVER)
     for columns, ridge, share in zip(COLUMNS, ridges, shares.T, strict=True):
         weight[:, learned, columns] = share[:, None, None] * ridge.weight.T
@@ -97,33 +105,51 @@ def _states(measurements: np.ndarray) -> np.ndarray:
     return measurements[:, : len(STATES)].argmax(axis=1)
 
 
-def _shown_by_several(targets: np.ndarray, people: np.ndarray) -> np.ndarray:
-    return np.isin(targets, [target for target in set(targets) if len(set(people[targets == target])) > 1])
+def _learnable(targets: np.ndarray, people: np.ndarray, scale: Scale | None) -> np.ndarray:
+    """The rows of classes that several people show. On a scale all, if several lie on each side of some level."""
+
+    def are_several(rows: np.ndarray) -> bool:
+        return len(set(people[rows])) > 1
+
+    if scale:
+        return np.full(len(targets), any(are_several(targets < at) & are_several(targets >= at) for at in set(targets)))
+    return np.isin(targets, [target for target in set(targets) if are_several(targets == target)])
 
 
-def _fit_ridge(values: np.ndarray, targets: np.ndarray, folds: np.ndarray, usable: np.ndarray) -> _Ridge:
-    classes = targets.max() + 1
+def _fit_ridge(
+    values: np.ndarray, targets: np.ndarray, folds: np.ndarray, usable: np.ndarray, scale: Scale | None
+) -> _Ridge:
+    classes = len(scale.levels) if scale else targets.max() + 1
+    # What the ridge is to give for each class.
+    codes = (scale.values[:, None] - scale.values.mean()) / scale.span if scale else np.eye(classes)
+    codes = codes.astype(np.float32)
+
+    def path(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        importance = _importance(targets[rows], balance=0 if scale else 1)
+        weights, biases = _ridge_path(values[rows], codes[targets[rows]], importance.astype(np.float32))
+        return weights @ codes.T, biases @ codes.T
+
     held_out = np.zeros((len(PENALTIES), len(values), classes))
     if not values.shape[1] or len(set(targets[usable])) < 2:
         return _Ridge(np.zeros((values.shape[1], classes)), np.zeros(classes), held_out[0], is_fitted=False)
     for fold in np.unique(folds):
         if (others := usable & (folds != fold)).any():
-            weights, biases = _ridge_path(values[others], targets[others], classes)
+            weights, biases = path(others)
             held_out[:, folds == fold] = values[folds == fold] @ weights + biases[:, None]
     spreads = held_out[:, usable].std(axis=(1, 2)).clip(1e-9)
     held_out /= spreads[:, None, None]
-    best = np.argmin([_calibrated_loss(scores[usable], targets[usable]) for scores in held_out])
-    weights, biases = _ridge_path(values[usable], targets[usable], classes)
+    wanted = _wanted(targets[usable], classes, 0.5, scale)
+    best = np.argmin([_calibrated_loss(scores[usable], wanted) for scores in held_out])
+    weights, biases = path(usable)
     return _Ridge(weights[best] / spreads[best], biases[best] / spreads[best], held_out[best])
 
 
-def _ridge_path(values: np.ndarray, targets: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and biases for all the penalties, from one eigendecomposition. Every class counts alike."""
-    importance = _importance(targets, balance=1).astype(np.float32)
+def _ridge_path(values: np.ndarray, truth: np.ndarray, importance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for all the penalties, from one eigendecomposition."""
     mean, spread = np.average(values, axis=0, weights=importance), values.std(axis=0)
     # Without the floor, a feature that is nearly constant would be blown up into noise.
     scale = np.maximum(spread, max(0.1 * spread.mean(), 1e-6)) * np.float32(np.sqrt(values.shape[1]))
-    truth, roots = np.eye(classes, dtype=np.float32)[targets], np.sqrt(importance)[:, None]
+    roots = np.sqrt(importance)[:, None]
     x, y = roots * (values - mean) / scale, roots * (truth - np.average(truth, axis=0, weights=importance))
     basis = _basis(x, y)
     reduced = x @ basis
@@ -156,32 +182,29 @@ def _importance(targets: np.ndarray, balance: float) -> np.ndarray:
     return weights / weights.mean()
 
 
-def _wanted(targets: np.ndarray, classes: int, balance: float) -> np.ndarray:
+def _wanted(targets: np.ndarray, classes: int, balance: float, scale: Scale | None) -> np.ndarray:
     """Weighted targets, softened as Platt's are, so that a few people told apart without error prove no certainty."""
+    if scale:
+        return scale.soft_labels[targets] * _importance(targets, BAL)[:, None]
     doubt = 1 / (np.bincount(targets)[targets, None] + 2)
     soft = np.where(np.eye(classes, dtype=bool)[targets], 1 - doubt, doubt / (classes - 1))
     return soft * _importance(targets, balance)[:, None]
 
 
-def _calibrated_loss(scores: np.ndarray, targets: np.ndarray) -> float:
-    wanted = _wanted(targets, scores.shape[1], balance=0.5)
-
+def _calibrated_loss(scores: np.ndarray, wanted: np.ndarray) -> float:
     def loss(guess: np.ndarray) -> float:
         return -np.sum(wanted * log_softmax(guess[0] * scores + guess[1:], axis=1)) / len(scores)
 
     return minimize(loss, np.zeros(1 + scores.shape[1]), bounds=[(0, None)] + [(None, None)] * scores.shape[1]).fun
 
 
-def _blend(
-    scores: np.ndarray, states: np.ndarray, targets: np.ndarray, balance: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _blend(scores: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each classifier's share in each state of the landmarks, and each class's offset.
 
     Every sample also counts once without its landmarks. They have to earn their share, since even trusted ones may
     follow a tube or the rim of a mask. A state that training never saw gets none.
     """
     classes, count = scores.shape[1], len(STATES) * len(COLUMNS)
-    wanted = _wanted(targets, classes, balance)
     priced = [TRUSTED, DOUBTFUL] if scores[..., 1].any() else [DOUBTFUL]  # Without an encoder they are all there is.
 
     def loss(guess: np.ndarray) -> float:

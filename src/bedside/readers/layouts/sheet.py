@@ -34,12 +34,12 @@ def recognises(tree: Tree) -> bool:
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
-    if not (lists := tables(tree)):
-        raise BedsideError(columns.NO_HEADER)
+    if not (lists := tables(tree, source.label_columns)):
+        raise BedsideError(_no_table(tree, source))
     finder = Finder(tree)
     listed = [entry for file in lists for entry in _listed(tree, file, source, finder)]
     files = sorted({entry.file for entry in listed})
-    if not any(entry.label for entry in listed):
+    if not (source.label_column or any(entry.label for entry in listed)):
         labels = {entry.file: entry.label for entry in folders.labelled(files, source)}
         # Any other folders may as well be named after patients.
         if any(names_a_class(label) for label in set(labels.values()) if label):
@@ -48,12 +48,22 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     yield from unlisted(tree, set(files))
 
 
-def is_header(names: set[str]) -> bool:
-    return has_column(names, "path") and has_column(names, "label", "subject", *columns.CONSENT_COLUMNS)
+def header_with(label_columns: Sequence[str] = ()) -> table.IsHeader:
+    """It has a column of paths, and one that says something of each file."""
+    named = set(map(table.column_name, label_columns))
+    return lambda names: (
+        has_column(names, "path")
+        and (has_column(names, "label", "subject", *columns.CONSENT_COLUMNS) or not named.isdisjoint(names))
+    )
 
 
-def tables(tree: Tree) -> list[str]:
-    return [file for file in table.index_tables(tree) if lists_files(tree, file)]
+def roles_of(source: Source) -> dict[str, tuple[str, ...]]:
+    """Once the label's column is named, no other is taken for it."""
+    return {role: names for role, names in COLUMNS.items() if role != "label" or not source.label_column}
+
+
+def tables(tree: Tree, label_columns: Sequence[str] = ()) -> list[str]:
+    return [file for file in table.index_tables(tree) if lists_files(tree, file, label_columns)]
 
 
 def holds_paths(tree: Tree, cells: Sequence[str]) -> bool:
@@ -63,18 +73,33 @@ def holds_paths(tree: Tree, cells: Sequence[str]) -> bool:
     return not {PurePosixPath(file).stem.lower() for file in tree.files}.isdisjoint(map(str.lower, cells))
 
 
-def lists_files(tree: Tree, file: str) -> bool:
+def lists_files(tree: Tree, file: str, label_columns: Sequence[str] = ()) -> bool:
     if NEVER_A_LIST.search(file):
         return False
-    rows = [row.cells for row in islice(table.rows(tree, file, is_header), _ROWS_TO_JUDGE_BY)]
+    rows = [row.cells for row in islice(table.rows(tree, file, header_with(label_columns)), _ROWS_TO_JUDGE_BY)]
     names = {"path", *COLUMNS["path"]}.intersection(rows[0] if rows else ())
     return any(holds_paths(tree, [cells.get(name, "") for cells in rows]) for name in names)
 
 
+def _no_table(tree: Tree, source: Source) -> str:
+    for file in table.index_tables(tree) if source.label_columns else ():
+        for row in islice(table.rows(tree, file, lambda names: has_column(names, "path")), 1):
+            _cell(row, source.label_columns[0])
+    return columns.NO_HEADER
+
+
+def _cell(row: table.TableRow, column: str) -> str:
+    if (name := table.column_name(column)) not in row.cells:
+        raise BedsideError(f"The table has no column '{column}'. {suggest(name, row.cells)}")
+    return row.cells[name]
+
+
 def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[Entry]:
     asked = [table.column_name(name) for name in source.attributes]
-    rows, roles = list(table.rows(tree, file, is_header)), table.roles_in(COLUMNS)
+    rows, roles = list(table.rows(tree, file, header_with(source.label_columns))), table.roles_in(roles_of(source))
     by_role = [{role: row.cells[name] for role, name in roles(row).items()} for row in rows]
+    if source.label_column:
+        by_role = [cells | {"label": _cell(row, source.label_column)} for row, cells in zip(rows, by_role, strict=True)]
     claims = [Claim(cells["path"], tidy(value_of(cells.get("subject"))), cells.get("label", "")) for cells in by_role]
     for row, cells, path in zip(rows, by_role, finder.find_all(claims, file), strict=True):
         if missing := [name for name in asked if name not in row.cells]:
@@ -94,8 +119,9 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             label_origin=MODEL_LABELLED if columns.is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
+        others = {table.column_name(name): tidy(value_of(_cell(row, name))) for name in source.other_label_columns}
         for label, box in labels_in(cells.get("label"), row.line):
-            labelled = replace(entry, label=tidy(label))
+            labelled = replace(entry, label=tidy(label), label_cells={"": tidy(label), **others} if others else None)
             if source.kind == "face-crops" or entry.container:  # A table of crops may say where each was cut from.
                 yield labelled
             else:

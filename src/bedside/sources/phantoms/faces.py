@@ -38,17 +38,15 @@ class _Person:
 
 def write(folder: Path, phantom: Phantom) -> None:
     """Write `CLASS/SUBJECT_NN.jpg`. A subject's photos do not depend on how many other subjects there are."""
-    for label in EXPRESSIONS:
-        (folder / label).mkdir(parents=True, exist_ok=True)
     for _ in map_in_order(partial(_write_subject, folder, phantom), range(phantom.subjects), "drawing phantoms"):
         pass
 
 
-def draw(subject: int, label: str, take: int = 0, seed: int = 0) -> np.ndarray:
-    """One RGB photo of a simulated person."""
+def draw(subject: int, label: str, take: int = 0, seed: int = 0, intensity: float | None = None) -> np.ndarray:
+    """One RGB photo of a simulated person. The expression's `intensity`, from 0 to 1, is random unless given."""
     person = _person(np.random.default_rng([seed, subject]))
     rng = np.random.default_rng([seed, subject, 1 + list(EXPRESSIONS).index(label), take])
-    smile = EXPRESSIONS[label] * rng.uniform(0.25, 1.1) + person.resting_smile
+    smile = EXPRESSIONS[label] * (rng.uniform(0.25, 1.1) if intensity is None else intensity) + person.resting_smile
     canvas = _Canvas(rng)
     _draw_head(canvas, person)
     _draw_eyes(canvas, person, smile)
@@ -58,10 +56,15 @@ def draw(subject: int, label: str, take: int = 0, seed: int = 0) -> np.ndarray:
 
 
 def _write_subject(folder: Path, phantom: Phantom, subject: int) -> None:
-    for label in EXPRESSIONS:
-        for take in range(phantom.samples_per_class):
-            photo = Image.fromarray(draw(subject, label, take, phantom.seed))
-            photo.save(folder / label / f"s{phantom.seed}p{subject:04d}_{take:02d}.jpg", quality=90)
+    takes, levels = phantom.samples_per_class, phantom.levels
+    for level, label in enumerate(map(str, range(levels)) if levels else EXPRESSIONS):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        for take in range(takes):
+            if levels:
+                pixels = draw(subject, "negative", level * takes + take, phantom.seed, level / (levels - 1))
+            else:
+                pixels = draw(subject, label, take, phantom.seed)
+            Image.fromarray(pixels).save(folder / label / f"s{phantom.seed}p{subject:04d}_{take:02d}.jpg", quality=90)
 
 
 def _person(rng: np.random.Generator) -> _Person:
