@@ -149,7 +149,7 @@ def _evaluate(experiment, record, tested, validated):
     classes, folder, views = record.classes, experiment.folder("evaluate"), {}
     for view, answers in {"main": tested, VALIDATION: validated}.items():
         views |= {view: headline(answers, classes), CONSTANT[view]: constant(answers, classes, classes[0])}
-    views |= side_views(tested, classes, {})
+    views |= side_views(tested, classes, {}, filters.offered(experiment.dataset.manifest("filter")))
     details = detail(views, record, tested, validated, plots.confusion_counts(tested, classes))
     write_json(folder / DETAILS_FILE, details.model_dump())
     for file, answers in {PREDICTIONS_FILE: tested, VALIDATION_FILE: validated}.items():
