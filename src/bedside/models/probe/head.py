@@ -6,9 +6,11 @@ lean towards what survives a mask, a tube or a pillow: a strong penalty, and the
 
 On a scale each ridge predicts the score itself, and a level's logit is in proportion to that times the level's own
 score. So all levels share one direction, and one that nobody showed lies between its neighbours.
+Beside an encoder's features it also gets `builtin`'s expressions, which grade a face better than a line through those.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 from scipy.optimize import minimize
@@ -16,15 +18,13 @@ from scipy.special import log_softmax
 
 from bedside.core.errors import BedsideError
 from bedside.core.scale import Scale
+from bedside.models.builtin import EXPRESSIONS
 from bedside.models.probe.inputs import DOUBTFUL, GEOMETRY, MISSING, STATES, TRUSTED
 
 FOLDS = 5
 # For standardized measurements, divided by their number. Less would rest on fine detail, which is the first to go.
 PENALTIES = np.geomspace(2, 32, 3)
-COLUMNS = (slice(len(STATES), GEOMETRY), slice(GEOMETRY, None))
-"""Of the measurements: the landmarks', and the encoder's. A classifier is fitted to each."""
 _NEVER = -30.0
-BAL = 0
 # What the landmarks must save in log loss, over all samples, to earn a share of 1.
 _PRICE_OF_LANDMARKS = 8
 _MOST_EXACT, _STEPS = 300, 40
@@ -77,8 +77,9 @@ def fit_head(
     states, folds = _states(measurements), folds_by_person(people, seed)
     # Doubtful landmarks are learned from only where they are the rule.
     fit_for_learning = states == TRUSTED if (states == TRUSTED).mean() >= 0.5 else states != MISSING
-    ridges = []
-    for columns, usable in zip(COLUMNS, (fit_for_learning, np.ones(len(states), bool)), strict=True):
+    ridges, parts = [], _parts(measurements.shape[1], scale)
+    for columns in parts:
+        usable = fit_for_learning | (columns != parts[0])
         usable = usable & np.isin(targets, targets[usable][_learnable(targets[usable], people[usable], scale)])
         ridges.append(_fit_ridge(measurements[:, columns], targets, folds, usable, scale))
     if not any(ridge.is_fitted for ridge in ridges):
@@ -86,7 +87,7 @@ def fit_head(
     wanted = _wanted(targets, len(learned), balance, scale)
     shares, offsets = _blend(np.stack([ridge.held_out for ridge in ridges], -1), states, wanted)
     weight, bias = np.zeros((len(STATES), classes, measurements.shape[1])), np.full((len(STATES), classes), _NEVER)
-    for columns, ridge, share in zip(COLUMNS, ridges, shares.T, strict=True):
+    for columns, ridge, share in zip(parts, ridges, shares.T, strict=True):
         weight[:, learned, columns] = share[:, None, None] * ridge.weight.T
     bias[:, learned] = offsets + shares @ np.stack([ridge.bias for ridge in ridges])
     return LinearHead(weight.astype(np.float32), bias.astype(np.float32))
@@ -99,6 +100,12 @@ def folds_by_person(people: np.ndarray, seed: int) -> np.ndarray:
     for fold, members in enumerate(np.array_split(np.random.RandomState(seed).permutation(len(names)), FOLDS)):
         folds[members] = fold
     return folds[person]
+
+
+def _parts(width: int, scale: Scale | None) -> list[slice]:
+    """The columns of the landmarks, of the encoder and, on a scale, of `builtin`'s expressions. Each gets a ridge."""
+    edges = [len(STATES), GEOMETRY, *[width - len(EXPRESSIONS)] * bool(scale and width > GEOMETRY), width]
+    return list(starmap(slice, pairwise(edges)))
 
 
 def _states(measurements: np.ndarray) -> np.ndarray:
@@ -185,7 +192,7 @@ def _importance(targets: np.ndarray, balance: float) -> np.ndarray:
 def _wanted(targets: np.ndarray, classes: int, balance: float, scale: Scale | None) -> np.ndarray:
     """Weighted targets, softened as Platt's are, so that a few people told apart without error prove no certainty."""
     if scale:
-        return scale.soft_labels[targets] * _importance(targets, BAL)[:, None]
+        return scale.soft_labels[targets]
     doubt = 1 / (np.bincount(targets)[targets, None] + 2)
     soft = np.where(np.eye(classes, dtype=bool)[targets], 1 - doubt, doubt / (classes - 1))
     return soft * _importance(targets, balance)[:, None]
@@ -204,7 +211,8 @@ def _blend(scores: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> tuple[
     Every sample also counts once without its landmarks. They have to earn their share, since even trusted ones may
     follow a tube or the rim of a mask. A state that training never saw gets none.
     """
-    classes, count = scores.shape[1], len(STATES) * len(COLUMNS)
+    _, classes, parts = scores.shape
+    count = len(STATES) * parts
     priced = [TRUSTED, DOUBTFUL] if scores[..., 1].any() else [DOUBTFUL]  # Without an encoder they are all there is.
 
     def loss(guess: np.ndarray) -> float:
@@ -213,6 +221,6 @@ def _blend(scores: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> tuple[
         price = _PRICE_OF_LANDMARKS * np.sum((shares[priced] - shares[MISSING]) ** 2)
         return (price - np.sum(wanted * log_softmax(logits, axis=2))) / len(scores)
 
-    bounds = [(0, 0 if (state, part) == (MISSING, 0) else None) for state in STATES for part in range(len(COLUMNS))]
+    bounds = [(0, 0 if (state, part) == (MISSING, 0) else None) for state in STATES for part in range(parts)]
     found = minimize(loss, np.zeros(count + classes), bounds=bounds + [(None, None)] * classes).x
     return found[:count].reshape(len(STATES), -1), found[count:]
