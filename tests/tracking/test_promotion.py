@@ -319,3 +319,22 @@ def test_a_champion_falls_with_its_parent_and_a_clean_model_takes_over(study, mo
     assert study.contest(later=scoring(9)) == "later"
     mark(study.workspace, ["later"])
     assert registry.champion(study.client, "ward").tags[FINGERPRINT_TAG] == "clean"
+
+
+def test_on_a_scale_the_lower_error_wins_unless_kappa_falls(study):
+    def contest(name, answers):
+        """Everyone has eight photos that score 0, and two that score 10."""
+        study.train(name, scoring(10))
+        rows = pd.read_parquet(path := study.workspace.experiment(name, "evaluate") / VALIDATION_FILE)
+        scores = rows["truth"] * 10.0
+        expected = scores.map(dict(zip((0, 10), answers, strict=True)))
+        rows.assign(score=scores, label=scores.astype(int).astype(str), expected=expected).to_parquet(path)
+        record = Record.read(folder := study.workspace.experiment(name, "train"))
+        record.model_copy(update={"classes": [str(level) for level in range(11)]}).write(folder)
+        return study.contest()
+
+    study.enrol(range(30), labels="aaaaaaaabb")
+    assert contest("calm", (0.0, 0.0)) is None
+    assert contest("first", (2.0, 10.0)) == "first" and "mae 1.600 against 3.200" in study.said
+    assert contest("timid", (0.0, 3.0)) == "first" and "kappa" in study.said
+    assert contest("better", (1.0, 9.0)) == "better" and "mae -0.600" in study.said

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import bedside
-from bedside.cli.source_options import DataPath, also_takes, labels, layout, mat, people
+from bedside.cli.source_options import DataPath, also_takes, layout, mat, people
 
 if TYPE_CHECKING:
     from bedside.sources.survey import Survey
 
 
-@also_takes(layout, labels, mat, people)
+@also_takes(layout, mat, people)
 def command(
     path: DataPath,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,

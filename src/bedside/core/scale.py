@@ -15,8 +15,8 @@ MOST_LEVELS, ROUNDED_LEVELS = 21, 11
 """Scores that would need more levels than the first share about as many as the second."""
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
 _MILLIONTHS = 10**6
-# The standard deviation of a soft label is the greater of these.
-_SPREAD_IN_STEPS, _SPREAD_IN_SPANS = 0.45, 0.07
+# A soft label's standard deviation. A step counts as at least a tenth of the scale.
+_SPREAD_IN_STEPS = 0.45
 
 
 def number_in(label: str) -> float | None:
@@ -66,7 +66,7 @@ class Scale:
     @cached_property
     def soft_labels(self) -> np.ndarray:
         """For each level, the share that a model is taught to give it and its neighbours."""
-        spread = max(_SPREAD_IN_STEPS * np.diff(self.values).min(), _SPREAD_IN_SPANS * self.span)
+        spread = _SPREAD_IN_STEPS * max(np.diff(self.values).min(), self.span / 10)
         bells = np.exp(-(((self.values[:, None] - self.values) / spread) ** 2) / 2)
         return bells / bells.sum(axis=1, keepdims=True)
 

@@ -134,7 +134,7 @@ class Model:
             return [read_face(picture).logits[None]]
         experiment = self.bundle.experiment
         if self._encoder:
-            row = experiment.family.module("inputs").prepare(picture, experiment.options, self._encoder)
+            row = experiment.family.module("inputs").prepare(picture, experiment.options, self._encoder, self.scale)
             return self._session.run(None, {INPUT: row[None]})
         return self._session.run(None, {INPUT: network_input(picture, experiment)})
 

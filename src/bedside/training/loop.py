@@ -12,10 +12,10 @@ from bedside.models.network import Network
 from bedside.models.precision import without_tf32
 from bedside.training.batches import Inputs
 from bedside.training.checkpoint import load_checkpoint, save_checkpoint
+from bedside.training.forward import infer
 from bedside.training.graphs import say_uncaptured
 from bedside.training.job import Job
 from bedside.training.optimization import Learner
-from bedside.training.prediction import infer
 from bedside.training.record import Measures
 from bedside.training.transfer import start
 

@@ -55,5 +55,5 @@ def predict(folder: Path, experiment: Experiment, classes: list[str], samples: I
 
 
 def predict_readings(folder: Path, probe: Experiment, readings: np.ndarray) -> Predictions:
-    logits, unknown = probe.family.module("fit").answers(probe.options, folder, readings)
+    logits, unknown = probe.family.module("fit").answers(probe, folder, readings)
     return Predictions(probe.family.scores(logits), unknown=unknown)

@@ -23,7 +23,7 @@ def fit(experiment: Experiment, classes: list[str], train: Samples, val: Samples
     """The head learns from `train` alone. `val` is scored, and has a say in the limit for `unknown`."""
     options, balance, scale = cast(Options, experiment.options), experiment.train.balance, experiment.scale(classes)
     targets, people = train.targets(classes), train.rows["group"].to_numpy(str)
-    (seen, shown), (unseen, held_out) = (parts_of(options, readings(options, samples)) for samples in (train, val))
+    (seen, shown), (unseen, held_out) = (parts_of(options, readings(options, of), scale) for of in (train, val))
     with threadpool_limits(1):  # The same weights on any share of the machine.
         head = fit_head(seen, targets, people, len(classes), balance, experiment.seed, scale)
     save_head(out, head, options)
@@ -56,12 +56,13 @@ def size_of(options: Options, folder: Path) -> tuple[int, int]:
 def measurements(experiment: Experiment, samples: Iterable[Picture]) -> np.ndarray:
     """What its head takes."""
     options = cast(Options, experiment.options)
-    return parts_of(options, readings(options, samples))[0]
+    return parts_of(options, readings(options, samples), experiment.ordered)[0]
 
 
-def answers(options: Options, folder: Path, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+def answers(experiment: Experiment, folder: Path, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """For readings: the logits of the fit in `folder`, and which faces it calls unknown."""
-    (inputs, expressions), familiar = parts_of(options, rows), Familiar.load(folder)
+    options = cast(Options, experiment.options)
+    (inputs, expressions), familiar = parts_of(options, rows, experiment.ordered), Familiar.load(folder)
     return load_head(folder, options).logits(inputs), familiar.is_unknown(expressions) if familiar else None
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bedside.faces.picture import Picture
 from bedside.faces.scene import JAW, MIRRORED_ORDER, MOUTH
+from bedside.models.builtin import read_face
 from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.settings import NO_ENCODER, Options
 
@@ -19,9 +20,13 @@ _PLACES[tuple(_PAIRS)] = _PLACES[tuple(_PAIRS[::-1])] = np.arange(len(STATES), G
 _IN_MIRROR_IMAGE = np.r_[STATES, _PLACES[tuple(MIRRORED_ORDER[_PAIRS])]]
 
 
-def prepare(picture: Picture, options: Options, encoder: Callable[[Picture], np.ndarray] | None = None) -> np.ndarray:
-    """An export brings its own `encoder`."""
+def prepare(
+    picture: Picture, options: Options, encoder: Callable[[Picture], np.ndarray] | None = None, ordered: object = False
+) -> np.ndarray:
+    """An export brings its own `encoder`. On a scale, `builtin`'s expressions follow the features."""
     features = [] if options.encoder == NO_ENCODER else [(encoder or encoder_for(options))(picture)]
+    if features and ordered:
+        features.append(read_face(picture).expressions)
     row = np.concatenate([_geometry(picture), *features], dtype=np.float32)
     return with_mirror_image(row) if options.mirror else row
 

@@ -29,9 +29,9 @@ def reading(options: Options, picture: Picture) -> np.ndarray:
     return np.concatenate([prepare(picture, _shared(options)), read_face(picture).expressions])
 
 
-def parts_of(options: Options, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def parts_of(options: Options, rows: np.ndarray, ordered: object = False) -> tuple[np.ndarray, np.ndarray]:
     """From readings, what the head of a probe with these options takes, and the expressions."""
-    inputs = rows[:, : GEOMETRY if options.encoder == NO_ENCODER else -len(EXPRESSIONS)]
+    inputs = rows[:, : GEOMETRY if options.encoder == NO_ENCODER else None if ordered else -len(EXPRESSIONS)]
     return with_mirror_image(inputs) if options.mirror else inputs, rows[:, -len(EXPRESSIONS) :]
 
 

@@ -1,0 +1,161 @@
+"""Labels as a scale, and several labels for a photo: from a table to a split."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bedside.core.errors import BedsideError
+from bedside.core.scale import Scale, in_order
+from bedside.core.tables import csv_text
+from bedside.dataset.labels import apply_labels, classes_in, refuse_typos, with_column
+from bedside.dataset.settings import Labels, Split
+from bedside.dataset.split.assignment import split_rows
+from bedside.dataset.split.partitions import partitions
+from bedside.pipeline.params import load_params
+from bedside.readers.typos import several_in_one
+from bedside.sources.survey import inspect
+from support.rows import row, table
+from support.sources import pictures, write
+from support.study import Study
+
+
+def labelled(*labels):
+    return table([row(f"s{at}", f"p{at}", label) for at, label in enumerate(labels)])
+
+
+@pytest.mark.parametrize(
+    ("written", "ordered", "levels", "scores", "labels"),
+    [
+        ("10 2 3.0 3", True, "2 3 4 5 6 7 8 9 10", [10, 2, 3, 3], "10 2 3 3"),
+        ("-2 \N{MINUS SIGN}1 +1", True, "-2 -1 0 1", [-2, -1, 1], "-2 -1 1"),
+        ("0.7 1.4 1,5 3", True, "0.5 1 1.5 2 2.5 3", [0.7, 1.4, 1.5, 3], "0.5 1.5 1.5 3"),
+        ("3 47 100", True, "0 10 20 30 40 50 60 70 80 90 100", [3, 47, 100], "0 50 100"),
+        ("severe none", ["None", "mild", "severe"], "none mild severe", [2, 0], "severe none"),
+        ("0.5 2", [2, 1, 0], "0 1 2", [0.5, 2], "1 2"),
+    ],
+)
+def test_a_label_keeps_its_score_and_takes_the_nearest_level(written, ordered, levels, scores, labels):
+    settings = Labels(ordered=ordered)
+    found = apply_labels(labelled(*written.split()), settings)
+    assert classes_in(found, settings.ordered) == levels.split()
+    assert found["score"].tolist() == scores and found["label"].tolist() == labels.split()
+
+
+@given(st.sets(st.integers(-5000, 5000), min_size=2), st.sampled_from([1, 10, 1000]))
+def test_a_few_even_levels_cover_any_scores(whole, divisor):
+    scores = np.array([*whole]) / divisor
+    values = Scale.of(True, scores).values
+    assert 2 <= len(values) <= 21 and values[0] <= scores.min() and scores.max() <= values[-1]
+    assert np.allclose(np.diff(values), values[1] - values[0])
+
+
+def test_words_have_no_order_until_one_is_declared_and_a_name_is_never_quoted():
+    with pytest.raises(BedsideError, match="ordered: ") as stop:
+        apply_labels(labelled("0", "1", "ann berg"), Labels(ordered=True))
+    assert "berg" not in str(stop.value)
+    found = apply_labels(labelled("none", "2", "asleep"), Labels(ordered=True, map={"none": 0, "asleep": None}))
+    assert found["score"].fillna(-1).tolist() == [0, 2, -1]
+
+
+@pytest.mark.parametrize(("ordered", "stray"), [(True, "99"), (True, "-99"), ([0, 5, 10], "11")])
+def test_a_code_for_no_score_stops_the_run_until_it_is_mapped(ordered, stray):
+    written = labelled("0", "1", "2", "10", stray)["label"]
+    refuse_typos(written[:4], Labels(ordered=ordered))
+    with pytest.raises(BedsideError, match=f"score {stray} "):
+        refuse_typos(written, Labels(ordered=ordered))
+    refuse_typos(written, Labels(ordered=ordered, map={stray: stray}))
+
+
+def test_numbers_sort_by_value_and_stay_numbers_in_a_table():
+    assert in_order(["b", "10", "2", "-1", "a"]) == ["-1", "2", "10", "a", "b"]
+    assert csv_text(["x"], [{"x": "-1.5"}, {"x": "-1+2"}]).split() == ["x", "-1.5", "'-1+2"]
+
+
+def test_folds_are_even_though_no_two_people_share_a_level():
+    split = Split(folds=5)
+    found, _ = split_rows(apply_labels(labelled(*map(str, range(15))), Labels(ordered=True)), split, {})
+    assert [(len(part.test), len(part.val) > 0) for part in partitions(found, split)] == [(3, True)] * 5
+
+
+def test_a_list_of_labels_is_told_from_a_name_with_a_mark_in_it():
+    labels = {"eyes_closed;grimace", "calm", "tired", "calm, tired", "supine, knees up", "1", "5", "1,5"}
+    assert several_in_one(labels) == {"eyes_closed;grimace", "calm, tired"}
+
+
+@pytest.mark.parametrize("split", [Split(), Split(folds=4)])
+def test_a_tables_columns_get_one_split_each_by_itself(split):
+    rng = np.random.default_rng(0)
+    cells = [{"": str(rng.integers(99)) if at % 7 else None, "eyes": "ab"[at % 5 > 0]} for at in range(40)]
+    rows = table([row(f"s{at}", f"p{at}", each[""], label_cells=json.dumps(each)) for at, each in enumerate(cells)])
+    pain, eyes = (
+        split_rows(apply_labels(with_column(rows, labels.column), labels), split, {})[0]
+        for labels in (Labels(ordered=True), Labels(column="eyes"))
+    )
+    side, both = "fold" if split.folds else "split", pain["label"].notna()
+    assert both.sum() == 34 and pain[side][both].tolist() == eyes[side][both].tolist()
+    assert eyes.groupby(side)["label"].nunique().eq(2).all()
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    return Study(tmp_path, monkeypatch)
+
+
+def sheet(study, header, *cells, name="photos"):
+    lines = [f"{name}{at}.png,{each}" for at, each in enumerate(cells)]
+    files = pictures(*(line.partition(",")[0] for line in lines)) | {"list.csv": "\n".join([f"path,{header}", *lines])}
+    return write(study.folder / name, files)
+
+
+def learned(study):
+    datasets = load_params(study.workspace).datasets
+    return {name: (one.sources, one.labels.column, one.labels.ordered) for name, one in datasets.items()}
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "ordered"),
+    [
+        ("0 1 2", "", False),
+        ("0 1", "--ordered", True),
+        ("0.7 1.4", "--not-ordered", False),
+        ("Severe none", "--order none,mild,severe", ["none", "mild", "severe"]),
+        ("0.7 1.4", "", "--ordered"),
+        ("none severe", "--ordered", "--order none"),
+        ("none awful", "--order none,severe", "awful"),
+        ("calm eyes_closed;grimace", "", "--label-column"),
+        ("0 1", "--label-column lable", "'label'"),
+    ],
+)
+def test_add_is_told_whether_labels_are_a_scale(study, cells, options, ordered):
+    words = "add", "ward", sheet(study, "label", *cells.split()), "--unrelated-column", "*", *options.split()
+    if isinstance(ordered, str):
+        with pytest.raises(BedsideError, match=ordered):
+            study.bedside(*words)
+        assert not learned(study)
+    else:
+        assert ("Are they scores" in study.bedside(*words)) == (not options)
+        assert learned(study) == {"ward": (["ward"], None, ordered)}
+
+
+def test_label_columns_share_a_source_however_they_are_added(study):
+    header, cells = "Pain Score,eyes,emotion,class", ["10,1,sad,a", "2,0,,b", ",0,happy,a", "0,1,sad,b"]
+    folder, plain = sheet(study, header, *cells), ("--probe-only", "--unrelated-column", "emotion")
+    plain += ("--unrelated-column", "class")
+    study.bedside("add", "ward", folder, "--label-column", "Pain Score", "--label-column", "eyes", "--ordered", *plain)
+    study.bedside("add", "mood", folder, "--label-column", "emotion", *plain)
+    study.bedside("add", "mood2", folder, "--label-column", "emotion", *plain)
+    study.bedside("add", "more", sheet(study, header, *cells, name="more"), "--to", "mood", *plain)
+    assert learned(study) == {
+        "ward-pain_score": (["ward", "more"], None, True),
+        "ward-eyes": (["ward", "more"], "eyes", False),
+        "mood": (["ward", "more"], "emotion", False),
+    }
+    assert [*inspect(folder, label_column="pain score", unrelated_columns=["*"]).labels] == ["0", "2", "10"]
+
+
+def test_a_label_column_does_not_hide_a_refusal(study):
+    folder = sheet(study, "pain,consent", "0,yes", "1,no", "2,yes")
+    assert inspect(folder, label_column="pain").labels == {"0": 1, "2": 1}
