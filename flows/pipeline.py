@@ -81,7 +81,8 @@ def _run_stages(
     futures = {FIRST: submit(FIRST, True, [])}
     if (first := _outcome(futures[FIRST])).status == FAILED:
         return {FIRST: first}
-    if check_drift:  # After the first stage, which clears whoever has left.
+    # After the first stage, which clears whoever has left. Before the first report there is no champion.
+    if check_drift and workspace.mlflow.exists():
         drift_task(workspace)
     with plan_kept(workspace):
         runner.expect(stale := graph.possibly_stale() & set(graph.upstream))

@@ -3,7 +3,7 @@
     bedside init WORKSPACE --study builtin && (cd WORKSPACE && dvc repro)
     python tools/ship_builtin.py WORKSPACE
 
-Then bring the figures in the package's MODEL_CARD.md up to date.
+Then run tools/builtin_home.py, and bring the figures in the package's MODEL_CARD.md up to date.
 """
 
 import sys

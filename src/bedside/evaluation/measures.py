@@ -74,14 +74,18 @@ class MeasuringModel(Model):
         return _with(found, of_frame(picture.pixels)) if self.bundle.kind == "frames" else found
 
 
-def measured(table: pd.DataFrame, classes: list[str], of_pixels: Iterable[Mapping[str, float]]) -> pd.DataFrame:
+def measured(table: pd.DataFrame, classes: list[str], pixels: Iterable[Mapping[str, float]]) -> pd.DataFrame:
     """A column for each measure of these outcomes. The shares of answers are among the samples that got one."""
     is_miss, is_refused = table["predicted"] == MISS, table["refused"].astype(bool)
     answers = {ANSWER + name: (table["predicted"] == at) & ~is_refused for at, name in enumerate(classes)}
     given = pd.DataFrame(answers | {UNKNOWN: is_refused, "confidence": table["confidence"]}, dtype=float)
     rejected = pd.get_dummies(table["reason"].fillna(NOTHING_FOUND)[is_miss], REJECTED, "", dtype=float)
-    parts = given[~is_miss], rejected.reindex(table.index, fill_value=0), pd.DataFrame(of_pixels, table.index)
+    parts = given[~is_miss], rejected.reindex(table.index, fill_value=0), pd.DataFrame(pixels, table.index)
     return pd.concat(parts, axis=1).sort_index()
+
+
+def of_pixels(said: Prediction) -> dict[str, float]:
+    return said.measures if isinstance(said, Measured) else {}
 
 
 def of_face(picture: Picture) -> dict[str, float]:

@@ -16,7 +16,7 @@ from bedside.dataset.settings import Labels
 from bedside.evaluation import home as stored
 from bedside.evaluation.drift import Drift, Profile, Verdict, judge, profile_of, shareable
 from bedside.evaluation.home import Home
-from bedside.evaluation.measures import MeasuringModel, measured
+from bedside.evaluation.measures import MeasuringModel, measured, of_pixels
 from bedside.evaluation.outcomes import outcomes_of_predict
 from bedside.evaluation.results import COLUMNS
 from bedside.evaluation.views import View, accuracy, headline, side_views
@@ -119,8 +119,8 @@ def evaluate(
         raise BedsideError("The ward conditions are drawn on faces, and this model reads none. Omit --ward.")
     earlier = _earlier(Path(baseline), loaded) if baseline else None
     column = home.labels.column if (home := Home.read(loaded.folder)) else None
-    source = typed(Source, **{"kind": loaded.bundle.kind, "label_column": column, **reading})
-    found = assess(loaded, NewSamples.at(Path(path), source, loaded), label_map or {}, ward, earlier)
+    samples = NewSamples.at(Path(path), typed(Source, **{"kind": loaded.bundle.kind, **reading}), loaded, column)
+    found = assess(loaded, samples, label_map or {}, ward, earlier)
     found.write(out)
     return found
 
@@ -140,8 +140,8 @@ def assess(
     labelled = with_classes(rows, model, home.labels if home else Labels(), label_map)
     said, baseline = samples.predictions(model), baseline or home
     files = pd.Series([entry.file if entry.clip else at for at, entry in enumerate(samples.entries)])
-    of_pixels = (getattr(one, "measures", {}) for one in said)
-    profile = profile_of(measured(_outcomes(model, rows, said), model.bundle.classes, of_pixels), rows["group"], files)
+    measures = measured(_outcomes(model, rows, said), model.bundle.classes, map(of_pixels, said))
+    profile = profile_of(measures, rows["group"], files)
     people_are_known = samples.admitted.source.one_photo_per_person or bool(rows["subject"].notna().all())
     found = Evaluation(
         bundle=model.bundle,

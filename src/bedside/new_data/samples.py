@@ -41,12 +41,15 @@ class NewSamples:
     """What was not opened, by reason: for want of consent, or because it is no sample."""
 
     @classmethod
-    def at(cls, path: Path, source: Source, model: Model) -> Self:
+    def at(cls, path: Path, source: Source, model: Model, column: str | None = None) -> Self:
+        """`column` is the one that the model learned, if its table had several."""
         if not path.exists():
             raise BedsideError(f"There is nothing at {path}. Check the path.")
         tree, takes_mats = Tree(path, source.encoding), model.bundle.kind == "frames"
         source = source.model_copy(update={"format": (layout := layout_of(tree, source))})
-        if layout != "sheet" and (load_reader(layout).KIND == "frames") != takes_mats:
+        if layout == "sheet":
+            source = source.model_copy(update={"label_column": source.label_column or column})
+        elif (load_reader(layout).KIND == "frames") != takes_mats:
             wanted = "mat recordings" if takes_mats else "photos or videos"
             raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
         try:
