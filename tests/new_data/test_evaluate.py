@@ -120,6 +120,14 @@ def test_a_half_dead_mat_has_drifted_and_folders_named_after_people_are_not_repe
     assert "main" not in found.views and "lund" not in text_in(tmp_path / "out")
 
 
+def test_scattered_dead_sensors_are_drift(export, tmp_path):
+    alive = np.random.default_rng(0).random(mats.GRID) < 0.5
+    for file in record(tmp_path / "data", range(20, 26)).rglob("*.npy"):
+        np.save(file, np.load(file) * alive)
+    found = bedside.evaluate(export, tmp_path / "data", tmp_path / "out", subject_pattern=PATTERN)
+    assert found.verdict == "drift" and "evenness" in found.drift.moved
+
+
 def test_training_people_and_renamed_recordings_are_known_only_beside_the_workspace(export, tmp_path):
     data = record(tmp_path / "data", [0, 1, 20, 21])
     for file in data.glob("*/Berg1_*"):
@@ -165,7 +173,7 @@ def test_an_export_without_aggregates_cannot_tell_until_it_is_given_a_baseline(e
 def test_text_recordings_take_the_training_grid_and_few_people_get_no_measures(tmp_path):
     mats.write(tmp_path / "data", Phantom(subjects=1, samples_per_class=1))
     found = bedside.evaluate(template_export(tmp_path / "model"), tmp_path / "data/left", tmp_path / "out")
-    assert found.samples == mats.FRAMES + 1 and found.rejected == {"empty frame": 1}
+    assert (found.samples, found.rejected, found.left_out) == (mats.FRAMES, {}, {"empty frame": 1})
     assert "measures" not in figures(tmp_path / "out") and Home.read(tmp_path / "out").profile == {}
 
 

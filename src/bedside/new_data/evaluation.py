@@ -22,6 +22,7 @@ from bedside.evaluation.results import COLUMNS
 from bedside.evaluation.views import View, accuracy, headline, side_views
 from bedside.export.bundle import Bundle
 from bedside.export.model import Model, Prediction
+from bedside.media.mats.quality import EMPTY
 from bedside.new_data.classes import with_classes
 from bedside.new_data.overlap import overlap
 from bedside.new_data.page import page
@@ -49,7 +50,7 @@ class Evaluation:
     rejected: dict[str, int]
     """The samples that got no answer, by reason. Those with a label count as wrong."""
     left_out: dict[str, int]
-    """Those that were not opened, and count nowhere."""
+    """What may not be used or is no sample, and so counts nowhere."""
     profile: Profile
     drift: Drift
     views: dict[str, View] = field(default_factory=dict)
@@ -132,8 +133,8 @@ def assess(
     ward: bool = False,
     baseline: Home | None = None,
 ) -> Evaluation:
-    if all(entry.reason for entry in samples.entries):
-        reasons = samples.left_out + Counter(entry.reason for entry in samples.entries)
+    if not samples.shows_anyone:
+        reasons = samples.left_out + Counter(str(entry.reason) for entry in samples.entries)
         causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files that it takes"
         raise BedsideError(f"No sample can be used ({causes}). `bedside inspect PATH --rejected` names the files.")
     home, rows = Home.read(model.folder), samples.rows()
@@ -155,6 +156,8 @@ def assess(
         profile=shareable(profile),
         drift=_drift(baseline, profile, people_are_known),
     )
+    if samples.left_out[EMPTY] > len(rows):
+        found.warnings.append("Most frames read as an empty bed, and are left out. Check that the mat works.")
     labelled["seen"] = _note_overlap(found, overlap(model, rows), rows)
     _score(found, model, labelled, said)
     if ward:

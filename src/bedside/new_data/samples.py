@@ -23,6 +23,7 @@ from bedside.export.pictures import observe_pictures, predict_unknown_photo
 from bedside.export.recordings import observe_recordings
 from bedside.faces.locator import decode_side, locate_crop, locate_in_box, locate_photo
 from bedside.faces.picture import Picture
+from bedside.media.mats.quality import EMPTY, NOISE
 from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
@@ -38,7 +39,7 @@ class NewSamples:
     entries: list[Entry]
     """A photo or a frame each. One that could not be read has a reason, and counts against the model."""
     left_out: Counter[str]
-    """What was not opened, by reason: for want of consent, or because it is no sample."""
+    """By reason: what may not be used, or is no sample."""
 
     @classmethod
     def at(cls, path: Path, source: Source, model: Model, column: str | None = None) -> Self:
@@ -62,11 +63,18 @@ class NewSamples:
 
     @classmethod
     def of(cls, admitted: Admitted) -> Self:
-        left_out = Counter(entry.reason for entry in admitted.entries if entry.reason)
+        """As in training, an empty bed is no sample."""
         found = replace(admitted, entries=[entry for entry in admitted.entries if not entry.reason]).scanned()
         gone = {entry.file for entry in found if entry.reason == FORGOTTEN}
-        kept = [entry for entry in found if entry.file not in gone]
-        return cls(admitted, kept, left_out + Counter({FORGOTTEN: len(found) - len(kept)}))
+        found = [replace(entry, reason=FORGOTTEN) if entry.file in gone else entry for entry in found]
+        left_out = Counter(entry.reason for entry in admitted.entries if entry.reason)
+        left_out.update(str(entry.reason) for entry in found if entry.reason in (FORGOTTEN, EMPTY))
+        return cls(admitted, [entry for entry in found if entry.reason not in (FORGOTTEN, EMPTY)], left_out)
+
+    @property
+    def shows_anyone(self) -> bool:
+        """A mat that gives only noise has drifted, which is a result."""
+        return any(entry.reason in (None, NOISE) for entry in self.entries)
 
     def rows(self) -> pd.DataFrame:
         """A manifest, grouped as a split would be. It has the data's own names for ids, so it is never stored."""

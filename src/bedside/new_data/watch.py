@@ -67,7 +67,7 @@ def _arrivals(dataset: StoredDataset, name: str) -> NewSamples | None:
 
     new = sorted((one for one in admitted.entries if not one.reason and one.file not in known), key=changed)
     samples = NewSamples.of(replace(admitted, entries=new[-MOST_FILES:]))
-    return None if all(entry.reason for entry in samples.entries) else samples
+    return samples if samples.shows_anyone else None
 
 
 def _metrics(found: Evaluation) -> dict[str, float]:
