@@ -131,13 +131,31 @@ def test_starting_afresh_asks_then_removes_what_nobody_could_be_forgotten_from(s
         study.bedside("reset", answer="n\n")
     assert (study.state(), study.champions()) == (before, {"ward", "open"})
 
-    assert "forgotten people can return" in study.bedside("reset", answer="y\n")
+    study.bedside("reset", answer="y\n")
     left = [path.read_bytes() for path in study.root.rglob("*") if path.is_file()]
     assert (contents["ward"] in left, contents["open"] in left, study.champions()) == (False, True, {"open"})
     (study.root / "dvc.yaml").write_text(pipeline)
+    study.photos("ward", "P03", takes=[3])
+    with pytest.raises(BedsideError, match="1 forgotten person"):
+        study.bedside("add", "ward", study.folder / "ward")
+    study.bedside("forget", "ward:P03", "--yes")
     for name in ("ward", "open"):
         study.bedside("add", name, study.folder / name)
-    study.photos("ward", "P03", takes=[3])
-    study.bedside("forget", "P03", "--yes")
     assert study.people() == {"open": "Q01", "ward": "P01 P02"}
     assert ("the release of" in study.bedside("forget", "P02", "--dry-run")) == (lost != "private")
+
+
+def test_after_a_reset_nothing_runs_until_those_from_private_sources_are_forgotten_again(study):
+    study.add("open", "Q01 Q02", "--public")
+    secret = collected_ward(study)
+    for person in ("Q02", "P02", "P03"):
+        study.bedside("forget", person, "--yes")
+    secret.unlink()
+    study.bedside("reset", "--yes")
+    with pytest.raises(BedsideError, match="Nobody called"):
+        study.bedside("forget", "ward:P3", "--yes")
+    for waiting, person in ((2, "P02"), (1, "P02"), (1, "P03")):
+        with pytest.raises(BedsideError, match=f"{waiting} forgotten person"):
+            study.collect()
+        study.bedside("forget", person, "--yes")
+    assert study.people() == {"open": "Q01", "ward": "P01"}

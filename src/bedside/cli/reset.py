@@ -27,4 +27,4 @@ def command(
             return
         require_agreement(yes)
         start.carry_out()
-    print("Done. Add any source whose path was lost, forget again whoever was forgotten, then run `dvc repro`.")
+    print("Done. Forget again whoever was forgotten, add any source whose path was lost, then run `dvc repro`.")

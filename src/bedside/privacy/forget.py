@@ -192,7 +192,7 @@ class _Lookup:
             source, name = "", typed.strip()
         pseudonym, name = name, self._spelt(name, self._linked)
         everyone: list[_Person] = []
-        for person in self._called(name):
+        for person in self._called(name, source):
             same = list(filter(person.is_also, everyone))
             everyone = [*(one for one in everyone if one not in same), reduce(or_, same, person)]
         fitting = [person for person in everyone if not source or source in person.sources]
@@ -211,7 +211,7 @@ class _Lookup:
         linked = (pair for source in sources for pair in self._linked.get(source, {}).items())
         return next((name for name, stored in linked if stored == pseudonym), pseudonym)
 
-    def _called(self, name: str) -> list[_Person]:
+    def _called(self, name: str, named_source: str) -> list[_Person]:
         """One for each source that has or had the name, and for each id that only models or exclusions still hold."""
         workspace, sources, keys = self._workspace, self._sources, either_ids(self._workspace)
         linked = {ids[person] for ids in self._linked.values() if (person := tidy(name)) in ids}
@@ -226,7 +226,7 @@ class _Lookup:
         rows, people = self._rows[self._rows["subject"].isin(candidates)], []
         for source in self._linked:
             own = rows[rows["source"] == source]
-            if len(own) or (source in today and tidy(name) in names_in(workspace, source, sources[source])):
+            if len(own) or (source in today and self._lists(source, name, is_named=source == named_source)):
                 ids = {today[source]} if source in today else set(own["subject"])
                 people.append(_Person({source}, ids, ids | set(own["subject"]), names, own))
         # Someone whose photos have long gone may still be in a model; someone half forgotten, in the exclusions.
@@ -237,6 +237,11 @@ class _Lookup:
                 homes = homes or {source for source in today if today[source] == subject}
                 people.append(_Person(homes, {subject}, {subject}, names, own))
         return people
+
+    def _lists(self, source: str, name: str, *, is_named: bool) -> bool:
+        """A path that was lost cannot be added again while forgotten people would return, so SOURCE:ID is believed."""
+        names = names_in(self._workspace, source, self._sources[source])
+        return tidy(name) in names if names else is_named and bool(self._exclusions.missing(self._workspace))
 
     def _refuse_undeclared(self, person: _Person, *, source_is_named: bool) -> None:
         """Sources that were collected with one id hold one person. Naming one of them suggests that they should not."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from bedside.access.identity import secret
+from bedside.access.identity.exclusions import Exclusions
 from bedside.access.identity.ids import has_fixed_key
 from bedside.access.identity.unfinished import UNFINISHED_FILE
 from bedside.core.errors import BedsideError
@@ -20,7 +21,7 @@ from bedside.tracking.trainees import Note, with_descendants
 LOSSES = (
     "people are split into training and test anew, so new scores do not compare with old ones",
     "labels imported for private sources, and changes made to them in `bedside review`, are lost",
-    "forgotten people can return: run `bedside forget` for each of them again before the next run",
+    "nothing runs until each person who was forgotten in a private source has been forgotten again",
     "`bedside forget` can no longer tell who was in an earlier release or model",
 )
 
@@ -37,6 +38,11 @@ class FreshStart:
             raise BedsideError("Nothing is wrong with private/secret, so nothing was reset. Run `dvc repro`.")
         fixed = {name for name, source in sources.items() if has_fixed_key(source)} - state.sources
         public = {name for name, dataset in datasets.items() if fixed.issuperset(dataset.sources)}
+        exclusions = Exclusions.of(workspace)
+        entries = [person.sources for person in exclusions.people] + [set()] * bool(exclusions.unscoped)
+        # Those from private sources stay, but match nobody under a new secret. So each needs another.
+        lost = sum(not (homes and homes <= fixed) for homes in entries)
+        self._forgotten = max(len(entries), secret.SecretCheck.of(workspace).forgotten) + lost
         private = list(state.private_files())
         noted = {path.stem for path in private if path.parent.name == "trainees"}
         self._trainings = with_descendants(workspace, noted | trainings_of(workspace, datasets.keys() - public, public))
@@ -64,7 +70,7 @@ class FreshStart:
         release_log.lose_track(self._workspace)
         for path in [*scratch(self._workspace), *self._copies, *self._cache.indexes, *self._files]:
             remove(path)
-        secret.replace_secret(self._workspace)
+        secret.replace_secret(self._workspace, self._forgotten)
 
 
 def _is_lost(workspace: Workspace, *, has_private_outputs: bool) -> bool:

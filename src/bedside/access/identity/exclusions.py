@@ -50,14 +50,18 @@ class Exclusions(Record):
         super().save(workspace)
         note_forgotten(workspace, len(self.people))
 
+    def missing(self, workspace: Workspace) -> int:
+        """How many forgotten people it cannot recognise."""
+        return max(0, SecretCheck.of(workspace).forgotten - len(self.people))
+
     def require_complete(self, workspace: Workspace) -> None:
-        """A backup of private/ from before the last `forget` would bring that person back."""
+        """A backup of private/ from before the last `forget` would bring that person back, as would a new secret."""
         require_finished(workspace)
-        if (missing := SecretCheck.of(workspace).forgotten - len(self.people)) > 0:
+        if missing := self.missing(workspace):
             raise BedsideError(
-                f"{self.FILE} is missing or old: {missing} forgotten person(s) would return. Restore it from your "
-                "latest backup, or run `bedside forget` for each again. If you cannot tell who they were, lower "
-                f"`forgotten` in {CHECK_FILE}."
+                f"{self.FILE} is missing or old: {missing} forgotten person(s) would return. Run `bedside forget "
+                "SOURCE:ID` for each again or, unless you have reset the secret, restore it from your latest backup. "
+                f"If their files are gone, or you cannot tell who they were, lower `forgotten` in {CHECK_FILE}."
             )
 
 

@@ -92,13 +92,13 @@ def note_forgotten(workspace: Workspace, count: int) -> None:
         SecretCheck(check=noted.check, forgotten=count).save(workspace)
 
 
-def replace_secret(workspace: Workspace) -> None:
+def replace_secret(workspace: Workspace, forgotten: int) -> None:
     """What was there is set aside, because it may be another workspace's only copy."""
-    SecretCheck.path(workspace).unlink(missing_ok=True)
     with suppress(FileNotFoundError):
         (workspace.root / SECRET_FILE).replace(workspace.private / "secret.replaced")
     _create(workspace)
-    note_in_use(workspace)
+    ids = Ids(bytes.fromhex((workspace.root / SECRET_FILE).read_text(encoding="ascii")))
+    SecretCheck(check=_check_value(ids), forgotten=forgotten).save(workspace)
 
 
 def _check_value(ids: Ids) -> str:
