@@ -96,6 +96,14 @@ def test_hours_and_nights_that_nobody_recorded_are_not_known(rounds, tmp_path):
     assert rounds(through=date(2026, 3, 16))[1] == ["a 16 cannot-tell", "a 15 cannot-tell", "a 14 on-time 0.0"]
 
 
+def test_a_night_that_is_yet_to_come_is_not_the_wards_latest(rounds, tmp_path):
+    write_night(tmp_path / "ward/a/2.csv", "2120-03-20T22:00", TURNED)
+    assert rounds()[1] == ["a 20 on-time 0.0"]
+    for bed, stretches in {"a": TURNED, "b": UNTURNED, "c": TURNED}.items():
+        write_night(tmp_path / f"ward/{bed}/1.csv", "2020-03-14T22:00", stretches)
+    assert rounds()[1] == ["b 14 overdue 30.0", "a 14 cannot-tell 0.0", "c 14 on-time 0.0"]
+
+
 def test_a_logger_that_stops_early_or_starts_late_beside_full_nights_is_no_all_clear(rounds, tmp_path):
     full = [("left", 120), ("right", 120)] * 2
     nights = {"a": ("14T22:00", full), "b": ("14T22:30", [*full[:3], ("right", 60)]), "c": ("14T22:00", TURNED)}

@@ -62,6 +62,9 @@ def rounds(
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
     results = dict(zip((bed.out.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
+    # If no night has come yet, it is this computer's clock that is wrong.
+    if through or any(row.night and row.night <= date.today() for each in results.values() for row in each.nights):
+        results = {bed: _until(max(date.today(), through or date.min), result) for bed, result in results.items()}
     nights = _nights(list(results.values()), through)
     rows = [[_cell(bed, result, night) for night in nights] for bed, result in results.items()]
     rows = sorted(rows if beds[0].hours else _held_to_usual_hours(rows), key=_urgency)
@@ -142,6 +145,17 @@ def _intervals(listed: list[tuple[str, object]], folders: list[Path]) -> dict[Pa
         folder = beds.get(name) or folded.get(str(name).casefold()) or named(beds, name, "bed")
         found[folder] = min(float(minutes[1]), found.get(folder, math.inf))
     return found
+
+
+def _until(today: date, result: BedResult) -> BedResult:
+    """A recording that is dated later may be of any night."""
+    dated = [*(row.night for row in result.nights), *(night for night, _ in result.problems)]
+    if not (ahead := [night for night in dated if night and night > today]):
+        return result
+    nights = [row for row in result.nights if row.night not in ahead]
+    problems = [(night, problem) for night, problem in result.problems if night not in ahead]
+    problem = f"A recording is dated {min(ahead)}, which is yet to come. Set the logger's clock, and take it out."
+    return BedResult(nights, [(None, problem), *problems], result.done)
 
 
 def _nights(results: list[BedResult], through: date | None) -> list[date | None]:
