@@ -1,5 +1,6 @@
 """An export as an `mlflow.pyfunc` model. Loading it runs no pickle."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from bedside.export.bundle import read_bundle
 from bedside.export.predictor import Predictor
 
 _FRAME, _PICTURE = "mat frames, each rows × columns of numbers", "pictures, each height × width × 3 RGB values 0-255"
+_SERVING_VARIABLE, FOLDER_VARIABLE = "_MLFLOW_IS_IN_SERVING_ENVIRONMENT", "BEDSIDE_SERVED_FOLDER"
 
 
 class InputError(BedsideError, MlflowException):
@@ -66,10 +68,18 @@ class PyfuncModel:
     def _rows(self, index: int, item: Any) -> list[dict[str, Any]]:
         values = _array(item)
         if values.size and all(isinstance(one, str | Path) for one in values.flat):
-            return [row for path in values.flat for row in self._predictor.predict(Path(path))]
+            return [row for path in values.flat for row in self._predictor.predict(_allowed(Path(path)))]
         found = self._predictor.predict_pixels(_pixels(values, self._predictor.bundle.kind))
         scores = {f"score_{name}": found.scores.get(name) for name in self._predictor.bundle.classes}
         return [{"source": index, "label": found.label, "score": found.score, "reason": found.reason, **scores}]
+
+
+def _allowed(path: Path) -> Path:
+    """MLflow's server has no login, so anyone on the computer could have it read its owner's files."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    if os.environ.get(_SERVING_VARIABLE) and not (folder and path.resolve().is_relative_to(Path(folder).resolve())):
+        raise BedsideError(f"A server reads only paths in the folder that its {FOLDER_VARIABLE} names. Send pixels.")
+    return path
 
 
 def _items(given: Any) -> list[Any]:
