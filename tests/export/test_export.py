@@ -380,13 +380,19 @@ def test_int8_must_lose_under_a_point(right, passed):
     assert "0.750 (0.6" in str(trial)
 
 
+@pytest.mark.parametrize(("count", "score_lost", "passed"), [(20, 0.009, True), (20, 0.011, False), (300, 0.05, True)])
+def test_where_samples_are_too_few_to_lose_an_answer_their_scores_decide(count, score_lost, passed):
+    right = np.ones(count, bool)
+    assert quantization.Trial(right, right, pd.Series(range(count)), score_lost=score_lost).passed == passed
+
+
 def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):
     params = validate(PARAMS)
     with pytest.raises(BedsideError, match="open-set"):
         quantization.quantize(params.experiment(workspace, "posture-cnn"), tmp_path / "out")
     with pytest.raises(BedsideError, match="already exists"):
         quantization.quantize(params.experiment(workspace, "eau-cnn"), tmp_path)
-    monkeypatch.setattr(quantization, "_right", lambda export, val: np.full(len(val), export.name == "export"))
+    monkeypatch.setattr(quantization, "_tried", lambda export, val: (np.ones(len(val)), export.name == "export"))
     with pytest.raises(BedsideError, match="loses too much"):
         quantization.quantize(params.experiment(workspace, "eau-cnn"), tmp_path / "out")
     assert not list(tmp_path.iterdir())

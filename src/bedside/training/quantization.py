@@ -24,6 +24,8 @@ from bedside.training.stored import StoredExperiment
 
 CALIBRATION_SAMPLES, VALIDATION_SAMPLES = 64, 2000
 MAX_POINTS_LOST = 1
+# With fewer, a copy that is a point worse loses no answer over one time in twenty.
+ENOUGH_TO_COUNT = 300
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,13 @@ class Trial:
     groups: pd.Series
     trained_on: bool = False
     """A refit has learned from everyone, so its accuracy here says nothing of new people."""
+    score_lost: float = 0
+    """The mean fall in the right class's score. It shows in every sample, so it can speak where they are few."""
 
     @property
     def passed(self) -> bool:
+        if len(self.groups) < ENOUGH_TO_COUNT and 100 * self.score_lost >= MAX_POINTS_LOST:
+            return False
         return bool(100 * (self.right_in_fp32.sum() - self.right_in_int8.sum()) < MAX_POINTS_LOST * len(self.groups))
 
     def __str__(self) -> str:
@@ -49,7 +55,8 @@ class Trial:
         which = (
             "samples that it was trained on, so only the difference counts" if self.trained_on else "validation samples"
         )
-        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}"
+        scores = f"The right class's mean score changes by {-self.score_lost:+.3f}"
+        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}. {scores}"
 
 
 def quantize(experiment: StoredExperiment, out: Path) -> Trial:
@@ -84,7 +91,8 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
     for beside in set(export.iterdir()) - {export / name for name in (NETWORK_FILE, BUNDLE_FILE, CARD_FILE)}:
         shutil.copyfile(beside, folder / beside.name)
     write_bundle(folder, bundle)
-    trial = Trial(_right(export, val), _right(folder, val), val.rows["group"], experiment.record().exported == REFIT)
+    (right, score), (right_in_int8, score_in_int8) = _tried(export, val), _tried(folder, val)
+    trial = Trial(right, right_in_int8, val.rows["group"], experiment.record().exported == REFIT, score - score_in_int8)
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
     write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
     return trial
@@ -134,7 +142,9 @@ def write_uncalibrated_int8(fp32: Path, path: Path) -> None:
     )
 
 
-def _right(export: Path, val: Samples) -> np.ndarray:
-    predictor = Predictor(export)
-    said = [predictor.predict_picture(picture).label for picture in progress(val, "validating", len(val))]
-    return np.array(said, object) == val.rows["label"].to_numpy(object)
+def _tried(export: Path, val: Samples) -> tuple[np.ndarray, float]:
+    """Whether each sample is labelled rightly, and the mean score of the right class."""
+    said = map(Predictor(export).predict_picture, progress(val, "validating", len(val)))
+    pairs = list(zip(said, val.rows["label"], strict=True))
+    score = np.mean([found.scores.get(label, 0) for found, label in pairs])
+    return np.array([found.label == label for found, label in pairs]), float(score)
