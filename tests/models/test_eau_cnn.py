@@ -7,6 +7,7 @@ import torch
 from pydantic import ValidationError
 from torch.nn import functional
 
+from bedside.core.errors import BedsideError
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.models.eau_cnn.groups import GROUP_SETS, expression_weights
@@ -14,6 +15,7 @@ from bedside.models.eau_cnn.inputs import prepare
 from bedside.models.eau_cnn.network import Network
 from bedside.models.eau_cnn.regions import corners_xy
 from bedside.models.eau_cnn.settings import Options
+from bedside.pipeline.params import validate
 from support.classifier import phantom_face
 
 GROUPS = GROUP_SETS["action-units"]
@@ -117,3 +119,9 @@ def test_groups_of_ones_own_survive_a_round_trip():
 def test_bad_groups_are_refused(groups, message):
     with pytest.raises(ValidationError, match=message):
         Options(groups=groups)
+
+
+def test_face_crops_without_landmarks_are_refused_with_the_params():
+    params = {"datasets": {"d": {"sources": ["s"]}}, "experiments": {"e": {"dataset": "d", "model": "eau-cnn"}}}
+    with pytest.raises(BedsideError, match=r"locate\.landmarks"):
+        validate(params | {"sources": {"s": {"kind": "face-crops", "locate": {"landmarks": False}}}})
