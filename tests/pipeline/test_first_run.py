@@ -78,14 +78,12 @@ def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_
     fit = Record.read(ward.workspace.experiment("posture", "train")).fits["model"]
     with open_store(ward.workspace) as client:
         (run,) = client.search_runs([client.get_experiment_by_name("postures").experiment_id])
-        (kept,) = client.get_metric_history(run.info.run_id, "0_training/val_accuracy_at_kept_epoch")
         curve = client.get_metric_history(run.info.run_id, "0_training/val_accuracy")
         model, version = client.get_registered_model("faces"), client.get_model_version("faces", "1")
     assert min(run.data.metrics).startswith("0_training/")
     assert [point.value for point in curve] == [epoch["val_accuracy"] for epoch in fit.history]
-    assert kept.step == run.data.metrics["kept_epoch"] == fit.best_epoch
-    assert kept.value == curve[fit.best_epoch - 1].value
-    assert version.description.startswith("# yolo") and "| main | accuracy |" in version.description
+    assert run.data.metrics["kept_epoch"] == fit.best_epoch
+    assert version.description.startswith("# yolo")
     assert "&lt;img" in version.description and "<img" not in version.description
     assert "`yolo11n` with" in version.description and "champion" in model.description
 

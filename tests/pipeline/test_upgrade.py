@@ -31,7 +31,7 @@ from bedside.pipeline.upgrade import require_current, upgrade
 from bedside.sources.originals import originals_of
 from bedside.tracking import registry
 from bedside.tracking.descriptions import describe_models
-from bedside.tracking.layout import lay_out_experiments
+from bedside.tracking.overview import publish_overview
 from bedside.tracking.store import open_store
 from support import one_process
 from support.sources import write
@@ -146,7 +146,8 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
 
     with open_store(ward.workspace) as client:  # As `bedside ui` does.
         describe_models(client)
-        assert {experiment.name for experiment in lay_out_experiments(client)} == {"faces", "postures"}
+        page = publish_overview(ward.workspace, client)
+        assert all(page in client.get_experiment_by_name(n).tags["mlflow.note.content"] for n in ("faces", "postures"))
         assert "safe-yolo" in registry.champion(client, "faces").description
 
     assert "Upgraded" in ward.bedside("upgrade")

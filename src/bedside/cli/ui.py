@@ -16,7 +16,7 @@ def command(
     from bedside.pipeline.execution.prefect_profile import set_up_prefect
     from bedside.pipeline.execution.servers import mlflow_server, prefect_server
     from bedside.tracking.descriptions import describe_models
-    from bedside.tracking.layout import lay_out_experiments, runs_page
+    from bedside.tracking.overview import FOR_TRAINING, publish_overview
     from bedside.tracking.store import artifacts_uri, local_uri, open_store, server_uri
 
     workspace = Workspace.find()
@@ -24,14 +24,15 @@ def command(
     treat_termination_as_interrupt()
     with open_store(workspace) as client:
         describe_models(client)
-        experiments = lay_out_experiments(client)
+        results = publish_overview(workspace, client)
     local = mlflow_server(workspace, mlflow_port, local_uri(workspace), artifacts_uri(workspace))
     with (
         nullcontext(server_uri()) if server_uri() else local as mlflow,
         prefect_server(workspace, prefect_port) as prefect,
     ):
-        for experiment in experiments:
-            print(f"Results of {experiment.name}: {runs_page(str(mlflow), experiment)}")
-        print(f"Registered models: {mlflow}/#/models" if experiments else f"MLflow, with no runs yet: {mlflow}")
-        print(f"Prefect: {prefect}/runs\nCtrl-C stops.", flush=True)
+        if results:
+            print(f"Results: {mlflow}{results}\nRegistered models: {mlflow}/#/models{FOR_TRAINING}")
+        else:
+            print(f"MLflow, with no runs yet: {mlflow}")
+        print(f"Prefect: {prefect}\nCtrl-C stops.", flush=True)
         signal.pause()

@@ -1,8 +1,7 @@
 """Bringing a workspace of an earlier release up to date.
 
 Each step looks at the files themselves and replaces them whole, so an upgrade can be interrupted and repeated. Other
-commands refuse a workspace in between. Stored outputs and the MLflow store need no step: every release
-reads the earlier formats.
+commands refuse a workspace in between. Stored outputs need no step: every release reads the earlier formats.
 """
 
 from collections import OrderedDict
@@ -69,6 +68,7 @@ def upgrade(workspace: Workspace) -> Iterator[str]:
     note.unlink()
     if was_begun:
         yield "Finished an upgrade that had been interrupted."
+    yield from _upgrade_descriptions(workspace)  # Last, so that an MLflow server that is away holds nothing up.
 
 
 def _upgrade_params(workspace: Workspace) -> Iterator[str]:
@@ -207,6 +207,23 @@ def _upgrade_private_files(workspace: Workspace, forgotten: int) -> Iterator[str
         yield f"Wrote {secret.CHECK_FILE}, which tells a lost or wrong secret. Commit it."
     if update_exclusions(workspace, sources):
         yield "private/exclusions.json now says which sources the forgotten people came from."
+
+
+def _upgrade_descriptions(workspace: Workspace) -> Iterator[str]:
+    """Release 0.2 described a registered model by the card of whichever version was champion then."""
+    from bedside.tracking.descriptions import OF_A_MODEL
+    from bedside.tracking.registry import all_versions
+    from bedside.tracking.store import has_store, open_store
+
+    if not has_store(workspace):
+        return
+    with open_store(workspace) as client:
+        for version in all_versions(client):
+            opening = f"From the model card of version {version.version}. Open that version for its figures."
+            quoted = "\n\n".join([opening, *(version.description or "").split("\n\n")[:2]])
+            if quoted in (present := client.get_registered_model(version.name).description or ""):
+                client.update_registered_model(version.name, present.replace(quoted, OF_A_MODEL))
+                yield f"In MLflow, the description of '{version.name}' now holds for any champion."
 
 
 def _replace(workspace: Workspace, name: str, text: str) -> None:

@@ -1,0 +1,114 @@
+"""One page in MLflow that says what sets each training apart, and how well it did.
+
+It is a logged file, because MLflow's table of runs forgets the columns of a shared view on Back or a reload.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, Run, ViewType
+
+from bedside.core.intervals import Estimate
+from bedside.core.tables import as_text, pipe_table
+from bedside.core.workspace import Workspace
+from bedside.tracking.runs import EXPERIMENT_TAG
+from bedside.tracking.store import experiment_id
+
+# Without this the UI shows its menus for language models.
+FOR_TRAINING = "?workflowType=machine_learning"
+_HOME, _FILE, _PAGE_TAG, _NOTE_TAG = "results", "results.md", "bedside.overview", "mlflow.note.content"
+_MAX_LETTERS = 1000  # It keeps a tag within MLflow's limit.
+_ACCURACIES = (
+    "`accuracy` (on test) and `validation/accuracy` count a refusal as a mistake, unless the class is unknown to the "
+    "model. The curve `val_accuracy` is from training, on known classes and before refusals, so it can differ."
+)
+
+
+def publish_overview(workspace: Workspace, client: MlflowClient) -> str | None:
+    """Returns the page's path on the server, or None while nothing has been trained."""
+    found = [
+        (experiment, runs)
+        for experiment in client.search_experiments()
+        if (runs := client.search_runs([experiment.experiment_id], f"tags.`{EXPERIMENT_TAG}` != ''"))
+    ]
+    if not found:
+        return None
+    found.sort(key=lambda pair: -pair[1][0].info.start_time)  # MLflow lists the latest run first.
+    holder = _holder(workspace, client)
+    page = f"{_path(holder)}/artifacts/{_FILE}{FOR_TRAINING}"
+    for experiment, runs in found:
+        if _NOTE_TAG not in experiment.tags:
+            client.set_experiment_tag(experiment.experiment_id, _NOTE_TAG, f"[Show the results]({page})")
+        for run in runs:
+            tags = {"test_accuracy": _figure(run, "accuracy"), "differs": _differences(run.data.params, runs)}
+            tags[_NOTE_TAG] = run.data.tags.get(_NOTE_TAG, _ACCURACIES)
+            for key, value in tags.items() - run.data.tags.items():
+                client.set_tag(run.info.run_id, key, value)
+    sections = [_section(experiment, runs) for experiment, runs in found]
+    client.log_text(holder.info.run_id, "\n\n".join([*sections, f"Intervals are 95%. {_ACCURACIES}"]), _FILE)
+    return page
+
+
+def _holder(workspace: Workspace, client: MlflowClient) -> Run:
+    """The run whose file the page is. It is always the same one, so that links to the page last."""
+    home = experiment_id(workspace, client, _HOME)
+    if runs := client.search_runs([home], f"tags.`{_PAGE_TAG}` != ''", ViewType.ALL):
+        if runs[0].info.lifecycle_stage == "deleted":
+            client.restore_run(runs[0].info.run_id)
+        return runs[0]
+    run = client.create_run(home, tags={_PAGE_TAG: "true"}, run_name="Results")
+    client.set_terminated(run.info.run_id)
+    return run
+
+
+def _section(experiment: Experiment, runs: Sequence[Run]) -> str:
+    """Of the trainings that repeat an experiment unchanged, as a schedule's do, only the latest has a row."""
+    latest: dict[tuple[object, ...], Run] = {}
+    for run in runs:
+        latest.setdefault((run.info.run_name, run.info.status, *sorted(run.data.params.items())), run)
+    rows = (_row(run, runs) for run in latest.values())
+    every_run = f"/#/experiments/{experiment.experiment_id}/runs{FOR_TRAINING}"
+    return (
+        f"### {as_text(experiment.name)}\n\n"
+        f"{pipe_table(['Run', 'What differs', 'Test accuracy', 'Validation accuracy'], rows)}\n\n"
+        f"[Every run]({every_run}) · [Training curves]({every_run}&compareRunsMode=CHART)"
+    )
+
+
+def _row(run: Run, rivals: Sequence[Run]) -> list[str]:
+    name = f"[{as_text(run.info.run_name)}]({_path(run)}{FOR_TRAINING}) {date.fromtimestamp(run.info.start_time / 1000)}"
+    name += ", simulated" * (run.data.tags.get("simulated") == "true")
+    validation = _figure(run, "validation/accuracy")
+    if (unrefused := run.data.metrics.get("validation/known_accuracy")) is not None:
+        validation += f"; {unrefused:.3f} on known classes before refusals"
+    test = _figure(run, "accuracy") or ("not evaluated" if run.info.status == "FINISHED" else run.info.status.lower())
+    return [name, as_text(_differences(run.data.params, rivals)), test, validation]
+
+
+def _path(run: Run) -> str:
+    return f"/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+
+
+def _figure(run: Run, metric: str) -> str:
+    value, low, high = (run.data.metrics.get(metric + ending) for ending in ("", "_low", "_high"))
+    return "" if value is None else Estimate(value, low, high).text()
+
+
+def _differences(own: Mapping[str, str], runs: Sequence[Run]) -> str:
+    """First what differs among runs of its model, then its switches that other models lack, then the rest."""
+
+    def differing(others: list[dict[str, str]], *, absence_counts: bool) -> list[str]:
+        return [k for k in sorted(own) if any(o.get(k) != own[k] for o in others if absence_counts or k in o)]
+
+    every = [run.data.params for run in runs]
+    within = differing([other for other in every if other.get("model") == own.get("model")], absence_counts=True)
+    switches = [key for key in differing(every, absence_counts=True) if own[key] == "True"]
+    between = differing(every, absence_counts=False)
+    keys = dict.fromkeys(["model"] * ("model" in between) + within + switches + between)
+    keys.pop("variant", None)  # A run's name holds it.
+    words = {key: key.rpartition(".")[2] for key in keys}
+    words |= {key: key for key, word in words.items() if [*words.values()].count(word) > 1}
+    forms = {"True": "{}", "False": "no {}"}
+    parts = (own[key] if key == "model" else forms.get(own[key], "{}={}").format(words[key], own[key]) for key in keys)
+    return ", ".join(parts)[:_MAX_LETTERS]
