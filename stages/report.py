@@ -20,7 +20,7 @@ from bedside.report.provenance import provenance
 from bedside.report.summary import summary_markdown, summary_text
 from bedside.stages.runner import run_stage
 from bedside.tracking.descriptions import describe_models
-from bedside.tracking.layout import lay_out_experiments
+from bedside.tracking.overview import publish_overview
 from bedside.tracking.promotion import promote
 from bedside.tracking.publication import publish, publish_audit
 from bedside.tracking.store import open_store
@@ -37,7 +37,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
         runs = {name: publish(client, results[name], fresh) for name in progress(results, "publishing")}
         promote(client, [(results[name].experiment, run) for name, run in runs.items()], experiments)
         describe_models(client)
-        lay_out_experiments(client)
+        publish_overview(workspace, client)
         contests = read_contests(client, experiments, results, runs)
     write_json(workspace.synced, {name: result.details.fingerprint for name, result in results.items()})
 

@@ -84,7 +84,7 @@ def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_
     assert [point.value for point in curve] == [epoch["val_accuracy"] for epoch in fit.history]
     assert run.data.metrics["kept_epoch"] == fit.best_epoch
     assert version.description.startswith("# yolo")
-    assert "&lt;img" in version.description and "<img" not in version.description
+    assert "&#60;img" in version.description and "<img" not in version.description
     assert "`yolo11n` with" in version.description and "champion" in model.description
 
 

@@ -1,74 +1,94 @@
-import json
+import re
+from pathlib import Path
 
-from bedside.core.workspace import Workspace
+import pytest
+
+from bedside.pipeline.studies.catalog import create_workspace
+from bedside.pipeline.upgrade import upgrade
 from bedside.tracking import registry
 from bedside.tracking.curves import complete_curves, log_epoch
-from bedside.tracking.descriptions import describe_models
-from bedside.tracking.layout import VIEW_TAG, lay_out_experiments
+from bedside.tracking.descriptions import OF_A_MODEL, describe_models
+from bedside.tracking.overview import publish_overview
 from bedside.tracking.runs import EXPERIMENT_TAG, log_metrics
 from bedside.tracking.store import experiment_id, open_store
 from bedside.training.record import Fit, Record
 
-
-def trained(workspace, client, home, started, **params):
-    run = client.create_run(experiment_id(workspace, client, home), started, {EXPERIMENT_TAG: "any"}).info
-    for key, value in params.items():
-        client.log_param(run.run_id, key, value)
-    log_metrics(client, run.run_id, {"accuracy": 0.8, "accuracy_low": 0.7, "accuracy_high": 0.9, "f1": 0.8})
-    return run
+NOTE = "mlflow.note.content"
 
 
-def view_of(client, home):
-    return json.loads(json.loads(client.get_experiment_by_name(home).tags[VIEW_TAG])["state"])
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    """One store, since creating it takes seconds. Only one test's runs are trainings."""
+    return create_workspace(tmp_path_factory.mktemp("workspace"), "empty")
 
 
-def test_the_latest_table_comes_first_with_accuracy_the_switches_that_differ_and_the_kept_epochs(tmp_path):
-    with open_store(workspace := Workspace(tmp_path)) as client:
-        rivals = [
-            trained(workspace, client, "ward", 3, model="a", seed=0, epochs=5, variant="plain", caa=False),
-            trained(workspace, client, "ward", 1, model="a", seed=0, epochs=5, variant="sharp", caa=True, high_pass=2),
-            trained(workspace, client, "ward", 1, model="b", seed=0, epochs=9, width=1, **{"options.uib": True}),
-        ]
-        run = trained(workspace, client, "mats", 2, model="c")
+def test_the_latest_table_comes_first_with_what_differs_at_an_address_that_lasts(workspace):
+    def trained(home, started, name, accuracy=0.8, **params):
+        run = client.create_run(experiment_id(workspace, client, home), started, {EXPERIMENT_TAG: name}, name).info
+        for key, value in params.items():
+            client.log_param(run.run_id, key, value)
+        log_metrics(client, run.run_id, {"accuracy": accuracy, "accuracy_low": 0.5, "accuracy_high": 0.9})
+        client.set_terminated(run.run_id, "FINISHED" if accuracy else "FAILED")
+        return run.run_id
+
+    with open_store(workspace) as client:
+        assert publish_overview(workspace, client) is None
+        trained("mats", 5, "nightly", 0.6, model="c")
+        trained("mats", 6, "nightly", 0.7, model="c")
+        trained("mats", 7, "nightly", None, model="c")
+        plain = trained("ward", 9, "plain", model="a", seed=0, epochs=5, variant="plain", caa=False)
+        trained("ward", 2, "sharp", model="a", seed=0, epochs=5, variant="sharp", caa=True, blur="<b>|")
+        trained("ward", 1, "other", model="b", seed=0, epochs=9, width=1, **{"options.uib": True})
         client.create_run(experiment_id(workspace, client, "someone else's"))
-        history = [{"val_accuracy": value} for value in (0.5, 0.9, 0.7)]
-        fit = Fit(parameters=1, history=history, best_epoch=2, details=None, weights_bytes=1)
-        log_epoch(client, run.run_id, "fold-0", 1, history[0])
-        complete_curves(client, run.run_id, Record(fingerprint="", experiment={}, classes=[], fits={"fold-0": fit}))
+        client.set_tag(plain, NOTE, "Ours")
 
-        assert [experiment.name for experiment in lay_out_experiments(client)] == ["ward", "mats"]
-        columns = [column.split("`")[1] for column in view_of(client, "ward")["selectedColumns"]]
-        assert columns == ["test_accuracy", "differs", "validation/accuracy", "accuracy", "f1"]
-        tags = [client.get_run(rival.run_id).data.tags for rival in rivals]
-        assert [of["differs"] for of in tags] == [
-            "a, no caa, epochs=5",
-            "a, caa, high_pass=2, epochs=5",
-            "b, uib, epochs=9",
-        ]
-        assert tags[0]["test_accuracy"] == "0.800 (0.700 to 0.900)"
-        (chart,) = view_of(client, "mats")["compareRunCharts"]
-        drawn = (client.get_metric_history(run.run_id, key) for key in chart["selectedMetricKeys"])
-        assert [[point.step for point in line] for line in drawn] == [[1, 2, 3], [2]]
+        page = publish_overview(workspace, client)
+        client.delete_run(holder := page.split("/")[5])
+        assert publish_overview(workspace, client) == page
+        text = Path(client.download_artifacts(holder, "results.md")).read_text()
+        tags = client.get_run(plain).data.tags
+    assert re.findall("^### (.*)", text, re.MULTILINE) == ["ward", "mats"]
+    assert re.findall(r"^\| \[(\w+)\].*? \| (.*?) \| (.*?) \| ", text, re.MULTILINE) == [
+        ("plain", "a, no caa, epochs=5", "0.800 (0.500 to 0.900)"),
+        ("sharp", r"a, blur=\<b\>\|, caa, epochs=5", "0.800 (0.500 to 0.900)"),
+        ("other", "b, uib, epochs=9", "0.800 (0.500 to 0.900)"),
+        ("nightly", "", "failed"),
+        ("nightly", "", "0.700 (0.500 to 0.900)"),
+    ]
+    assert [tags[key] for key in ("differs", "test_accuracy", NOTE)] == [
+        "a, no caa, epochs=5",
+        "0.800 (0.500 to 0.900)",
+        "Ours",
+    ]
 
 
-def test_a_models_description_holds_for_any_champion_and_keeps_what_a_user_wrote(tmp_path):
-    with open_store(workspace := Workspace(tmp_path)) as client:
+def test_the_epochs_that_a_run_lacks_are_logged_once(workspace):
+    history = [{"val_accuracy": value} for value in (0.5, 0.9, 0.7)]
+    fit = Fit(parameters=1, history=history, best_epoch=2, details=None, weights_bytes=1)
+    with open_store(workspace) as client:
+        run_id = client.create_run(experiment_id(workspace, client, "curves")).info.run_id
+        log_epoch(client, run_id, "fold-0", 1, history[0])
+        complete_curves(client, run_id, Record(fingerprint="", experiment={}, classes=[], fits={"fold-0": fit}))
+        for name in ("fold-0/val_accuracy", "0_training/fold-0_val_accuracy"):
+            assert [point.value for point in client.get_metric_history(run_id, name)] == [0.5, 0.9, 0.7]
+        assert client.get_run(run_id).data.metrics["kept_epoch"] == 2
+
+
+def test_a_models_description_holds_for_any_champion_and_keeps_what_a_user_wrote(workspace):
+    with open_store(workspace) as client:
         client.create_registered_model("ward")
-        for card in ("First card", "Second card", None):
-            run = trained(workspace, client, "ward", 1)
+        for card in ("First\ncard", "| a | b |\n" * 600, None):
+            run = client.create_run(experiment_id(workspace, client, "cards")).info
             if card:
                 client.log_text(run.run_id, card, f"model/{registry.BUNDLE_PATH}/MODEL_CARD.md")
             client.create_model_version("ward", f"{run.artifact_uri}/model", run.run_id, {EXPERIMENT_TAG: "any"})
+        describe_models(client)
+    first, long = (client.get_model_version("ward", number).description for number in "12")
+    assert first == "First card" and len(long) <= 5000 and "MODEL_CARD.md" in long.splitlines()[-1]
+    assert client.get_registered_model("ward").description == OF_A_MODEL
 
-        def described(before=None):
-            if before:
-                client.update_registered_model("ward", before)
-            describe_models(client)
-            return client.get_registered_model("ward").description
-
-        ours = described()
-        assert "champion" in ours and "card" in ours and "First" not in ours and "Second" not in ours
-        assert [client.get_model_version("ward", n).description for n in "12"] == ["First card", "Second card"]
-        released = "From the model card of version 1. Open that version for its figures.\n\nFirst card"
-        assert described(f"{released}\n\nApproved for bay 2") == f"{ours}\n\nApproved for bay 2"
-        assert described("For bay 4") == "For bay 4"
+    released = "From the model card of version 1. Open that version for its figures.\n\nFirst card"
+    client.update_registered_model("ward", f"{released}\n\nApproved for bay 2")
+    assert any("'ward'" in line for line in list(upgrade(workspace)))
+    describe_models(client)
+    assert client.get_registered_model("ward").description == f"{OF_A_MODEL}\n\nApproved for bay 2"

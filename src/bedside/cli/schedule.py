@@ -41,7 +41,7 @@ def command(
 
     schedule = checked_schedule(cron, options.get("timezone"))
     with prefect_server(workspace, port, scheduling=True) as address:
-        print(f"Running at '{cron}' ({schedule.timezone}). See the runs at {address}/runs. Ctrl-C stops.", flush=True)
+        print(f"Running at '{cron}' ({schedule.timezone}). See the runs at {address} (Ctrl-C stops).", flush=True)
         # In a child, so that the runs it starts are in a group that ends with us.
         arguments = cron, str(schedule.timezone), json.dumps(parameters)
         scheduler = start_module(["bedside.flows.schedule", *arguments], {}, cwd=workspace.root)

@@ -41,7 +41,8 @@ def _card(version: ModelVersion) -> str:
 
 def _as_description(card: str) -> str:
     """In the Markdown of MLflow's descriptions, which differs from the usual in three ways."""
-    text = card.replace("\\<", "&lt;")  # A backslash does not escape a tag, and a class's name must stay text.
+    # A backslash does not escape every sign, and a class's name must stay text.
+    text = re.sub(r"\\(.)", lambda escape: f"&#{ord(escape[1])};", card)
     text = re.sub(r"(?<=[^\n|])\n(?=[^\n|])", " ", text)  # A line's end would break the paragraph.
     text = re.sub(r"(?<![|-]) \| ", "&emsp; | ", text)  # Nothing else keeps a table's cells apart.
     return text if len(text) <= _MAX_LENGTH else text[: _MAX_LENGTH - len(_CUT_SHORT)].rpartition("\n")[0] + _CUT_SHORT

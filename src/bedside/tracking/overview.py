@@ -19,6 +19,7 @@ from bedside.tracking.store import experiment_id
 FOR_TRAINING = "?workflowType=machine_learning"
 _HOME, _FILE, _PAGE_TAG, _NOTE_TAG = "results", "results.md", "bedside.overview", "mlflow.note.content"
 _MAX_LETTERS = 1000  # It keeps a tag within MLflow's limit.
+_FIGURES = {"accuracy": "", "known_accuracy": "known classes before refusals: ", "mae": "mean error: "}
 _ACCURACIES = (
     "`accuracy` (on test) and `validation/accuracy` count a refusal as a mistake, unless the class is unknown to the "
     "model. The curve `val_accuracy` is from training, on known classes and before refusals, so it can differ."
@@ -77,13 +78,15 @@ def _section(experiment: Experiment, runs: Sequence[Run]) -> str:
 
 
 def _row(run: Run, rivals: Sequence[Run]) -> list[str]:
-    name = f"[{as_text(run.info.run_name)}]({_path(run)}{FOR_TRAINING}) {date.fromtimestamp(run.info.start_time / 1000)}"
-    name += ", simulated" * (run.data.tags.get("simulated") == "true")
-    validation = _figure(run, "validation/accuracy")
-    if (unrefused := run.data.metrics.get("validation/known_accuracy")) is not None:
-        validation += f"; {unrefused:.3f} on known classes before refusals"
-    test = _figure(run, "accuracy") or ("not evaluated" if run.info.status == "FINISHED" else run.info.status.lower())
-    return [name, as_text(_differences(run.data.params, rivals)), test, validation]
+    name = f"[{as_text(run.info.run_name)}]({_path(run)}{FOR_TRAINING})"
+    day, simulated = date.fromtimestamp(run.info.start_time / 1000), run.data.tags.get("simulated") == "true"
+    unscored = "not evaluated" if run.info.status == "FINISHED" else run.info.status.lower()
+    differences = as_text(_differences(run.data.params, rivals))
+    return [f"{name} {day}{', simulated' * simulated}", differences, _cell(run) or unscored, _cell(run, "validation/")]
+
+
+def _cell(run: Run, view: str = "") -> str:
+    return "; ".join(words + figure for name, words in _FIGURES.items() if (figure := _figure(run, view + name)))
 
 
 def _path(run: Run) -> str:
