@@ -72,18 +72,19 @@ def _server(
         process = start_module(command, variables, cwd=workspace.root, stdout=output, stderr=subprocess.STDOUT)
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while not _answers(health):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise BedsideError(f"{name} did not start. See {log} for the cause.")
-            time.sleep(0.5)
+        with httpx.Client(trust_env=False) as client:
+            while not _answers(client, health):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise BedsideError(f"{name} did not start. See {log} for the cause.")
+                time.sleep(0.5)
         yield
     finally:
         end_group(process)
 
 
-def _answers(url: str) -> bool:
+def _answers(client: httpx.Client, url: str) -> bool:
     with suppress(httpx.TransportError):
-        return httpx.get(url, trust_env=False).is_success
+        return client.get(url).is_success
     return False
 
 
