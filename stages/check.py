@@ -2,6 +2,7 @@
 
 from bedside.core.failures import explained
 from bedside.core.files import sweep_partials, whole_folder, write_json
+from bedside.core.fingerprints import recall_parsed, save_parsed
 from bedside.core.settings import read_yaml
 from bedside.core.workspace import Workspace, held_by_stage
 from bedside.pipeline.ablations import check_in_step, declared_only
@@ -18,7 +19,9 @@ def main(workspace: Workspace) -> None:
     validate(declared_only(given))  # A mistake is named where the user made it, not in the copies.
     params = validate(given)
     check_in_step(given, params)
+    recall_parsed(workspace.parsed_code)
     stamps = all_stamps(workspace, params)
+    save_parsed(workspace.parsed_code)
     if clear_leavers(workspace, params, stamps):
         stamps = all_stamps(workspace, params)
     for name in ("data", "metrics"):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from bedside.core.environment import keep_state_in
 from bedside.core.failures import explained
+from bedside.core.fingerprints import recall_parsed
 from bedside.core.workspace import Workspace, held_by_stage
 from bedside.pipeline.params import Params, planned_params
 from bedside.stages import USUAL_GC_THRESHOLD
@@ -18,5 +19,6 @@ def run_stage(stage: Callable[[Workspace, Params, str], None]) -> None:
     with explained():
         workspace = Workspace.find()
         keep_state_in(workspace)
+        recall_parsed(workspace.parsed_code)
         with held_by_stage(workspace):
             stage(workspace, planned_params(workspace), "".join(sys.argv[1:2]))

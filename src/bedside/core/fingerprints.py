@@ -18,7 +18,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import bedside
-from bedside.core.files import digest
+from bedside.core.files import digest, file_digest, read_json, write_json
 
 # Every other module counts. These only gather the params, the models and the readers, which stamps hold by value, so
 # that a new one reruns nothing else.
@@ -44,6 +44,7 @@ _WITHOUT_EFFECT = frozenset(
         "tqdm",
     ]
 )
+_PARSER = file_digest(Path(__file__)), sys.version
 _CLASS_IN_USE = re.compile(r"([A-Z][a-z0-9]+)+\(\)")
 # Where the name to install is not the name to import.
 _DISTRIBUTIONS = {
@@ -66,6 +67,21 @@ class _Module:
 
     Those of ours that it uses outside annotations are there again, with `()`.
     """
+
+
+_recalled: dict[str, _Module] = {}
+_in_use: dict[str, _Module] = {}
+
+
+def recall_parsed(path: Path) -> None:
+    """Parsing the code takes a third of a short stage's time. Entries go by a file's bytes, so none is ever stale."""
+    with suppress(FileNotFoundError, ValueError):
+        _recalled.update({key: _Module(checksum, tuple(names)) for key, (checksum, names) in read_json(path).items()})
+
+
+def save_parsed(path: Path) -> None:
+    if not _in_use.keys() <= _recalled.keys() or not path.exists():
+        write_json(path, {key: (module.checksum, module.imports) for key, module in _in_use.items()})
 
 
 def code_fingerprint(modules: Iterable[str]) -> str:
@@ -138,7 +154,9 @@ def _counted(name: str) -> _Module | None:
 
 @cache
 def _read(file: Path, by_value: bool) -> _Module:
-    return _summary(_without_declarations(_parse(file)) if by_value else _parse(file))
+    key = digest([_PARSER, file_digest(file), by_value])
+    _in_use[key] = _recalled.get(key) or _summary(_without_declarations(_parse(file)) if by_value else _parse(file))
+    return _in_use[key]
 
 
 def _parse(file: Path) -> ast.Module:

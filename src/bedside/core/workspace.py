@@ -63,6 +63,11 @@ class Workspace:
         return self.state / "plan"
 
     @property
+    def parsed_code(self) -> Path:
+        """What fingerprints need of each of Bedside's modules."""
+        return self.state / "parsed-code.json"
+
+    @property
     def dvc_index(self) -> Path:
         """DVC's "site cache", with the names and hashes of outputs, when Bedside starts DVC."""
         return self.state / "dvc-site"
