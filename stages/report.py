@@ -23,7 +23,7 @@ from bedside.stages.runner import run_stage
 from bedside.tracking.descriptions import describe_models
 from bedside.tracking.layout import lay_out_experiments
 from bedside.tracking.promotion import promote
-from bedside.tracking.publication import publish, publish_audit
+from bedside.tracking.publication import publish, publish_audit, store_encoders_once
 from bedside.tracking.store import open_store
 
 
@@ -60,6 +60,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
     write_csv(workspace.reports / "results.csv", COLUMNS, result_rows(results.values()))
     write_text(workspace.summary_text, summary := summary_text(report))
     write_text(workspace.summary_markdown, summary_markdown(report))
+    store_encoders_once(workspace)
     fill_run_cache(workspace)
     print(summary, end="")
 

@@ -1,11 +1,12 @@
 """Outputs that appear whole or not at all."""
 
+import filecmp
 import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,19 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def store_once(paths: Iterable[Path]) -> None:
+    """Make files with the same bytes hard links to one. It is read-only, since a write would change them all."""
+    firsts: list[Path] = []
+    for path in paths:
+        first = next((one for one in firsts if one.samefile(path) or filecmp.cmp(one, path, shallow=False)), None)
+        if first is None:
+            firsts.append(path)
+        elif not first.samefile(path):
+            with suppress(OSError), whole(path) as draft:  # On another disk, or one without links, it stays a copy.
+                draft.hardlink_to(first)
+                draft.chmod(draft.stat().st_mode & ~0o222)
 
 
 def sweep_partials(folder: Path) -> None:

@@ -81,7 +81,7 @@ def draw_scores(folder: Path, table: pd.DataFrame, scale: Scale, title: str) -> 
 
 
 def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
-    figure = Figure(figsize=(WIDTH_INCHES, 4), layout="constrained")
+    """A single epoch, such as a probe's, makes no curve."""
     rows = [
         {"epoch": epoch, "fit": name, **entry}
         for name, fit in fits.items()
@@ -90,6 +90,10 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     validated = "mae" if any("val_mae" in row for row in rows) else "accuracy"
     panels = {"train_loss": "training loss", f"val_{validated}": f"validation {validated}"}
     history = pd.DataFrame(rows, columns=(columns := ["fit", "epoch", *panels]))
+    write_csv(folder / "history.csv", columns, rows)
+    if len(rows) == len(fits):
+        return
+    figure = Figure(figsize=(WIDTH_INCHES, 4), layout="constrained")
     kept = history[history["epoch"] == history["fit"].map({name: fit.best_epoch for name, fit in fits.items()})]
     for axes, (metric, words) in zip(figure.subplots(2, sharex=True), panels.items(), strict=True):
         for name, curve in history.groupby("fit"):
@@ -102,4 +106,3 @@ def draw_history(folder: Path, fits: dict[str, Fit], title: str) -> None:
     figure.axes[0].legend(fontsize=9)
     figure.suptitle(fill(title, 40), fontsize=10)
     save(figure, folder / "curves.png")
-    write_csv(folder / "history.csv", columns, rows)

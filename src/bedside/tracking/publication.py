@@ -10,14 +10,16 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from bedside.core import manifest
-from bedside.core.files import digest, file_digest
+from bedside.core.files import digest, file_digest, store_once
+from bedside.core.workspace import Workspace
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 from bedside.export.predictor import Predictor
+from bedside.models.probe.onnx_encoder import FILE_NAME as ENCODER_FILE
 from bedside.tracking.curves import KEPT_EPOCH, complete_curves
 from bedside.tracking.pyfunc import save_model
-from bedside.tracking.registry import MODEL_PATH
+from bedside.tracking.registry import BUNDLE_PATH, MODEL_PATH
 from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_metrics, runs_with
 from bedside.tracking.store import experiment_id
 from bedside.training.stored import StoredExperiment
@@ -25,6 +27,7 @@ from bedside.training.stored import StoredExperiment
 _PUBLISHED_TAG = "bedside.published"
 _WARNINGS_TAG = "bedside.warnings"
 _AUDITS = "privacy-audits"
+_LOGGED = f"{MODEL_PATH}/{BUNDLE_PATH}"
 
 
 def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
@@ -49,6 +52,8 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
         save_model(export, saved := Path(scratch, MODEL_PATH))
+        for shared in experiment.workspace.mlflow.glob(f"artifacts/*/{run_id}/artifacts/{_LOGGED}/{ENCODER_FILE}"):
+            shared.unlink()  # MLflow would write into the file that other exports link to.
         client.log_artifacts(run_id, str(saved), MODEL_PATH)
     client.set_tag(run_id, _PUBLISHED_TAG, contents)
     if run.info.status != "FINISHED":
@@ -71,6 +76,12 @@ def publish_audit(client: MlflowClient, dataset: StoredDataset) -> None:
             client.log_param(run_id, key, value)
         log_metrics(client, run_id, _metrics(figures))
         client.set_terminated(run_id)
+
+
+def store_encoders_once(workspace: Workspace) -> None:
+    """Every probe's export holds its encoder, and so does MLflow's copy. Each stays whole when it is copied."""
+    places = ("data/experiments/*/export", ".bedside/encoders/*", f".bedside/mlflow/artifacts/*/*/artifacts/{_LOGGED}")
+    store_once(path for place in places for path in sorted(workspace.root.glob(f"{place}/{ENCODER_FILE}")))
 
 
 def _audit_figures(dataset: StoredDataset) -> dict[str, Any]:

@@ -60,7 +60,13 @@ class StageRunner:
 
     def __init__(self, workspace: Workspace, params: Params) -> None:
         self._root = workspace.root
-        self._trainings = {} if has_cluster() else {f"train@{name}": each for name, each in params.experiments.items()}
+        # The stages that run a network in PyTorch. A cluster's trainings use its own machines.
+        self._devices = {
+            f"{stage}@{name}": each.train.device
+            for name, each in params.experiments.items()
+            for stage in ("train", "evaluate", "export")
+            if not isinstance(each.family, ProbeFamily) and not (stage == "train" and has_cluster())
+        }
         self._gpus: dict[int, int] = {}
         self._budget = Budget(cores(), self._gpus)
         self._turns: dict[str, tuple[ExitStack, Allowance]] = {}
@@ -81,9 +87,10 @@ class StageRunner:
 
     def expect(self, stages: Collection[str]) -> None:
         """While no stage runs: divide the machine among these."""
-        if not self._trainings.keys().isdisjoint(stages):
+        if not self._devices.keys().isdisjoint(stages):
             self._gpus = usable_gpus()
-            self._budget = Budget(cores(), self._gpus, sum(bool(self._need(stage).gpus) for stage in stages))
+            trainings = sum(bool(self._need(stage).gpus) for stage in stages if _is_training(stage))
+            self._budget = Budget(cores(), self._gpus, trainings)
 
     @contextmanager
     def turn(self, stage: str) -> Iterator[None]:
@@ -103,11 +110,11 @@ class StageRunner:
         return self._reproduce(stage, share, log)
 
     def _need(self, stage: str) -> Need:
-        if (experiment := self._trainings.get(stage)) is None or isinstance(experiment.family, ProbeFamily):
+        if (device := self._devices.get(stage)) is None:
             return Need()
-        gpus = tuple(gpu for gpu in self._gpus if experiment.train.device in ("auto", "cuda", f"cuda:{gpu}"))
+        gpus = tuple(gpu for gpu in self._gpus if device in ("auto", "cuda", f"cuda:{gpu}"))
         # On a CPU, training takes every core, as under `dvc repro`: its sums depend on the thread count.
-        return Need(gpus) if gpus else Need(alone=True)
+        return Need(gpus, alone=not gpus and _is_training(stage))
 
     def _reproduce(self, stage: str, share: Allowance, log: Callable[[str], None]) -> str:
         limits = dict.fromkeys(_THREAD_VARIABLES, str(share.cores))
@@ -138,3 +145,7 @@ class StageRunner:
             self._running.remove(process)
         end_group(process)
         return process.returncode, "\n".join(lines)
+
+
+def _is_training(stage: str) -> bool:
+    return stage.startswith("train@")
