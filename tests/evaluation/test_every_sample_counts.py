@@ -2,7 +2,10 @@
 
 import csv
 import io
+import json
 import shutil
+import subprocess
+import sys
 from importlib import import_module
 
 import pandas as pd
@@ -13,7 +16,7 @@ from bedside.access.identity import links
 from bedside.core import memo
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
-from bedside.evaluation import untouched
+from bedside.evaluation import inference, untouched
 from bedside.evaluation.comparison import compare
 from bedside.evaluation.conditions import CONDITIONS, simulate
 from bedside.evaluation.results import Details, Result, Summary, result_rows
@@ -148,6 +151,46 @@ def test_every_condition_is_in_the_results_and_the_card_under_cross_validation_t
         assert {result.details.sizes[name].samples for name in CONDITIONS} == {result.summary.ward_photos} == {3}
     assert study.results["folds"].details.sizes["simulated-pillow"].groups == 3
     assert "| simulated-pillow | answered |" in next(study.export.glob("*.md")).read_text().replace("\\", "")
+
+
+def test_a_probes_ward_figures_are_those_of_its_export(study):
+    result = study.results["plain"]
+    tester, photos = inference.Tester(result.experiment), untouched.UntouchedPhotos(result.experiment.dataset)
+    tested = pd.read_parquet(result.experiment.folder("evaluate") / "predictions.parquet").assign(box=None)
+    tested = tested[
+        tested["sample"].isin(tested["sample"][tested["confidence"].notna()][:1]) | tested["reason"].notna()
+    ]
+    views = tester.in_ward(tested, len(tested), study.workspace.root)
+    said = dict(photos.in_ward(Predictor(study.export), tested["sample"]))
+    for name in CONDITIONS:
+        ours = views[name].set_index("sample")["confidence"]
+        assert len(ours) == len(tested)
+        assert ours.dropna().to_dict() == pytest.approx(
+            {sample: each[name].score for sample, each in said.items() if each[name].label}, abs=1e-3
+        )
+
+
+ONE_MORE_PROBE = """
+import json, sys
+from pathlib import Path
+from bedside.core.workspace import Workspace
+from bedside.pipeline.params import validate
+from bedside.sources.originals import Original
+from bedside.stages import evaluate, export, train
+
+del Original.load
+for stage in (train, evaluate, export):
+    stage.main(Workspace(Path.cwd()), validate(json.loads(sys.argv[1])), "more")
+assert not (heavy := {"torch", "timm", "sklearn", "mlflow"} & set(sys.modules)), heavy
+"""
+
+
+def test_one_more_probe_opens_no_photo_and_imports_no_torch(study, tmp_path):
+    root, given = shutil.copytree(study.workspace.root, tmp_path / "copy"), study.all_params.model_dump(mode="json")
+    given["experiments"]["more"] = {"dataset": "plain", "model": "probe", "evaluate": {"ward_photos": 3}}
+    write(root, {".bedside/plan/train/more.json": b"{}"})
+    subprocess.run([sys.executable, "-c", ONE_MORE_PROBE, json.dumps(given)], cwd=root, check=True)
+    assert Predictor(root / "data/experiments/more/export").bundle.experiment.options.encoder == "builtin"
 
 
 def test_without_its_source_an_evaluation_stops_and_leaves_the_last_one_whole(study, tmp_path):

@@ -112,6 +112,7 @@ def test_the_weights_that_a_users_own_model_starts_from_count(tmp_path):
     [
         ("bedside.models.safe_yolo.blocks", OF_YOLO),
         ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
+        ("bedside.models.probe.encoder", {"train/probe", "evaluate/probe", "export/probe"}),
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
         ("bedside.evaluation.inference", {"evaluate/yolo", "evaluate/stock", "evaluate/probe", "evaluate/eau"}),
         ("bedside.readers.layouts.fer2013", {"collect/s"}),
@@ -161,6 +162,19 @@ def test_comments_docstrings_and_layout_touch_nothing(tmp_path, monkeypatch):
         return "# A remark.\n\n" + re.sub(r'"""(?=\w)', '"""Reworded. ', text).replace(", ", ",  ", 1)
 
     assert touched_by(tmp_path, monkeypatch, "bedside.core.files", reword) == set()
+
+
+def test_parsed_code_is_recalled_until_a_file_changes(tmp_path, monkeypatch):
+    (file := tmp_path / "module.py").write_text("import numpy")
+    first = code._read.__wrapped__(file, False)
+    code.save_parsed(tmp_path / "parsed.json")
+    monkeypatch.setattr(code, "_recalled", {})
+    code.recall_parsed(tmp_path / "parsed.json")
+    with monkeypatch.context() as patch:
+        patch.delattr(code, "_parse")
+        assert code._read.__wrapped__(file, False) == first
+    file.write_text("import scipy")
+    assert code._read.__wrapped__(file, False).imports == ("scipy",)
 
 
 def test_a_table_beside_the_settings_does_not_escape(tmp_path, monkeypatch):

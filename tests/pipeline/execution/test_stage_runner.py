@@ -5,8 +5,9 @@ import json
 import pytest
 
 from bedside.core.errors import BedsideError
+from bedside.core.workspace import Workspace
 from bedside.pipeline.execution.stages import RAN, RESTORED, UP_TO_DATE, StageError, StageRunner
-from bedside.pipeline.params import Params
+from bedside.pipeline.params import Params, validate
 from bedside.pipeline.studies.catalog import create_workspace
 
 MISLEADING = "Error: didn't change, is cached, exited with 2"
@@ -43,3 +44,13 @@ def test_each_way_for_a_stage_to_end(tmp_path):
         run("crashed")
     with pytest.raises(StageError, match="exit 2"):
         run("foreign")
+
+
+@pytest.mark.parametrize("gpus", [(), (0, 1)])
+def test_whatever_runs_a_network_waits_for_a_gpu_and_a_probe_for_nothing(tmp_path, monkeypatch, gpus):
+    monkeypatch.setattr("bedside.pipeline.execution.stages.usable_gpus", lambda: dict.fromkeys(gpus, 2**33))
+    experiments = {model: {"dataset": "d", "model": model} for model in ("probe", "eau-cnn")}
+    params = validate({"sources": {"s": {}}, "datasets": {"d": {"sources": ["s"]}}, "experiments": experiments})
+    (runner := StageRunner(Workspace(tmp_path), params)).expect(["evaluate@eau-cnn"])
+    needs = [runner._need(stage) for stage in ("train@eau-cnn", "evaluate@eau-cnn", "train@probe")]
+    assert [(need.gpus, need.alone) for need in needs] == [(gpus, not gpus), (gpus, False), ((), False)]
