@@ -14,7 +14,7 @@ from bedside.models.pretrained import local_weights
 from bedside.pipeline.params import validate
 from bedside.tracking.trainees import note_trainees, trainings_with, with_descendants
 from bedside.training.folds import train
-from bedside.training.lineage import ancestors_of
+from bedside.training.lineage import ancestors_of, unchecked_start
 from support.classifier import SMALL, patches
 from support.sources import workspace_at
 
@@ -135,6 +135,14 @@ def test_nobody_held_out_here_was_learned_from_by_any_ancestor(lab, people):
     for name in ("first", "second"):
         with pytest.raises(BedsideError, match="validation or test"):
             lab.train("third", people=people, pretrained=name)
+
+
+def test_a_start_from_elsewhere_is_marked_as_unchecked(lab, tmp_path):
+    foreign = Lab(tmp_path / "other").train("theirs", labels="xyz")
+    shutil.copyfile(foreign / "model/weights.safetensors", tmp_path / "loose")
+    starts = {"own": "first", "foreign": str(foreign), "heir": "foreign", "loose": str(tmp_path / "loose")}
+    folders = {"first": lab.train("first")} | {name: lab.train(name, pretrained=it) for name, it in starts.items()}
+    assert [name for name in folders if unchecked_start(folders[name], lab.workspace)] == ["foreign", "heir", "loose"]
 
 
 def test_the_overlap_within_an_official_split_is_no_reason_to_refuse(lab):

@@ -83,6 +83,14 @@ def refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, key
             )
 
 
+def unchecked_start(train_folder: Path, workspace: Workspace) -> list[str]:
+    """A warning, if it began from a training whose people `refuse_leaks` could not compare with those held out."""
+    fit = train_folder / Record.read(train_folder).exported
+    is_checked = (ancestors := _linked(fit)) and all(_read_note(workspace, each) for each in ancestors)
+    warning = "started from weights from elsewhere, which may have learned from its test people"
+    return [warning] if (fit / PARENT_FILE).is_file() and not is_checked else []
+
+
 def _held_out(dataset_folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """The subject ids and the content hashes of validation and of test. Under cross-validation everyone is tested.
 
