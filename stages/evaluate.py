@@ -13,6 +13,7 @@ from bedside.evaluation.summary import detail, summarize
 from bedside.evaluation.views import CONSTANT, VALIDATION, accuracy, constant, headline, side_views
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
+from bedside.training.lineage import unchecked_start
 
 
 def main(workspace: Workspace, params: Params, key: str) -> None:
@@ -46,6 +47,7 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
             outcomes.drop(columns=["box", "detections"], errors="ignore").to_parquet(personal / name)
         write_json(personal / DETAILS_FILE, detail(views, record, table, validation, confusion).model_dump())
     summary = summarize(views, record, table, experiment.dataset, tester.commonest_class)
+    summary.warnings += unchecked_start(experiment.folder("train"), workspace)
     write_json(workspace.summary("evaluate", key), summary.model_dump())
     write_json(workspace.headline("evaluate", key), _headline(summary))
 
