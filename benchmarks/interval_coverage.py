@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from bedside.core.intervals import Resampling, estimate_share, gap_between, groups_needed
+from bedside.core.intervals import Resampling, estimate, estimate_share, gap_between, groups_needed
 from bedside.evaluation.views import headline
 
 TRIALS, WIDTH = 200, 0.1
@@ -33,6 +33,12 @@ def gap_is_covered(people: int, photos: int, accuracy: float) -> bool:
     one, other = (estimate_share(draws(*group), group[0]) for group in [(people, photos, accuracy), (20, photos, 0.9)])
     gap = gap_between(one, other)
     return bool(gap.low <= accuracy - 0.9 <= gap.high)
+
+
+def mae_gap_is_covered(people: int) -> bool:
+    """Both groups have the same errors, which are skewed as absolute errors are."""
+    one, other = (estimate(resampling(count).mean(rng.gamma(2, 0.5, count)), count) for count in (people, 20))
+    return not gap_between(one, other).excludes_zero
 
 
 def auroc_is_covered(people: int, apart: float) -> bool:
@@ -56,6 +62,9 @@ if __name__ == "__main__":
         covered = np.mean([gap_is_covered(*case) for _ in range(TRIALS)])
         widths = np.quantile([width_as_advised(*case) for _ in range(TRIALS // 4)], [0.1, 0.5, 0.9]).round(3)
         print("{} people, {} photos each, accuracy {}:".format(*case), f"gap covered {covered:.1%}; widths {widths}")
+    for people in (5, 20):
+        covered = np.mean([mae_gap_is_covered(people) for _ in range(5 * TRIALS)])
+        print(f"{people} people on a scale: gap covered {covered:.1%}")
     for case in product((8, 30), (1, 2.5)):
-        covered = np.mean([auroc_is_covered(*case) for _ in range(TRIALS // 2)])
+        covered = np.mean([auroc_is_covered(*case) for _ in range(TRIALS // 4)])
         print("{} people, classes {} apart:".format(*case), f"AUROC covered {covered:.1%}")

@@ -25,8 +25,8 @@ FILE_NAME, FIGURES = "methods.md", "figures"
 _COLUMNS = (*small_cells.COLUMNS, "parent", "source", "split", "label_origin", "votes")
 _WITHHELD = "–"
 _LEFT_TO_AUTHORS = (
-    "Bedside does not know, so add: the setting and dates, who was eligible, ethics approval and consent, how and by whom the "
-    "labels were given, and any models that were tried in earlier runs."
+    "Bedside does not know, so add: the setting and dates, who was eligible, ethics approval and consent, how and by "
+    "whom the labels were given, and any models that were tried in earlier runs."
 )
 
 
