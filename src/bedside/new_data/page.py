@@ -44,6 +44,8 @@ def page(found: "Evaluation") -> str:
 
 def answers(found: "Evaluation") -> list[Answer]:
     against = [f"It is compared with {found.baseline.about}."] if found.baseline and found.baseline.profile else []
+    if found.baseline is found.home and (found.verdict == "drift" or not against):
+        against.append("To compare with other data that you trust, evaluate that, and give its OUT as --baseline.")
     return [
         _accuracy(found),
         Answer("", found.drift.why, against, _TONES[found.verdict]),
@@ -58,7 +60,7 @@ def _accuracy(found: "Evaluation") -> Answer:
         )
     figures, home = view.estimates(), found.home.figures if found.home else {}
     people = counted(view.groups, "person", "people") if found.people_are_known else counted(view.groups, "file")
-    details = [f"It answers {percent_with_interval(figures['answered'])}, and no answer counts against it."]
+    details = [f"It answers {percent_with_interval(figures['answered'])}, and a missing answer counts as wrong."]
     if found.home and home:
         details.append(f"On {found.home.about}, it had {_score(home)}.")
     else:
