@@ -140,6 +140,8 @@ class Params(Section):
         lacking = any(s.kind == "face-crops" and not s.locate.landmarks for s in self.sources_of(experiment.dataset))
         if lacking and getattr(experiment.options, "encoder", None) == NO_ENCODER:
             raise ValueError(f"{key}.options.encoder: 'none' reads landmarks alone. Turn `locate.landmarks` on.")
+        if lacking and experiment.model == "eau-cnn":
+            raise ValueError(f"{key}.model: eau-cnn cuts its regions by landmarks. Turn `locate.landmarks` on.")
 
 
 def validate(given: Any) -> Params:
