@@ -54,8 +54,9 @@ def test_the_probe_learns_no_scale_that_only_one_person_climbs():
         fit_head(measured(shown), shown, np.minimum(np.arange(12), 9), 11, 0.5, 0, SCALE)
 
 
-def test_a_network_learns_neighbours_and_keeps_the_epoch_of_least_error(tmp_path):
-    work = job(tmp_path, experiment("small-resnet").model_copy(update={"ordered": CLASSES}))
+@pytest.mark.parametrize("model", [("small-resnet", {}), ("yolov8n", {"image_size": 64})], ids=lambda model: model[0])
+def test_a_network_learns_neighbours_and_keeps_the_epoch_of_least_error(tmp_path, model):
+    work = job(tmp_path, experiment(model[0], **model[1]).model_copy(update={"ordered": CLASSES}))
     levels = [CLASSES[0], "neutral", CLASSES[1]]
     shares = Inputs(work.train, work.experiment, levels, tmp_path / "cache").with_soft_labels()[np.arange(1)][1][0]
     assert shares[0] > 0.8 > shares[1] > 0.02 > shares[2] and shares.sum() == pytest.approx(1)

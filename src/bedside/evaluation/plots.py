@@ -64,7 +64,7 @@ def draw_confusion(folder: Path, matrix: pd.DataFrame, title: str) -> None:
 
 
 def draw_scores(folder: Path, table: pd.DataFrame, scale: Scale, title: str) -> None:
-    """Predicted against true, a box for each true level. It shows no single sample's score."""
+    """Predicted against true, a box for each true level."""
     said = pd.Series(given_scores(table), table.index)[table["truth"] >= 0].dropna().groupby(table["truth"])
     figure = Figure(figsize=(WIDTH_INCHES, WIDTH_INCHES), layout="constrained")
     axes, width = figure.subplots(), np.diff(scale.values).min() / 2

@@ -145,16 +145,13 @@ class Addition:
 
     def _new_datasets(self) -> dict[str, str | None]:
         """Each one's `labels.column`, which is None for the source's own label."""
-        request, others = (
-            self._request,
-            {column_name(one): one for one in self._settings.get("other_label_columns", ())},
-        )
+        request = self._request
         if not self._asks_for_more:
             return {} if self._known or request.to else {self._stem: None}
         learned = [one.labels.column for one in self._params.datasets.values() if request.name in one.sources]
-        columns = [
-            one for one in dict.fromkeys(map(column_name, request.label_columns)) if others.get(one) not in learned
-        ]
+        others = {column_name(one): one for one in self._settings.get("other_label_columns", ())}
+        asked = dict.fromkeys(map(column_name, request.label_columns))
+        columns = [one for one in asked if others.get(one) not in learned]
         if len(columns) == 1 and self._stem not in self._params.datasets:
             return {self._stem: others.get(columns[0])}
         # A heading in another script cannot be part of a name.
