@@ -112,7 +112,7 @@ def test_the_weights_that_a_users_own_model_starts_from_count(tmp_path):
     [
         ("bedside.models.safe_yolo.blocks", OF_YOLO),
         ("bedside.models.eau_cnn.network", {"train/eau", "evaluate/eau", "export/eau"}),
-        ("bedside.models.probe.encoder", {"train/probe", "evaluate/probe", "export/probe"}),
+        ("bedside.models.probe.encoder", {"train/probe", "evaluate/probe", "export/probe", "report"}),
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
         ("bedside.evaluation.inference", {"evaluate/yolo", "evaluate/stock", "evaluate/probe", "evaluate/eau"}),
         ("bedside.readers.layouts.fer2013", {"collect/s"}),

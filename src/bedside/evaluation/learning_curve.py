@@ -68,10 +68,9 @@ def _answers(
     rng: np.random.Generator,
 ) -> list[dict[int, pd.DataFrame]]:
     """For each turn, the outcomes by size. A smaller set of people lies within the larger ones."""
-    from bedside.models.probe.fit import measurements
-    from bedside.models.probe.head import fit_head
-
     settings, scale = experiment.settings, experiment.settings.scale(classes)
+    # Not imported, or an edit to the probe would evaluate every model again.
+    measurements, fit_head = settings.family.module("fit").measurements, settings.family.module("head").fit_head
     train = experiment.samples(part.train)
     val = experiment.samples(part.scored_val.set_index("sample", drop=False).loc[validated["sample"]])
     seen, unseen = measurements(settings, train), measurements(settings, val)
