@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from bedside.faces.alignment import eye_matrix
 from bedside.faces.geometry import resize, scaled, size_of, transform
@@ -178,6 +177,8 @@ def simulate(condition: str, pixels: np.ndarray, landmarks_xy: np.ndarray, seed:
 
 def _curve(through: Points) -> np.ndarray:
     """A smooth line through these points, in the sheet's pixels."""
+    from scipy.interpolate import CubicSpline  # Most stages want only the names of the conditions.
+
     points = CubicSpline(np.linspace(0, 1, len(through)), through)(np.linspace(0, 1, 64)) * _FACE
     return np.c_[points.real, points.imag].round().astype(np.int32)
 

@@ -1,7 +1,7 @@
 """Running an experiment's trained models on their test and validation samples."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -162,9 +162,13 @@ class Tester:
         table = outcomes(rows, predictions, self.record.classes, decision.scorer if decision else None, self._scale)
         if self._photos is None:
             return table
-        originals = rows["parent"].fillna(rows["sample"])
-        reasons = self._photos.refusals(originals, self._experiment.needs_mouth)
-        return with_unreadable(table, [reasons[sample] for sample in originals])
+        return with_unreadable(table, [self._refusals[sample] for sample in rows["parent"].fillna(rows["sample"])])
+
+    @cached_property
+    def _refusals(self) -> dict[str, str | None]:
+        assert self._photos
+        rows = pd.concat([side for part in self._all_parts for side in (part.test, part.scored_val)])
+        return self._photos.refusals(rows["parent"].fillna(rows["sample"]), self._experiment.needs_mouth)
 
 
 def untouched_pictures(dataset: StoredDataset, samples: list[str]) -> Iterator[Picture]:

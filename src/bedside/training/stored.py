@@ -1,7 +1,9 @@
 """An experiment of a workspace: its params, its dataset, and where its stages' outputs lie."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -31,9 +33,12 @@ class StoredExperiment:
 
         A model that reads originals gets no augmented copies, so take the rows from the result.
         """
-        if (family := self.settings.family).reads_originals:
-            return family.module("originals").OriginalSamples(self.dataset, rows)
-        return self.dataset.samples(rows)
+        return self._shown.samples(rows)
+
+    @cached_property
+    def _shown(self) -> Any:
+        family = self.settings.family
+        return family.module("originals").DatasetOriginals(self.dataset) if family.reads_originals else self.dataset
 
     def record(self) -> Record:
         return Record.read(self.folder("train"))

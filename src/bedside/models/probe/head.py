@@ -9,11 +9,12 @@ score. So all levels share one direction, and one that nobody showed lies betwee
 Beside an encoder's features it also gets `builtin`'s expressions, which grade a face better than a line through those.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, starmap
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from bedside.core.errors import BedsideError
@@ -198,11 +199,24 @@ def _wanted(targets: np.ndarray, classes: int, balance: float, scale: Scale | No
     return soft * _importance(targets, balance)[:, None]
 
 
-def _calibrated_loss(scores: np.ndarray, wanted: np.ndarray) -> float:
-    def loss(guess: np.ndarray) -> float:
-        return -np.sum(wanted * log_softmax(guess[0] * scores + guess[1:], axis=1)) / len(scores)
+def _cross_entropy(logits: np.ndarray, wanted: np.ndarray) -> tuple[float, np.ndarray]:
+    """Its sum, and its gradient by the logits."""
+    logs = log_softmax(logits, axis=-1)
+    return -np.sum(wanted * logs), np.exp(logs) * wanted.sum(axis=1, keepdims=True) - wanted
 
-    return minimize(loss, np.zeros(1 + scores.shape[1]), bounds=[(0, None)] + [(None, None)] * scores.shape[1]).fun
+
+def _minimum(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], bounds: list[Any]) -> Any:
+    from scipy.optimize import minimize  # A head that only answers does without it.
+
+    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds)
+
+
+def _calibrated_loss(scores: np.ndarray, wanted: np.ndarray) -> float:
+    def loss(guess: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = _cross_entropy(guess[0] * scores + guess[1:], wanted / len(scores))
+        return value, np.append(np.sum(slopes * scores), slopes.sum(axis=0))
+
+    return _minimum(loss, [(0, None)] + [(None, None)] * scores.shape[1]).fun
 
 
 def _blend(scores: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -215,12 +229,17 @@ def _blend(scores: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> tuple[
     count = len(STATES) * parts
     priced = [TRUSTED, DOUBTFUL] if scores[..., 1].any() else [DOUBTFUL]  # Without an encoder they are all there is.
 
-    def loss(guess: np.ndarray) -> float:
+    def loss(guess: np.ndarray) -> tuple[float, np.ndarray]:
         shares, offsets = guess[:count].reshape(len(STATES), -1), guess[count:]
         logits = np.stack([(scores * shares[states, None]).sum(axis=2), scores @ shares[MISSING]]) + offsets
-        price = _PRICE_OF_LANDMARKS * np.sum((shares[priced] - shares[MISSING]) ** 2)
-        return (price - np.sum(wanted * log_softmax(logits, axis=2))) / len(scores)
+        (value, slopes), gaps = _cross_entropy(logits, wanted), shares[priced] - shares[MISSING]
+        own, without = (slopes[..., None] * scores).sum(axis=2)
+        by_share = np.eye(len(STATES))[states].T @ own
+        by_share[priced] += 2 * _PRICE_OF_LANDMARKS * gaps
+        by_share[MISSING] += without.sum(axis=0) - 2 * _PRICE_OF_LANDMARKS * gaps.sum(axis=0)
+        value += _PRICE_OF_LANDMARKS * np.sum(gaps**2)
+        return value / len(scores), np.append(by_share, slopes.sum(axis=(0, 1))) / len(scores)
 
     bounds = [(0, 0 if (state, part) == (MISSING, 0) else None) for state in STATES for part in range(parts)]
-    found = minimize(loss, np.zeros(count + classes), bounds=bounds + [(None, None)] * classes).x
+    found = _minimum(loss, bounds + [(None, None)] * classes).x
     return found[:count].reshape(len(STATES), -1), found[count:]

@@ -18,33 +18,50 @@ from bedside.sources.originals import Original, memo_keys, originals_of
 Measure = Callable[[Iterable[Picture], int], Iterable[np.ndarray]]
 
 
+class DatasetOriginals:
+    """The ways back from a dataset's samples. Each is looked up once, however many folds ask."""
+
+    def __init__(self, dataset: StoredDataset) -> None:
+        self.dataset, self._found = dataset, dict[str, Original]()
+
+    @cached_property
+    def located(self) -> pd.DataFrame:
+        """Later manifests have the geometry of the stored picture, and a surrogate's landmarks are not the person's."""
+        return manifest.kept(self.dataset.manifest("split"))
+
+    def samples(self, rows: pd.DataFrame) -> "OriginalSamples":
+        return OriginalSamples(self, rows)
+
+    def of(self, samples: list[str]) -> list[Original]:
+        if new := set(samples) - self._found.keys():
+            rows = manifest.to_rows(self.located[self.located["sample"].isin(new)])
+            found = originals_of(self.dataset.workspace, self.dataset.sources, rows)
+            self._found |= {one.row["sample"]: one for one in found}
+        return [self._found[sample] for sample in samples]
+
+
 class OriginalSamples(Samples):
     """Without the augmented copies, which are made from stored pictures and have no original."""
 
-    def __init__(self, dataset: StoredDataset, rows: pd.DataFrame) -> None:
-        super().__init__(dataset.root, rows[rows["parent"].isna()])
-        self._dataset = dataset
+    def __init__(self, known: DatasetOriginals, rows: pd.DataFrame) -> None:
+        super().__init__(known.dataset.root, rows[rows["parent"].isna()])
+        self._known, self._dataset = known, known.dataset
 
     def load(self, index: int, min_side: int | None = None) -> Picture:
         """Decoded as `predict` decodes it, whatever `min_side`."""
         return self._originals[index].located(decode_side(self._dataset.settings.anonymize.size))
 
     def where(self, mask: Any) -> "OriginalSamples":
-        return OriginalSamples(self._dataset, self.rows[mask])
+        return OriginalSamples(self._known, self.rows[mask])
 
     def measured(self, measure: Measure, module: str, settings: object) -> Iterator[np.ndarray]:
         """The memo loses whoever has left the dataset, by withdrawing consent for example."""
-        return measured(self._dataset, self._originals, set(self._located["content_hash"]), measure, module, settings)
-
-    @cached_property
-    def _located(self) -> pd.DataFrame:
-        """Later manifests have the geometry of the stored picture, and a surrogate's landmarks are not the person's."""
-        return manifest.kept(self._dataset.manifest("split"))
+        kept = set(self._known.located["content_hash"])
+        return measured(self._dataset, self._originals, kept, measure, module, settings)
 
     @cached_property
     def _originals(self) -> list[Original]:
-        rows = self._located.set_index("sample", drop=False).loc[self.rows["sample"]].reset_index(drop=True)
-        return originals_of(self._dataset.workspace, self._dataset.sources, manifest.to_rows(rows))
+        return self._known.of(self.rows["sample"].tolist())
 
 
 def measured(
