@@ -1,5 +1,7 @@
 """`dvc repro --single-item`, as `python -m ... STAGE`, with an exit code that says what DVC did."""
 
+import atexit
+import gc
 import logging
 import sys
 from enum import IntEnum
@@ -30,6 +32,8 @@ def reproduce(name: str) -> StageExit:
 
 
 if __name__ == "__main__":
+    gc.disable()  # This process is short, and searching DVC's objects for garbage would be a fifth of its time.
+    atexit.register(gc.freeze)
     from dvc.exceptions import DvcException
 
     try:
