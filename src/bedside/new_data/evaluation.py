@@ -33,7 +33,6 @@ from bedside.timelines.timeline import destination, typed
 
 RESULTS_FILE, PAGE_FILE = "results.csv", "index.html"
 LACKING, WARD_MEAN = "lacking-classes", "simulated-mean"
-_BASELINE = "Evaluate data that you trust, and give its OUT folder as --baseline."
 
 
 @dataclass
@@ -113,11 +112,14 @@ def evaluate(
     place of the model's own test people. The other keywords mean what they do for a source in params.yaml.
     """
     out = destination(out, "an evaluation", {RESULTS_FILE, PAGE_FILE, stored.FILE}, ())
+    if out.is_relative_to(Path(path).resolve()):
+        raise BedsideError("OUT lies inside PATH, where it would be read as data next time. Name a folder elsewhere.")
     loaded = MeasuringModel(model, basis)
     if ward and loaded.bundle.kind not in FACE_KINDS:
         raise BedsideError("The ward conditions are drawn on faces, and this model reads none. Omit --ward.")
     earlier = _earlier(Path(baseline), loaded) if baseline else None
-    source = typed(Source, **{"kind": loaded.bundle.kind, **reading})
+    column = home.labels.column if (home := Home.read(loaded.folder)) else None
+    source = typed(Source, **{"kind": loaded.bundle.kind, "label_column": column, **reading})
     found = assess(loaded, NewSamples.at(Path(path), source, loaded), label_map or {}, ward, earlier)
     found.write(out)
     return found
@@ -172,7 +174,7 @@ def _drift(baseline: Home | None, profile: Profile, people_are_known: bool) -> D
     if baseline and baseline.profile:
         return judge(baseline.profile, profile, people_are_known)
     lack = f"{baseline.about} had too few people" if baseline else "exports of earlier releases hold no aggregates"
-    return Drift(Verdict.CANNOT_TELL, f"There is nothing to tell drift by, since {lack}. {_BASELINE}")
+    return Drift(Verdict.CANNOT_TELL, f"There is nothing to tell drift by, since {lack}.")
 
 
 def _note_overlap(found: Evaluation, shared: pd.DataFrame | None, rows: pd.DataFrame) -> pd.Series | bool:
