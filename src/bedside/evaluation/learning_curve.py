@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from bedside.core.errors import BedsideError
-from bedside.dataset.split.partitions import Partition, partitions, unanswerable
+from bedside.dataset.split.partitions import partitions, unanswerable
 from bedside.evaluation.metrics import METRICS, chief_metric
 from bedside.evaluation.outcomes import outcomes, shown, with_unanswered
 from bedside.evaluation.views import TRAINED_ON, View, accuracy
@@ -39,12 +39,19 @@ def learning_curve(experiment: StoredExperiment, validation: pd.DataFrame) -> di
     sizes = [size for halvings in range(_HALVINGS, 0, -1) if (size := everyone >> halvings) >= _FEWEST_PEOPLE]
     if not sizes:
         return {}
-    rng, found = np.random.default_rng(settings.seed), []
+    answered = shown(validation[validation["fit"].isin([part.name for part in parts])])
+    needed = table["sample"].isin(pd.concat([answered["sample"], *(part.train["sample"] for part in parts)]))
+    fewer, rng, found = _Fewer(experiment, classes, table[needed]), np.random.default_rng(settings.seed), []
     for part in parts:
-        own = validation[validation["fit"] == part.name]
+        own, people = validation[validation["fit"] == part.name], np.unique(part.train["group"])
         lost = with_unanswered(own.drop(shown(own).index), unanswerable(table, split, part), classes)
-        for answers in _answers(experiment, classes, part, shown(own), sizes, turns // len(parts), rng):
-            found.append({size: pd.concat([of, lost]) for size, of in (answers | {everyone: shown(own)}).items()})
+        for _ in range(turns // len(parts)):
+            order = rng.permutation(people)  # A smaller set of people lies within the larger ones.
+            said = {
+                size: fewer.outcomes(part.train[part.train["group"].isin(order[:size])], shown(own)) for size in sizes
+            }
+            said[everyone] = shown(own)
+            found.append({size: pd.concat([of, lost]) for size, of in said.items() if of is not None})
     views = {
         size: accuracy(pd.concat([turn[size] for turn in found], ignore_index=True), classes)
         for size in (*sizes, everyone)
@@ -58,34 +65,31 @@ def learning_curve(experiment: StoredExperiment, validation: pd.DataFrame) -> di
     return {f"{TRAINED_ON}{size}": replace(view, draws={metric: view.draws[metric]}) for size, view in views.items()}
 
 
-def _answers(
-    experiment: StoredExperiment,
-    classes: list[str],
-    part: Partition,
-    validated: pd.DataFrame,
-    sizes: list[int],
-    turns: int,
-    rng: np.random.Generator,
-) -> list[dict[int, pd.DataFrame]]:
-    """For each turn, the outcomes by size. A smaller set of people lies within the larger ones."""
-    settings, scale = experiment.settings, experiment.settings.scale(classes)
-    # Not imported, or an edit to the probe would evaluate every model again.
-    measurements, fit_head = settings.family.module("fit").measurements, settings.family.module("head").fit_head
-    train = experiment.samples(part.train)
-    val = experiment.samples(part.scored_val.set_index("sample", drop=False).loc[validated["sample"]])
-    seen, unseen = measurements(settings, train), measurements(settings, val)
-    targets, people, refused = train.targets(classes), train.rows["group"].to_numpy(str), validated["refused"]
+class _Fewer:
+    """Fits the probe to some of `rows`, which are measured once."""
 
-    def answered(chosen: np.ndarray) -> pd.DataFrame | None:
-        rows = np.isin(people, chosen)
+    def __init__(self, experiment: StoredExperiment, classes: list[str], rows: pd.DataFrame) -> None:
+        self._settings, self._classes, self._samples = experiment.settings, classes, experiment.samples(rows)
+        # Not imported, or an edit to the probe would evaluate every model again.
+        self._measured = self._settings.family.module("fit").measurements(self._settings, self._samples)
+        self._fit_head = self._settings.family.module("head").fit_head
+
+    def outcomes(self, train: pd.DataFrame, validated: pd.DataFrame) -> pd.DataFrame | None:
+        """None if `train` shows too few classes."""
+        settings, classes, rows = self._settings, self._classes, self._samples.rows
+        seen, unseen = (pd.Index(rows["sample"]).get_indexer(part["sample"]) for part in (train, validated))
+        targets, people, scale = (
+            self._samples.targets(classes)[seen],
+            train["group"].to_numpy(str),
+            settings.scale(classes),
+        )
         try:
-            head = fit_head(
-                seen[rows], targets[rows], people[rows], len(classes), settings.train.balance, settings.seed, scale
+            head = self._fit_head(
+                self._measured[seen], targets, people, len(classes), settings.train.balance, settings.seed, scale
             )
-        except BedsideError:  # They show too few classes.
+        except BedsideError:
             return None
-        said = Predictions(softmax(head.logits(unseen), axis=1), unknown=refused.to_numpy())
-        return outcomes(val.rows, said, classes, None, scale)
-
-    orders = [rng.permutation(np.unique(people)) for _ in range(turns)]
-    return [{size: found for size in sizes if (found := answered(order[:size])) is not None} for order in orders]
+        said = Predictions(
+            softmax(head.logits(self._measured[unseen]), axis=1), unknown=validated["refused"].to_numpy()
+        )
+        return outcomes(rows.iloc[unseen], said, classes, None, scale)

@@ -117,10 +117,10 @@ def _group_views(table: pd.DataFrame, classes: list[str], cells: Cells) -> Itera
             found = _by_class(rows, classes, Resampling(rows["group"]))
             draws = view.draws | {name: found[name] for name in reported if name != OTHERS}
             view = replace(view, draws=draws, groups_by_metric=_groups_by_metric(rows, classes))
-        if len(cells) > 1:
-            metric, rest = chief_metric(view.draws), table[np.any([*cells.values()], axis=0) & ~inside]
-            gap = gap_between(view.estimates()[metric], accuracy(rest, classes).estimates()[metric])
-            view = replace(view, differences={f"{metric}_gap": gap})
+        if len(rest := table[np.any([*cells.values()], axis=0) & ~inside]):
+            metric = chief_metric(view.draws)
+            own, others = (each.estimates().get(metric) for each in (view, accuracy(rest, classes)))
+            view = replace(view, differences={f"{metric}_gap": gap_between(own, others)} if own and others else {})
         yield value, view
 
 

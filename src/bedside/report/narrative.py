@@ -128,14 +128,12 @@ def _on_source(name: str, source: Source, rows: pd.DataFrame) -> Iterator[str]:
 def _on_split(facts: DatasetFacts) -> Iterator[str]:
     split, unit = facts.dataset.settings.split, "person" if facts.names_people else "picture or clip"
     if split.protocol == "official":
-        how = "The data's own published split was kept, with validation taken from training where it had none"
+        yield "The data's own published split was kept, with validation taken from training where it had none."
     else:
-        by = "at random, without regard to people," if split.protocol == "leaky" else f"by {unit}, with its copies,"
-        by = "by person" if split.protocol == "grouped" and facts.names_people else by
+        by = "at random, without regard to people," if split.protocol == "leaky" else f"by {unit}"
         into = f"into {split.folds} folds for cross-validation" if split.folds else "into training, validation and test"
         into = f"for cross-validation, leaving out one {unit} at a time" if split.folds == "per-subject" else into
-        how = f"The samples were split {by} {into} (seed {split.seed})"
-    yield f"{how}."
+        yield f"The samples were split {by} {into} (seed {split.seed})."
     if split.folds and facts.splits["cv"].groups > 2:
         yield f"Each fold held out about {percent(split.val)} of its training side for validation."
     if split.train_only:
@@ -175,6 +173,8 @@ def _on_network(result: Result, record: Record, data: DatasetFacts) -> Iterator[
         yield f"Rare classes were oversampled (balance {train.balance:g}, where 1 draws all equally often)."
     if train.damage:
         yield f"Simulated occlusion, poor light or noise was drawn on {percent(train.damage)} of the training faces."
+    if train.samples_per_clip and dataset.kind == "frames":
+        yield f"An epoch drew at most {train.samples_per_clip} frames of each recording."
     if train.keep == "last" or result.summary.validation_is_test:
         yield "The last epoch's weights were kept."
     else:
