@@ -149,6 +149,17 @@ def test_labels_find_their_class_and_one_that_the_model_lacks_is_not_scored(tmp_
         bedside.evaluate(model, data, tmp_path / "out", label_map={"rest": "flat"})
 
 
+def test_a_tables_groups_get_their_own_figures(tmp_path):
+    data = record(tmp_path / "data", range(10), {"left": "."})
+    lines = [f"Berg{at}_left.npy,left,P{at},{'fm'[at % 2]}" for at in range(10)]
+    (data / "labels.csv").write_text("\n".join(["path,label,subject,sex", *lines]))
+    bedside.evaluate(template_export(tmp_path / "model"), data, tmp_path / "out")
+    written = figures(tmp_path / "out")
+    gap = written["sex=f", "accuracy"] - written["sex=m", "accuracy"]
+    assert written["sex=f", "accuracy_gap"] == pytest.approx(gap, abs=1e-3)
+    assert "sex=m" in (tmp_path / "out/index.html").read_text()
+
+
 def test_a_scale_gets_its_error_from_the_exact_scores(tmp_path):
     bundle = read_bundle(model := template_export(tmp_path / "model"))
     experiment = bundle.experiment.model_copy(update={"ordered": True})
@@ -200,7 +211,9 @@ def test_builtin_scores_faces_as_predict_does_without_whoever_has_withdrawn(tmp_
     said = [row["label"] for row in bedside.Predictor("builtin").predict(data, subject_pattern=r"([^/_]+)_")]
     written = figures(tmp_path / "out")
     assert written["main", "accuracy"] == said.count("positive") and written["left-out", "consent withdrawn"] == 1
-    assert written["simulated-mean", "answered"] == pytest.approx(written[[*CONDITIONS], "answered"].mean(), abs=1e-3)
+    assert written["simulated-mean", "answered"] == pytest.approx(
+        written.loc[[*CONDITIONS], "answered"].mean(), abs=1e-3
+    )
 
 
 def test_builtin_ships_with_the_home_of_its_own_weights():

@@ -56,9 +56,9 @@ def profile_of(measures: pd.DataFrame, people: pd.Series, files: pd.Series) -> P
             means, scatter = by_person["value"].mean(), rows["value"] - by_person["value"].transform("mean")
             between = means.std() if len(means) > 1 else 0
             within = math.sqrt((scatter**2).sum() / max(1, len(rows) - len(means)))
-            rounded = (round(float(value), 3) for value in (means.mean(), between, within))
+            mean, between, within = (round(float(value), 3) for value in (means.mean(), between, within))
             files_each = round(1 / float((1 / by_person["file"].nunique()).mean()), 1)
-            found[str(name)] = Statistic(*rounded, len(means), files_each)  # type: ignore[call-arg]
+            found[str(name)] = Statistic(mean, between, within, len(means), files_each)
     return found
 
 

@@ -31,6 +31,7 @@ from bedside.readers.registry import load_reader
 from bedside.readers.settings import FACE_KINDS, Source
 from bedside.readers.vocabulary import tidy
 from bedside.sources.originals import Original
+from bedside.sources.survey import pointed_at
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,7 @@ class NewSamples:
     @classmethod
     def at(cls, path: Path, source: Source, model: Model, column: str | None = None) -> Self:
         """`column` is the one that the model learned, if its table had several."""
-        if not path.exists():
-            raise BedsideError(f"There is nothing at {path}. Check the path.")
-        tree, takes_mats = Tree(path, source.encoding), model.bundle.kind == "frames"
+        tree, takes_mats = Tree(pointed_at(path), source.encoding), model.bundle.kind == "frames"
         source = source.model_copy(update={"format": (layout := layout_of(tree, source))})
         if layout == "sheet":
             source = source.model_copy(update={"label_column": source.label_column or column})

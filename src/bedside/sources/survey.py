@@ -178,12 +178,7 @@ def survey(
 
     The `workspaces` and the `name` are as for `admit`.
     """
-    if not path.exists():
-        raise BedsideError(f"There is nothing at {path}. Check the path.")
-    if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json", ".data"):
-        # A detection set is often pointed at by its description.
-        folder = path.resolve().parent
-        path = folder.parent if folder.name == "annotations" else folder
+    path = pointed_at(path)
     source = checked(Source, **settings)
     tree = Tree(path, source.encoding)
     layout = layout_of(tree, source)
@@ -202,3 +197,13 @@ def survey(
         small = sum(one.width == one.height and (one.width or 0) <= _CROP_SIDE for one in kept)
         kind = "photos" if any(one.box for one in kept) else "face-crops" if small > 0.9 * len(kept) else usual
     return Survey(path, layout, kind, kept, [one for one in found if one.reason], source)
+
+
+def pointed_at(path: Path) -> Path:
+    if not path.exists():
+        raise BedsideError(f"There is nothing at {path}. Check the path.")
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json", ".data"):
+        # A detection set is often pointed at by its description.
+        folder = path.resolve().parent
+        return folder.parent if folder.name == "annotations" else folder
+    return path
