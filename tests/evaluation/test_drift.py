@@ -49,3 +49,9 @@ def test_each_person_counts_once():
 
 def test_no_aggregate_of_fewer_than_five_people_is_kept():
     assert (shareable(people(4, 0)), len(shareable(people(5, 0)))) == ({}, 2)
+
+
+def test_only_one_of_the_usual_poses_is_no_drift():
+    owners, poses = pd.Series(np.repeat(range(30), 2)), pd.DataFrame({"nose_light": [-0.25, 0.0] * 30})
+    home, front = (profile_of(poses[at], owners[at], owners.index.to_series()[at]) for at in np.s_[:, ::2])
+    assert judge(home, front, True).verdict == "no-drift"
