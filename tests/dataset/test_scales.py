@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside.core.errors import BedsideError
-from bedside.core.scale import Scale, in_order
+from bedside.core.numerals import in_order
+from bedside.core.scale import Scale
 from bedside.core.tables import csv_text
 from bedside.dataset.labels import apply_labels, classes_in, refuse_typos, with_column
 from bedside.dataset.settings import Labels, Split

@@ -9,7 +9,7 @@ import pytest
 from bedside.core import manifest
 from bedside.core.files import remove, write_json
 from bedside.core.intervals import Estimate, wilson_interval
-from bedside.core.scale import in_order
+from bedside.core.numerals import in_order
 from bedside.dataset import filters
 from bedside.dataset.split import assignment
 from bedside.evaluation import plots

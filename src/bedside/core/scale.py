@@ -1,7 +1,6 @@
 """Labels that lie in order, such as pain from 0 to 10. A model's classes are then the scale's levels."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -11,23 +10,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bedside.core.numerals import number_in
+
 MOST_LEVELS, ROUNDED_LEVELS = 21, 11
 """Scores that would need more levels than the first share about as many as the second."""
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
 _MILLIONTHS = 10**6
 # A soft label's standard deviation. A step counts as at least a tenth of the scale.
 _SPREAD_IN_STEPS = 0.45
-
-
-def number_in(label: str) -> float | None:
-    """With a decimal point or comma. None for any other text."""
-    text = label.strip().replace("\N{MINUS SIGN}", "-")
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-
-
-def in_order(labels: Iterable[str]) -> list[str]:
-    """Numbers by their value, and then words by the alphabet."""
-    return sorted(labels, key=lambda label: (number_in(label) is None, number_in(label) or 0, label))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from bedside.anonymize.settings import Anonymize
-from bedside.core.scale import in_order, number_in
+from bedside.core.numerals import in_order, number_in
 from bedside.core.settings import Name, Section, Seed, Share
 from bedside.readers.vocabulary import SEVEN_TO_THREE, meaning, tidy
 

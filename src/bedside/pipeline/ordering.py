@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bedside.core.errors import BedsideError
-from bedside.core.scale import in_order, number_in
+from bedside.core.numerals import in_order, number_in
 from bedside.core.settings import checked
 from bedside.dataset.settings import Labels
 from bedside.readers.vocabulary import meaning

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from bedside.core.scale import number_in
+from bedside.core.numerals import number_in
 from bedside.readers.vocabulary import is_known_class, meaning
 
 # Where neither of two spellings is a known word, the usual one must be this many times as frequent.

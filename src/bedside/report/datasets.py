@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from bedside.core import manifest
 from bedside.core.files import read_json
-from bedside.core.scale import in_order
+from bedside.core.numerals import in_order
 from bedside.dataset.filters import NOT_MEANT_FOR_USE
 from bedside.dataset.prompted import prompted_test_changes
 from bedside.dataset.stored import StoredDataset

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from bedside.access.admission import admit, workspaces_around
 from bedside.access.consent.questions import naming_files
 from bedside.core.errors import BedsideError
-from bedside.core.scale import in_order
+from bedside.core.numerals import in_order
 from bedside.core.settings import checked
 from bedside.core.workspace import Workspace
 from bedside.media.mats.settings import Head

@@ -21,8 +21,9 @@ from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest
 from bedside.core.intervals import Estimate, Resampling
+from bedside.core.numerals import number_in
 from bedside.core.parallel import progress
-from bedside.core.scale import Scale, number_in
+from bedside.core.scale import Scale
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE, Metric
 from bedside.evaluation.ordinal import kappa

@@ -1,0 +1,17 @@
+"""Labels that are numbers."""
+
+import re
+from collections.abc import Iterable
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
+
+
+def number_in(label: str) -> float | None:
+    """With a decimal point or comma. None for any other text."""
+    text = label.strip().replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by their value, and then words by the alphabet."""
+    return sorted(labels, key=lambda label: (number_in(label) is None, number_in(label) or 0, label))
