@@ -46,7 +46,7 @@ class Contents:
             starts[key] = Query(scope=f"dataset/{one.dataset.name}", view="mistakes", experiment=key)
         starts |= {key: Query(scope=f"dataset/{key}") for key in self.datasets}
         start = named(starts, name, "source, dataset or experiment") if name else next(iter(starts.values()))
-        if (dataset := self.dataset_of(start.scope)) and (column := dataset.settings.labels.column):
+        if (shown := self.dataset_of(start.scope)) and (column := shown.settings.labels.column):
             raise BedsideError(
                 f"Review changes a source's own label, not its column '{column}'. Edit that in the table."
             )
