@@ -6,10 +6,18 @@ import pandas as pd
 import pytest
 
 from bedside.core.files import read_json
+from bedside.core.scale import Scale
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.readers.settings import Phantom
 from bedside.sources.phantoms import faces
+from bedside.timelines.episodes import Episode, smoothed
 from support.ward import Ward
+
+
+def test_a_grimace_whose_score_wavers_is_one_episode():
+    seen = [Episode(at, at + 1, level) for at, level in enumerate("0101000" + "7896879" + "0010000")]
+    found = smoothed(seen, 5, scale=Scale([*"0123456789"]))
+    assert [(each.start, each.state) for each in found] == [(0, "0"), (7, "8"), (14, "0")]
 
 
 def test_graded_phantoms_go_from_a_table_to_a_timeline(tmp_path):

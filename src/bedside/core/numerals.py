@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# A larger one is an id or a date.
+_LARGEST = 1e9
 
 
 def number_in(label: str) -> float | None:
     """With a decimal point or comma. None for any other text."""
-    text = label.strip().replace("\N{MINUS SIGN}", "-")
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    text = label.strip().replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    return float(text) if _NUMBER.fullmatch(text) and abs(float(text)) < _LARGEST else None
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

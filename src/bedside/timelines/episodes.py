@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from bedside.core.scale import Scale
 from bedside.timelines.states import NO_DATA, NOT_KNOWN
 from bedside.timelines.track import SLOWEST_STEP_SECONDS, Track
 
@@ -63,13 +64,15 @@ def bridged(spans: Iterable[Episode]) -> list[Episode]:
     return found
 
 
-def smoothed(episodes: Iterable[Episode], shortest: float, kept: Sequence[str] = ()) -> list[Episode]:
+def smoothed(
+    episodes: Iterable[Episode], shortest: float, kept: Sequence[str] = (), scale: Scale | None = None
+) -> list[Episode]:
     """Gaps and the states that are `kept` stay, however short."""
     found: list[Episode] = []
     for stays, group in groupby(episodes, lambda each: each.is_gap or each.state in kept):
         run = list(group)
         # An episode costs two changes, so one that is shorter than `shortest` never pays.
-        found += run if stays else _cheapest(joined(run), shortest / 2)
+        found += run if stays else _cheapest(joined(run), shortest / 2, scale)
     return joined(found, but_gaps=True)
 
 
@@ -99,15 +102,23 @@ def _steady(pauses: np.ndarray) -> np.ndarray:
     return np.where(steady > SLOWEST_STEP_SECONDS, 0, steady.clip(0))
 
 
-def _cheapest(episodes: list[Episode], change: float) -> list[Episode]:
-    """Viterbi's algorithm. Each second in a state other than the one seen costs one, and any change costs `change`."""
+def _cheapest(episodes: list[Episode], change: float, scale: Scale | None) -> list[Episode]:
+    """Viterbi's algorithm. Each second in a state other than the one seen costs one, and any change costs `change`.
+
+    On a scale a second costs one for each half of the scale that it is off, so that wavering high scores add up.
+    """
+    halves = dict(zip(scale.levels, (2 * scale.values / scale.span).tolist(), strict=True)) if scale else {}
+
+    def apart(one: str, other: str) -> float:
+        return abs(halves[one] - halves[other]) if one in halves and other in halves else one != other
+
     totals, steps = dict.fromkeys((each.state for each in episodes), 0.0), []
     for episode in episodes:
         best = min(totals, key=totals.__getitem__)
         changed = totals[best] + change
         steps.append((best, {state for state, total in totals.items() if total < changed}))
         cost = episode.seconds * (_WEIGHT_OF_THE_UNKNOWN if episode.state in NOT_KNOWN else 1)
-        totals = {state: min(total, changed) + cost * (state != episode.state) for state, total in totals.items()}
+        totals = {state: min(total, changed) + cost * apart(state, episode.state) for state, total in totals.items()}
     path, state = [], min(totals, key=totals.__getitem__, default="")
     for episode, (best, staying) in zip(reversed(episodes), reversed(steps), strict=True):
         path.append(replace(episode, state=state))

@@ -131,7 +131,7 @@ class Review:
         seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
         spans = unsmoothed(tracks, placing.shifts, seen, shortest)
         raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
-        episodes = smoothed(raw, shortest, kept=() if is_mat else [NO_DATA])
+        episodes = smoothed(raw, shortest, () if is_mat else [NO_DATA], states.scale)
         notes = [placing.note, *(track.note for track in tracks)]
         readings = sorted(_readings(tracks, placing.shifts)) if states.scale else []
         return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes, readings)
