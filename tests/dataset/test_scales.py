@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside.core.errors import BedsideError
-from bedside.core.scale import Scale, in_order
+from bedside.core.numerals import in_order
+from bedside.core.scale import Scale
 from bedside.core.tables import csv_text
 from bedside.dataset.labels import apply_labels, classes_in, refuse_typos, with_column
 from bedside.dataset.settings import Labels, Split
@@ -29,7 +30,7 @@ def labelled(*labels):
 @pytest.mark.parametrize(
     ("written", "ordered", "levels", "scores", "labels"),
     [
-        ("10 2 3.0 3", True, "2 3 4 5 6 7 8 9 10", [10, 2, 3, 3], "10 2 3 3"),
+        ("1E+1 2 3.0 3", True, "2 3 4 5 6 7 8 9 10", [10, 2, 3, 3], "10 2 3 3"),
         ("-2 \N{MINUS SIGN}1 +1", True, "-2 -1 0 1", [-2, -1, 1], "-2 -1 1"),
         ("0.7 1.4 1,5 3", True, "0.5 1 1.5 2 2.5 3", [0.7, 1.4, 1.5, 3], "0.5 1.5 1.5 3"),
         ("3 47 100", True, "0 10 20 30 40 50 60 70 80 90 100", [3, 47, 100], "0 50 100"),
