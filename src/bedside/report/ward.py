@@ -35,7 +35,8 @@ def ward_sentence(summary: Summary) -> str | None:
             f"Do not trust it on a face {faces}: with that simulated on {photos}, its "
             f"{metric} {'rises' if summary.scale else 'falls'} from {usual} to {falls}."
         )
+    limit = f"{tolerated:g} on its scale" if summary.scale else f"{100 * tolerated:g} points"
     return (
-        f"No simulated ward condition costs it more than {tolerated * (1 if summary.scale else 100):g} points: on "
+        f"No simulated ward condition costs it more than {limit}: on "
         f"{photos} its {metric} is {usual}, and at worst {worded(figure(worst_first[0]))}. A real ward can be harder."
     )
