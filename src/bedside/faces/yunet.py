@@ -1,15 +1,13 @@
-"""YuNet (Wu, Peng and Yu, 2023), run by OpenCV. One sweep at each quarter turn finds every face, profiles included."""
+"""YuNet (Wu, Peng and Yu, 2023). One sweep at each quarter turn finds every face, profiles included."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
-import cv2
 import dlib
 import numpy as np
 
-from bedside.faces import weights
+from bedside.faces import yunet_network
 from bedside.faces.detection import (
     MAX_ENLARGEMENT,
     NEARBY,
@@ -36,7 +34,7 @@ EASY_SIDE = 18
 _LEAST_ZOOM, _MOST_ZOOM = 1.2, 3
 # Its box runs from the hairline to the chin. dlib's square has this share of that height, and lies this much lower.
 _SIDE_PER_HEIGHT, _DROP_PER_HEIGHT = 0.8, 0.07
-_MOST_GROWTH, _CLOSE_UP_SIDE = 1.2, 224
+_MOST_GROWTH = 1.2
 
 
 def search(pixels: np.ndarray, fitter: Fitter, settings: Locate) -> list[Face]:
@@ -61,10 +59,7 @@ def search_near(pixels: np.ndarray, fitter: Fitter, settings: Locate, place: Det
 
 
 def yunet(pixels: np.ndarray) -> list[tuple[dlib.rectangle, float, float]]:
-    network = _network(is_large=max(pixels.shape) > _CLOSE_UP_SIDE)
-    network.setInputSize(size_of(pixels))
-    _, rows = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-    return [] if rows is None else [_as_dlibs(row) for row in rows.astype(float) if np.isfinite(row).all()]
+    return [_as_dlibs(row) for row in yunet_network.detect(pixels, FAINT)]
 
 
 def _swept(pixels: np.ndarray, scale: float, rolls: Sequence[float]) -> list[Detection]:
@@ -142,14 +137,3 @@ def _as_dlibs(row: np.ndarray) -> tuple[dlib.rectangle, float, float]:
     centre_xy = corner_xy + size_wh / 2 + _DROP_PER_HEIGHT * height * np.array([-math.sin(roll), math.cos(roll)])
     corners = np.rint(centre_xy + np.array([[-0.5], [0.5]]) * _SIDE_PER_HEIGHT * height - [[0], [1]]).astype(int)
     return dlib.rectangle(*corners.ravel().tolist()), row[14], math.degrees(roll)
-
-
-@cache
-def _network(is_large: bool) -> cv2.FaceDetectorYN:
-    """One for rooms and one for close-ups, since a change of size costs as much as half a close-up."""
-    file, logging = weights.find(weights.YUNET), cv2.utils.logging
-    level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)  # It warns of a target that nobody asked for.
-    try:
-        return cv2.FaceDetectorYN.create(str(file), "", (320, 320), score_threshold=FAINT)
-    finally:
-        logging.setLogLevel(level)
