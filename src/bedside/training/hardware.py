@@ -13,6 +13,7 @@ from bedside.core.gpus import GPU_VARIABLE
 from bedside.core.parallel import cores
 from bedside.models.network import Network
 from bedside.models.settings import Training
+from bedside.training.threads import spin_only_on_free_cores
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -21,6 +22,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 def choose_device(settings: Training) -> torch.device:
     """Also gives torch the cores that are really available, and keeps its memory at hand."""
     torch.set_num_threads(cores())
+    if cores() > 1:
+        spin_only_on_free_cores()
     _keep_freed_memory()
     if settings.device == "cpu" or (settings.device == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")

@@ -16,6 +16,7 @@ from bedside.models.settings import Training
 from bedside.training.batches import Batch
 from bedside.training.graphs import Replayer
 from bedside.training.hardware import use_bf16
+from bedside.training.threads import WeightGradients
 
 BATCH_NORM_MOMENTUM = 0.1
 _MAX_AVERAGE_DECAY = 0.9999
@@ -41,6 +42,8 @@ class Learner:
         self._averages, self._latest = _floats(self.result), _floats(network)
         self._momentum: float | None = None
         self._phase: Hashable = None
+        is_threaded = device.type == "cpu" and torch.get_num_threads() > 1
+        self._gradients = WeightGradients(network) if is_threaded and not network.why_uncapturable else None
         self._run = Replayer(self._step) if replay else lambda batch, phase: self._step(batch)
 
     def start_epoch(self, progress: float) -> None:
@@ -90,6 +93,8 @@ class Learner:
             with self.autocast:
                 loss = self._network.loss(*batch)
             loss.backward()
+            if self._gradients:
+                self._gradients.finish()
             if self._how.max_gradient_norm:
                 nn.utils.clip_grad_norm_(self._parameters, self._how.max_gradient_norm, foreach=True)
             self._optimizer.step()
