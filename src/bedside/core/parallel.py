@@ -63,12 +63,26 @@ def map_forked(work: Callable[[Item], Output], items: Sequence[Item], label: str
     return progress(_results(work, batches, count, on_cluster=False), label, len(items))
 
 
+@contextmanager
+def meanwhile(work: Callable[[], Output]) -> Iterator[Callable[[], Output]]:
+    """A function that gives `work`'s result. If there is a second core, a worker has begun on it."""
+    if _START_METHOD == "fork" and _most_workers() > 1:
+        with _pool(1) as (executor, _):
+            yield executor.submit(work).result
+    else:
+        yield work
+
+
+def _most_workers() -> int:
+    # A daemon may have no children, and a server's other threads may hold locks that a child would wait on for ever.
+    may_fork = threading.current_thread() is threading.main_thread() and not multiprocessing.current_process().daemon
+    return cores() if may_fork else 1
+
+
 def _results(
     work: Callable[[Item], Output], batches: Iterator[list[Item]], count: int, on_cluster: bool
 ) -> Iterator[Output]:
-    # A daemon may have no children, and a server's other threads may hold locks that a child would wait on for ever.
-    may_fork = threading.current_thread() is threading.main_thread() and not multiprocessing.current_process().daemon
-    workers = min(cores(), count) if may_fork else 1
+    workers = min(_most_workers(), count)
     if workers <= 1 and not on_cluster:
         for items in batches:
             yield from _apply(work, items)

@@ -13,6 +13,7 @@ import dlib
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.core.files import file_digest, whole
 from bedside.core.hub import hub_file
+from bedside.core.parallel import meanwhile
 from bedside.core.workspace import Workspace
 
 FOLDER_VARIABLE = "BEDSIDE_MODELS"
@@ -30,6 +31,7 @@ SHA256 = {
 
 
 _other_folders: list[Path] = []
+_hog_detector: dlib.fhog_object_detector | None = None
 
 
 def also_look_in(folder: Path) -> None:
@@ -80,13 +82,18 @@ def landmark_file(own_model: str | None) -> Path:
 
 def preload(own_model: str | None) -> None:
     """Before workers are forked, so that they share what is slow to load."""
-    hog_detector()
+    global _hog_detector
+    if _hog_detector is None:
+        with meanwhile(hog_detector) as unpacked:
+            shape_predictor(own_model)
+            _hog_detector = unpacked()
     shape_predictor(own_model)
 
 
-@cache
 def hog_detector() -> dlib.fhog_object_detector:
-    return dlib.get_frontal_face_detector()
+    global _hog_detector
+    _hog_detector = _hog_detector or dlib.get_frontal_face_detector()
+    return _hog_detector
 
 
 @cache
