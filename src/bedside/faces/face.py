@@ -1,6 +1,7 @@
 """One face in a picture: from a detector's rough box to its 68 landmarks."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Face:
     def box_xyxy(self) -> np.ndarray:
         return bounds(self.landmarks_xy) if self.trusted else self.detection.box_xyxy()
 
-    @property
+    @cached_property
     def size(self) -> float:
         return face_size(self.landmarks_xy) if self.trusted else box_side(self.box_xyxy)
 

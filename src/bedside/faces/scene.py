@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ class Scene:
     def trusted_landmarks(self) -> np.ndarray | None:
         return self.landmarks_xy if self.trusted else None
 
-    @property
+    @cached_property
     def patient_size(self) -> float:
         if self.trusted_landmarks is not None:
             return face_size(self.trusted_landmarks)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 import dlib
+import numpy as np
 
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.core.files import file_digest, whole
@@ -98,8 +99,13 @@ def hog_detector() -> dlib.fhog_object_detector:
 
 @cache
 def shape_predictor(own_model: str | None) -> dlib.shape_predictor:
+    file = landmark_file(own_model)
+    # A fit reads all over the model, and is a quarter quicker in huge pages, which NumPy asks for. Once glibc has freed
+    # one such block it keeps two smaller ones, and the model is loaded into those.
+    np.empty(31 * 2**20, np.uint8)
+    [np.empty(30 * 2**20, np.uint8) for _ in range(2)]
     try:
-        return dlib.shape_predictor(str(landmark_file(own_model)))
+        return dlib.shape_predictor(str(file))
     except RuntimeError:
         raise BedsideError(f"{own_model} is not a dlib shape predictor. Name a 68-point .dat file.") from None
 
