@@ -1,7 +1,11 @@
+import os
+import sys
+
+import pytest
 from distributed import LocalCluster, Scheduler, SpecCluster, Worker, get_worker
 
 from bedside.core.cluster import run_job
-from bedside.core.parallel import map_in_order
+from bedside.core.parallel import map_in_order, meanwhile
 from bedside.models.pretrained import local_weights
 from support.sources import write
 
@@ -39,3 +43,10 @@ def test_a_training_goes_to_a_worker_with_a_gpu_and_what_it_prints_comes_back(mo
         monkeypatch.setattr("bedside.core.cluster.usable_gpus", lambda: {0: 2**34})
         assert {run_job(job, 50, wants_gpu=True) for _ in range(4)} == {"with a card"}
         assert capsys.readouterr().out == 4 * "".join(f"epoch {epoch}\n" for epoch in range(50))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_work_meanwhile_takes_a_second_core_only_if_there_is_one(monkeypatch, workers):
+    monkeypatch.setenv("BEDSIDE_WORKERS", str(workers))
+    with meanwhile(os.getpid) as result:
+        assert (result() == os.getpid()) == (workers == 1 or sys.platform != "linux")

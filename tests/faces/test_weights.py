@@ -4,10 +4,12 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import dlib
 import pytest
 
 from bedside.core.errors import BedsideError
 from bedside.faces import weights
+from support.privacy import face
 
 NAME, CONTENT = "tiny.dat", b"stands for a model"
 
@@ -64,3 +66,11 @@ def test_a_users_landmark_model_is_checked(site, tmp_path):
     (tmp_path / "own.dat").write_bytes(CONTENT)
     with pytest.raises(BedsideError, match="not a dlib shape predictor"):
         weights.shape_predictor("own.dat")
+
+
+def test_a_hog_detector_from_a_second_core_scores_as_dlibs_own(monkeypatch):
+    monkeypatch.setenv("BEDSIDE_WORKERS", "2")
+    monkeypatch.setattr(weights, "_hog_detector", None)
+    weights.preload(None)
+    found, expected = (each.run(face(), 0, -1) for each in (weights.hog_detector(), dlib.get_frontal_face_detector()))
+    assert found[1] and (list(found[0]), found[1]) == (list(expected[0]), expected[1])
