@@ -9,10 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 import dlib
+import numpy as np
 
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.core.files import file_digest, whole
 from bedside.core.hub import hub_file
+from bedside.core.parallel import meanwhile
 from bedside.core.workspace import Workspace
 
 FOLDER_VARIABLE = "BEDSIDE_MODELS"
@@ -30,6 +32,7 @@ SHA256 = {
 
 
 _other_folders: list[Path] = []
+_hog_detector: dlib.fhog_object_detector | None = None
 
 
 def also_look_in(folder: Path) -> None:
@@ -80,19 +83,29 @@ def landmark_file(own_model: str | None) -> Path:
 
 def preload(own_model: str | None) -> None:
     """Before workers are forked, so that they share what is slow to load."""
-    hog_detector()
+    global _hog_detector
+    if _hog_detector is None:
+        with meanwhile(hog_detector) as unpacked:
+            shape_predictor(own_model)
+            _hog_detector = unpacked()
     shape_predictor(own_model)
 
 
-@cache
 def hog_detector() -> dlib.fhog_object_detector:
-    return dlib.get_frontal_face_detector()
+    global _hog_detector
+    _hog_detector = _hog_detector or dlib.get_frontal_face_detector()
+    return _hog_detector
 
 
 @cache
 def shape_predictor(own_model: str | None) -> dlib.shape_predictor:
+    file = landmark_file(own_model)
+    # A fit reads all over the model, and is a quarter quicker in huge pages, which NumPy asks for. Once glibc has freed
+    # one such block it keeps two smaller ones, and the model is loaded into those.
+    np.empty(31 * 2**20, np.uint8)
+    [np.empty(30 * 2**20, np.uint8) for _ in range(2)]
     try:
-        return dlib.shape_predictor(str(landmark_file(own_model)))
+        return dlib.shape_predictor(str(file))
     except RuntimeError:
         raise BedsideError(f"{own_model} is not a dlib shape predictor. Name a 68-point .dat file.") from None
 
