@@ -56,7 +56,7 @@ It is research software, not a medical device. Run it with `bedside predict THIS
 | Network input | `input`: {example_input.dtype}, {" × ".join(map(str, example_input.shape))} |
 | Network output | {outputs} |
 | Unfamiliar input | {_open_set(bundle)} |
-| Largest difference from PyTorch | {exported.difference:.0e} |
+| Largest difference from the trained model | {exported.difference:.0e} |
 
 ## Data
 
