@@ -16,12 +16,13 @@ from bedside.dataset.settings import Labels
 from bedside.evaluation import home as stored
 from bedside.evaluation.drift import Drift, Profile, Verdict, judge, profile_of, shareable
 from bedside.evaluation.home import Home
-from bedside.evaluation.measures import MeasuringModel, measured
+from bedside.evaluation.measures import MeasuringModel, measured, of_pixels
 from bedside.evaluation.outcomes import outcomes_of_predict
 from bedside.evaluation.results import COLUMNS
 from bedside.evaluation.views import View, accuracy, headline, side_views
 from bedside.export.bundle import Bundle
 from bedside.export.model import Model, Prediction
+from bedside.media.mats.quality import EMPTY
 from bedside.new_data.classes import with_classes
 from bedside.new_data.overlap import overlap
 from bedside.new_data.page import page
@@ -49,7 +50,7 @@ class Evaluation:
     rejected: dict[str, int]
     """The samples that got no answer, by reason. Those with a label count as wrong."""
     left_out: dict[str, int]
-    """Those that were not opened, and count nowhere."""
+    """What may not be used or is no sample, and so counts nowhere."""
     profile: Profile
     drift: Drift
     views: dict[str, View] = field(default_factory=dict)
@@ -119,8 +120,8 @@ def evaluate(
         raise BedsideError("The ward conditions are drawn on faces, and this model reads none. Omit --ward.")
     earlier = _earlier(Path(baseline), loaded) if baseline else None
     column = home.labels.column if (home := Home.read(loaded.folder)) else None
-    source = typed(Source, **{"kind": loaded.bundle.kind, "label_column": column, **reading})
-    found = assess(loaded, NewSamples.at(Path(path), source, loaded), label_map or {}, ward, earlier)
+    samples = NewSamples.at(Path(path), typed(Source, **{"kind": loaded.bundle.kind, **reading}), loaded, column)
+    found = assess(loaded, samples, label_map or {}, ward, earlier)
     found.write(out)
     return found
 
@@ -132,16 +133,16 @@ def assess(
     ward: bool = False,
     baseline: Home | None = None,
 ) -> Evaluation:
-    if all(entry.reason for entry in samples.entries):
-        reasons = samples.left_out + Counter(entry.reason for entry in samples.entries)
+    if not samples.shows_anyone:
+        reasons = samples.left_out + Counter(str(entry.reason) for entry in samples.entries)
         causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files that it takes"
         raise BedsideError(f"No sample can be used ({causes}). `bedside inspect PATH --rejected` names the files.")
     home, rows = Home.read(model.folder), samples.rows()
     labelled = with_classes(rows, model, home.labels if home else Labels(), label_map)
     said, baseline = samples.predictions(model), baseline or home
     files = pd.Series([entry.file if entry.clip else at for at, entry in enumerate(samples.entries)])
-    of_pixels = (getattr(one, "measures", {}) for one in said)
-    profile = profile_of(measured(_outcomes(model, rows, said), model.bundle.classes, of_pixels), rows["group"], files)
+    measures = measured(_outcomes(model, rows, said), model.bundle.classes, map(of_pixels, said))
+    profile = profile_of(measures, rows["group"], files)
     people_are_known = samples.admitted.source.one_photo_per_person or bool(rows["subject"].notna().all())
     found = Evaluation(
         bundle=model.bundle,
@@ -155,6 +156,8 @@ def assess(
         profile=shareable(profile),
         drift=_drift(baseline, profile, people_are_known),
     )
+    if samples.left_out[EMPTY] > len(rows):
+        found.warnings.append("Most frames read as an empty bed, and are left out. Check that the mat works.")
     labelled["seen"] = _note_overlap(found, overlap(model, rows), rows)
     _score(found, model, labelled, said)
     if ward:
