@@ -152,8 +152,9 @@ def test_many_samples_get_the_exact_ridge_at_a_fraction_of_its_size(monkeypatch)
     rng, targets = np.random.default_rng(0), np.arange(900) % 2
     values = ((rng.normal(size=(900, 30)) + targets[:, None]) @ rng.normal(size=(30, 400))).astype(np.float32)
     values += rng.normal(size=values.shape)
-    assert head._basis(values, np.eye(2, dtype=np.float32)[targets]).shape == (400, 80)
-    quick = head._ridge_path(values, targets, 2)[0][-3]
+    truth = np.eye(2, dtype=np.float32)[targets]
+    assert head._basis(values, truth).shape == (400, 80)
+    quick = head._ridge_path(values, truth, np.ones(900, np.float32))[0][-3]
     monkeypatch.setattr(head, "_MOST_EXACT", 400)
-    exact = head._ridge_path(values, targets, 2)[0][-3]
+    exact = head._ridge_path(values, truth, np.ones(900, np.float32))[0][-3]
     assert np.linalg.norm(quick - exact) < 0.02 * np.linalg.norm(exact)
