@@ -14,7 +14,8 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from bedside.export.bundle import BUNDLE_FILE, read_bundle, write_bundle
+from bedside.evaluation import home
+from bedside.export.bundle import read_bundle, write_bundle
 from bedside.models.builtin import EXPRESSIONS
 from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
@@ -61,7 +62,7 @@ def ship(experiment: Path, folder: Path) -> None:
     # By this, a probe's copy still works after a later release has replaced `builtin`.
     helper.set_model_props(model, {EXPERIMENT_KEY: bundle.experiment.model_dump_json()})
     onnx.save(model, folder / NETWORK_FILE)
-    (folder / BUNDLE_FILE).unlink(missing_ok=True)
+    (folder / home.FILE).unlink(missing_ok=True)
     write_bundle(folder, bundle.model_copy(update={"classes": CLASSES, "any_detector": True}))
 
 
