@@ -9,7 +9,8 @@ from pathlib import Path
 
 from bedside.dataset.settings import Labels
 from bedside.evaluation.home import FILE, Home
-from bedside.evaluation.measures import MeasuringModel
+from bedside.evaluation.measures import REJECTED, MeasuringModel
+from bedside.export.model import UNKNOWN
 from bedside.models.pretrained import BUILTIN, BUILTIN_FOLDER
 from bedside.new_data.evaluation import assess
 from bedside.new_data.samples import NewSamples
@@ -23,7 +24,7 @@ def main(ferplus: Path) -> None:
     """Faces that have a copy among the training faces are left out."""
     (BUILTIN_FOLDER / FILE).unlink(missing_ok=True)
     model = MeasuringModel(BUILTIN)
-    samples = NewSamples.at(ferplus, Source(kind="face-crops", split_votes=True), model)
+    samples = NewSamples.at(ferplus, Source(kind="face-crops", split_votes=True, one_photo_per_person=True), model)
     pairs = list(zip(samples.entries, samples.rows()["group"], strict=True))
     trained = {group for entry, group in pairs if entry.official_split == "train"}
     found = assess(
@@ -34,7 +35,8 @@ def main(ferplus: Path) -> None:
         about=ABOUT,
         labels=Labels(map=SEVEN_TO_THREE),
         figures=found.figures()["main"],
-        profile=found.profile,
+        # Faces, light and moods differ between the web and any ward, so only the refusals are worth comparing.
+        profile={name: one for name, one in found.profile.items() if name.startswith((REJECTED, UNKNOWN))},
     )
     home.write(BUILTIN_FOLDER)
     print(f"{home.figures['accuracy'].text()} on {found.views['main'].samples:,} faces")

@@ -33,14 +33,12 @@ def command(
     **options: Any,
 ) -> None:
     """Score a finished model on new data, and say whether the data has drifted. Labels are optional."""
-    from bedside.new_data.page import answers
-
     pairs = [pair.partition("=") for pair in label_map or ()]
     if not all(label.strip() and is_paired for label, is_paired, _ in pairs):
         raise BedsideError("--label-map takes a label and its class, such as smiling=positive.")
     classes = {label: name.strip() or None for label, _, name in pairs}
     options |= {"ward": ward, "baseline": baseline, "one_photo_per_person": one_photo_per_person, "basis": basis}
     found = bedside.evaluate(model, path, out, label_map=classes, **options)
-    for answer in answers(found):
+    for answer in found.answers():
         print(answer.lead, *answer.details)
     print(*found.notes, f"Open {out / 'index.html'}.", sep="\n")

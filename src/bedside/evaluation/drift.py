@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bedside.core.small_cells import MIN_PEOPLE
-from bedside.evaluation.measures import REJECTED, measure_named
+from bedside.evaluation.measures import CONFIDENCE, REJECTED, measure_named
 
 FALSE_ALARMS = 0.02
 """Shared among the measures. It is under 1 in 20, since people's measures are not quite normal."""
@@ -69,43 +69,34 @@ def shareable(profile: Profile) -> Profile:
 
 def judge(home: Profile, new: Profile, people_are_known: bool) -> Drift:
     """Files that name nobody may all be one person's, or each another's. A verdict must hold either way."""
-    people = max((one.people for one in new.values()), default=0)
-    changes = _changes(home, new)
     as_one = {
         name: replace(one, people=1, between=0, files_each=one.people * one.files_each) for name, one in new.items()
     }
     # A change beyond what one person shows is sure, however much the new people differ from each other.
-    if sure := (changes if people_are_known else {}) | _changes(home, as_one):
+    if sure := (_changes(home, new) if people_are_known else {}) | _changes(home, as_one):
         words = (f"{measure_named(name).phrase} has {'risen' if up else 'fallen'}" for name, up in sure.items())
         return Drift(Verdict.DRIFT, f"The data has drifted: {'; '.join(words)}.", tuple(sure))
-    if changes:
-        return Drift(
-            Verdict.CANNOT_TELL,
-            "It cannot be told whether the data has drifted, since nothing says how many people it shows. It differs "
-            "no more than one person might. Give --subject-pattern, or --one-photo-per-person if that is so.",
-        )
-    if people < MIN_PEOPLE or home.keys() - {*shareable(new), *_rejections(home)}:
-        return Drift(
-            Verdict.CANNOT_TELL,
-            f"It cannot be told whether the data has drifted. Nothing has clearly moved, but fewer than {MIN_PEOPLE} "
-            "people got an answer. Add data of more people.",
-        )
-    return Drift(Verdict.NO_DRIFT, "No drift was found: no measure differs by more than people do.")
+    if not people_are_known:
+        lack = "nothing says how many people it shows. Give --subject-pattern, or --one-photo-per-person if that is so"
+    elif CONFIDENCE not in shareable(new):
+        lack = f"fewer than {MIN_PEOPLE} people got an answer. Add data of more people"
+    elif CONFIDENCE not in home:
+        lack = "too little is known of earlier data. Evaluate data that you trust, and give its OUT as --baseline"
+    else:
+        return Drift(Verdict.NO_DRIFT, "No drift was found: no measure differs by more than people do.")
+    return Drift(Verdict.CANNOT_TELL, f"It cannot be told whether the data has drifted, since {lack}.")
 
 
-def with_rejections(profile: Profile, other: Profile) -> Profile:
+def _with_rejections(profile: Profile, other: Profile) -> Profile:
     """A reason that only the `other` gave has a share of none."""
     most = max(profile.values(), key=lambda one: one.people, default=None)
-    return {name: replace(most, mean=0, between=0, within=0) for name in _rejections(other) if most} | profile
-
-
-def _rejections(profile: Profile) -> list[str]:
-    return [name for name in profile if name.startswith(REJECTED)]
+    reasons = [name for name in other if name.startswith(REJECTED)]
+    return {name: replace(most, mean=0, between=0, within=0) for name in reasons if most} | profile
 
 
 def _changes(home: Profile, new: Profile) -> dict[str, bool]:
     """The measures that have moved, and whether upwards."""
-    home, new = with_rejections(home, new), with_rejections(new, home)
+    home, new = _with_rejections(home, new), _with_rejections(new, home)
     names = [name for name in home if name in new]
     clearness = {name: _clearness(name, home[name], new[name], FALSE_ALARMS / len(names)) for name in names}
     ordered = sorted(names, key=clearness.__getitem__, reverse=True)

@@ -20,6 +20,7 @@ from bedside.evaluation.outcomes import outcomes, with_unanswered, with_unreadab
 from bedside.evaluation.results import Summary
 from bedside.evaluation.untouched import UntouchedPhotos
 from bedside.export.bundle import Bundle
+from bedside.export.model import Model
 from bedside.faces.locator import decode_side
 from bedside.readers.vocabulary import SET_ASIDE
 from bedside.sources.originals import Original
@@ -50,6 +51,10 @@ class Home(BaseModel):
             return cls.model_validate(stored)
         except (ValueError, KeyError, TypeError):
             raise BedsideError(f"{folder / FILE} is damaged. Copy the whole folder again.") from None
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls.read(model.folder) or cls(fingerprint=None, about="see its MODEL_CARD.md")
 
     def write(self, folder: Path) -> None:
         write_json(folder / FILE, self.model_dump(mode="json"))

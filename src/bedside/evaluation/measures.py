@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from bedside.core.files import file_digest
 from bedside.evaluation.outcomes import MISS
+from bedside.export.bundle import NETWORK_FILE
 from bedside.export.model import NOTHING_FOUND, UNKNOWN, Model, Prediction
 from bedside.faces.alignment import aligned_face
 from bedside.faces.locator import locate_crop
@@ -17,7 +19,7 @@ from bedside.faces.scene import Scene
 from bedside.media.mats.quality import frame_measures, is_cut
 from bedside.media.mats.standard import headward
 
-ANSWER, REJECTED = "answer/", "rejected/"
+ANSWER, REJECTED, CONFIDENCE = "answer/", "rejected/", "confidence"
 _SIDE = 48
 # In an aligned face. A mask changes the nose against the brow, which skin, light and expression hardly do.
 _MIDDLE, _BROW, _NOSE = np.s_[8:42, 12:36], np.s_[3:9, 16:32], np.s_[18:28, 19:29]
@@ -33,7 +35,7 @@ class Measure:
 
 MEASURES = {
     UNKNOWN: Measure("the share of answers that are unknown", 0.1, is_share=True),
-    "confidence": Measure("the model's confidence", 0.05),
+    CONFIDENCE: Measure("the model's confidence", 0.05),
     "face_size": Measure("the size of faces (log2 of pixels)", 0.3),
     "brightness": Measure("brightness", 0.08),
     "colour": Measure("the strength of colours (log2)", 0.3),
@@ -63,6 +65,11 @@ class Measured(Prediction):
 class MeasuringModel(Model):
     """Its predictions are `Measured`, wherever it was given a face or a mat's frame."""
 
+    @property
+    def fingerprint(self) -> str:
+        """An export of an earlier release states none."""
+        return self.bundle.fingerprint or file_digest(self.folder / NETWORK_FILE)
+
     def predict_face(self, pixels: np.ndarray, scene: Scene) -> Prediction:
         return _with(super().predict_face(pixels, scene), of_face(Picture(pixels, scene)))
 
@@ -78,7 +85,7 @@ def measured(table: pd.DataFrame, classes: list[str], pixels: Iterable[Mapping[s
     """A column for each measure of these outcomes. The shares of answers are among the samples that got one."""
     is_miss, is_refused = table["predicted"] == MISS, table["refused"].astype(bool)
     answers = {ANSWER + name: (table["predicted"] == at) & ~is_refused for at, name in enumerate(classes)}
-    given = pd.DataFrame(answers | {UNKNOWN: is_refused, "confidence": table["confidence"]}, dtype=float)
+    given = pd.DataFrame(answers | {UNKNOWN: is_refused, CONFIDENCE: table["confidence"]}, dtype=float)
     rejected = pd.get_dummies(table["reason"].fillna(NOTHING_FOUND)[is_miss], REJECTED, "", dtype=float)
     parts = given[~is_miss], rejected.reindex(table.index, fill_value=0), pd.DataFrame(pixels, table.index)
     return pd.concat(parts, axis=1).sort_index()

@@ -16,6 +16,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.parallel import map_forked
 from bedside.dataset.split.groups import link, near_copies
 from bedside.evaluation.conditions import CONDITIONS
+from bedside.evaluation.home import Home
 from bedside.evaluation.untouched import predict_in_ward, scenes_in_ward
 from bedside.export.inputs import InputFiles
 from bedside.export.model import Model, Prediction
@@ -43,12 +44,11 @@ class NewSamples:
     """By reason: what may not be used, or is no sample."""
 
     @classmethod
-    def at(cls, path: Path, source: Source, model: Model, column: str | None = None) -> Self:
-        """`column` is the one that the model learned, if its table had several."""
+    def at(cls, path: Path, source: Source, model: Model) -> Self:
         tree, takes_mats = Tree(pointed_at(path), source.encoding), model.bundle.kind == "frames"
         source = source.model_copy(update={"format": (layout := layout_of(tree, source))})
         if layout == "sheet":
-            source = source.model_copy(update={"label_column": source.label_column or column})
+            source = source.model_copy(update={"label_column": source.label_column or Home.of(model).labels.column})
         elif (load_reader(layout).KIND == "frames") != takes_mats:
             wanted = "mat recordings" if takes_mats else "photos or videos"
             raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
@@ -58,7 +58,12 @@ class NewSamples:
             usual = model.bundle.mat.grid if model.bundle.mat else model.bundle.grid
             entries = claimed_entries(tree, source := source.model_copy(update={"grid": source.grid or usual}))
         with naming_files():
-            return cls.of(admit(tree, source, entries, workspaces_around(model.folder, path)))
+            samples = cls.of(admit(tree, source, entries, workspaces_around(model.folder, path)))
+        if not samples.shows_anyone:
+            reasons = samples.left_out + Counter(str(entry.reason) for entry in samples.entries)
+            causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files"
+            raise BedsideError(f"No sample can be used ({causes}). `bedside inspect PATH --rejected` names the files.")
+        return samples
 
     @classmethod
     def of(cls, admitted: Admitted) -> Self:
@@ -83,7 +88,7 @@ class NewSamples:
             | {"label_origin": one.label_origin, "attributes": json.dumps(dict(one.attributes))}
             for at, one in enumerate(self.entries)
         )
-        return rows.assign(group=link(rows, near_copies(rows), {})["group"])
+        return rows.assign(group=link(rows, near_copies(rows), {})["group"], file=[one.file for one in self.entries])
 
     def predictions(self, model: Model) -> list[Prediction]:
         """One for each entry. A recording that is upside down or mostly unknown is a finding here, and no error."""

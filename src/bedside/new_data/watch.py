@@ -6,9 +6,10 @@ from bedside.access.admission import admit
 from bedside.access.identity import links
 from bedside.access.identity.secret import ids_for
 from bedside.core import manifest
+from bedside.core.errors import BedsideError
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.measures import MeasuringModel
-from bedside.new_data.evaluation import Evaluation, assess
+from bedside.new_data.evaluation import assess
 from bedside.new_data.samples import NewSamples
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
@@ -26,25 +27,28 @@ def check_champion(dataset: StoredDataset, name: str) -> list[str]:
     workspace, lines = dataset.workspace, []
     if not (has_store(workspace) and (dataset.folder("split") / manifest.FILE_NAME).is_file()):
         return []
-    with open_store(workspace) as client:
-        is_registered = any(version.name == name for version in registry.all_versions(client))
-        if not (champion := is_registered and registry.champion(client, name)):
-            return []
+    try:
+        export = registry.resolve(workspace, f"{name}@{registry.CHAMPION}")
+    except BedsideError:  # There is none yet.
+        return []
     for source in dataset.sources:
         if (samples := _arrivals(dataset, source)) is None:
             continue
         contents = sorted(str(entry.sha256) for entry in samples.entries)
-        data = ids_for(workspace, dataset.sources[source]).of(champion.run_id, champion.version, *contents)
+        data = ids_for(workspace, dataset.sources[source]).of(export.name, *contents)
         with open_store(workspace) as client:
             home = experiment_id(workspace, client, EXPERIMENT)
             if client.search_runs([home], f"tags.`{_DATA_TAG}` = '{data}' and attributes.status = 'FINISHED'"):
                 continue
-        found = assess(MeasuringModel(registry.resolve(workspace, f"{name}@{registry.CHAMPION}")), samples, {})
+        found = assess(MeasuringModel(export), samples, {})
         tags = {_DATA_TAG: data, "verdict": str(found.verdict), "moved": ", ".join(found.drift.moved)}
-        tags |= {"champion": f"{name}, version {champion.version}", "mlflow.note.content": found.drift.why}
+        tags |= {
+            "champion": f"{name}, version {export.name.rpartition('-')[2]}",
+            "mlflow.note.content": found.drift.why,
+        }
         with open_store(workspace) as client:
             run = client.create_run(home, tags=tags, run_name=f"{name} on {source}").info.run_id
-            log_metrics(client, run, _metrics(found))
+            log_metrics(client, run, flatten(found.counts(), "/"))
             client.set_terminated(run)
         lines.append(f"{name}@champion on {found.samples:,} new samples of {source}: {found.drift.why}")
     return lines
@@ -68,9 +72,3 @@ def _arrivals(dataset: StoredDataset, name: str) -> NewSamples | None:
     new = sorted((one for one in admitted.entries if not one.reason and one.file not in known), key=changed)
     samples = NewSamples.of(replace(admitted, entries=new[-MOST_FILES:]))
     return samples if samples.shows_anyone else None
-
-
-def _metrics(found: Evaluation) -> dict[str, float]:
-    """Only what needs no labels, since those that were given in review are not in the source's files."""
-    figures, names = found.figures(), ("size", "verdict", "measures", "baseline-measures")
-    return flatten({name: {key: one.value for key, one in figures.get(name, {}).items()} for name in names}, "/")
