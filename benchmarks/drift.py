@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from bedside.evaluation.drift import Profile, Verdict, judge, profile_of
 from bedside.evaluation.home import Home
@@ -50,7 +49,7 @@ def main(name: str, path: str, pattern: str | None = None) -> None:
     classes, kind = model.bundle.classes, model.bundle.kind
     samples = NewSamples.at(Path(path), Source(kind=kind, subject_pattern=pattern, frame_step=FRAME_STEP), model)
     samples = replace(samples, entries=[entry for entry in samples.entries if not entry.reason])
-    rows, files = samples.rows(), pd.Series([entry.file for entry in samples.entries])
+    rows = samples.rows()
     tables = {
         condition: measured(outcomes_of_predict(rows, said, classes), classes, map(of_pixels, said))
         for condition, said in (on_mats if kind == "frames" else on_faces)(model, samples).items()
@@ -58,7 +57,7 @@ def main(name: str, path: str, pattern: str | None = None) -> None:
 
     def profile(condition: str, people: np.ndarray) -> Profile:
         own = rows["group"].isin(people)
-        return profile_of(tables[condition][own], rows["group"][own], files[own])
+        return profile_of(tables[condition][own], rows["group"][own], rows["file"][own])
 
     home, results = Home.read(model.folder).profile, []
     for count in (count for count in PEOPLE if count + OTHERS <= rows["group"].nunique()):

@@ -143,7 +143,7 @@ def test_labels_find_their_class_and_one_that_the_model_lacks_is_not_scored(tmp_
     model = template_export(tmp_path / "model")
     data = record(tmp_path / "data", [0], {"left": "Left side", "supine": "rest", "right": "prone", "sitting": "out"})
     found = bedside.evaluate(model, data, tmp_path / "out", label_map={"Rest": "supine", "out": None})
-    assert {name: view.samples for name, view in found.views.items()} == {"main": 4, "lacking-classes": 2}
+    assert {name: view.samples for name, view in found.views.items()} == {"main": 4}
     assert "'prone'" in found.warnings[0]
     with pytest.raises(bedside.BedsideError, match="no class 'flat'"):
         bedside.evaluate(model, data, tmp_path / "out", label_map={"rest": "flat"})
@@ -160,14 +160,15 @@ def test_a_tables_groups_get_their_own_figures(tmp_path):
     assert "sex=m" in (tmp_path / "out/index.html").read_text()
 
 
-def test_a_scale_gets_its_error_from_the_exact_scores(tmp_path):
+def test_a_scale_gets_its_error_from_the_exact_scores_that_lie_on_it(tmp_path):
     bundle = read_bundle(model := template_export(tmp_path / "model"))
     experiment = bundle.experiment.model_copy(update={"ordered": True})
     write_bundle(model, bundle.model_copy(update={"classes": ["0", "1", "2"], "experiment": experiment}))
     data = record(tmp_path / "data", [0, 1], {"supine": "0.25", "left": "2.0"})
     table = pd.DataFrame(bedside.Predictor(model).predict(data, as_is=True))
     errors = (table["expected"] - table["source"].str.partition("/")[0].astype(float)).abs()
-    bedside.evaluate(model, data, tmp_path / "out")
+    found = bedside.evaluate(model, record(data, [0], {"right": "99"}), tmp_path / "out")
+    assert (found.views["main"].samples, len(found.warnings)) == (8, 1)
     assert figures(tmp_path / "out")["main", "mae"] == pytest.approx(errors.mean(), abs=1e-3)
 
 
@@ -177,8 +178,23 @@ def test_an_export_without_aggregates_cannot_tell_until_it_is_given_a_baseline(e
     june = record(tmp_path / "june", range(8, 14), is_half_dead=True)
     second = bedside.evaluate(model, june, tmp_path / "second", baseline=tmp_path / "first", **options)
     assert (first.verdict, second.verdict) == ("cannot-tell", "drift")
-    with pytest.raises(bedside.BedsideError, match="another model"):
-        bedside.evaluate(export, june, tmp_path / "third", baseline=tmp_path / "first")
+    (model / "model.onnx").write_bytes((export / "model.onnx").read_bytes())
+    write_bundle(model, read_bundle(export).model_copy(update={"fingerprint": None}))
+    with pytest.raises(bedside.BedsideError, match="--baseline"):
+        bedside.evaluate(model, june, tmp_path / "third", baseline=tmp_path / "first")
+
+
+def test_files_that_may_all_be_one_persons_give_no_measures_and_no_reassurance(export, tmp_path):
+    found = bedside.evaluate(export, record(tmp_path / "data", range(20, 26)), tmp_path / "out")
+    assert (found.verdict, found.people, Home.read(tmp_path / "out").profile) == ("cannot-tell", None, {})
+    assert "measures" not in figures(tmp_path / "out")
+
+
+def test_a_label_that_training_dropped_is_reported_as_lacking(tmp_path):
+    model = template_export(tmp_path / "model")
+    Home(fingerprint=None, about="a test", labels={"map": {"sitting": None}}).write(model)
+    found = bedside.evaluate(model, record(tmp_path / "data", [0], ("left", "sitting")), tmp_path / "out")
+    assert found.views["main"].samples == 2 and "'sitting'" in found.warnings[0]
 
 
 def test_text_recordings_take_the_training_grid_and_few_people_get_no_measures(tmp_path):
@@ -211,16 +227,14 @@ def test_builtin_scores_faces_as_predict_does_without_whoever_has_withdrawn(tmp_
     said = [row["label"] for row in bedside.Predictor("builtin").predict(data, subject_pattern=r"([^/_]+)_")]
     written = figures(tmp_path / "out")
     assert written["main", "accuracy"] == said.count("positive") and written["left-out", "consent withdrawn"] == 1
-    assert written["simulated-mean", "answered"] == pytest.approx(
-        written.loc[[*CONDITIONS], "answered"].mean(), abs=1e-3
-    )
+    assert len(written.loc[[*CONDITIONS], "answered"]) == 6 and written["verdict"].to_dict() == {"cannot-tell": 1}
 
 
 def test_builtin_ships_with_the_home_of_its_own_weights():
     model = bedside.Predictor("builtin")
     home = Home.read(model.folder)
     assert home.fingerprint == model.bundle.fingerprint, "Run tools/builtin_home.py."
-    assert home.profile["confidence"].people > 1000
+    assert all(name.startswith(("rejected/", "unknown")) and one.people > 1000 for name, one in home.profile.items())
 
 
 def test_a_scheduled_check_logs_the_champions_verdict_on_what_is_new_once(trained, export):

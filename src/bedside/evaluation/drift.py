@@ -115,4 +115,4 @@ def _clearness(name: str, home: Statistic, new: Statistic, chance: float) -> flo
     # Means of several people are nearly normal. One person is far from the others more often than that.
     limit = error * stdtrit(home.people + new.people - 2, 1 - chance / 2) * (1 + 0.5 / new.people**2)
     # One person's own samples differ by pose, so data with only some of the usual poses has not drifted for that.
-    return abs(new.mean - home.mean) / max(limit, measure.least, 0 if measure.is_share else home.within)
+    return abs(new.mean - home.mean) / max(math.hypot(limit, 0 if measure.is_share else home.within), measure.least)

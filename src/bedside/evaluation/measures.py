@@ -40,7 +40,6 @@ MEASURES = {
     "brightness": Measure("brightness", 0.08),
     "colour": Measure("the strength of colours (log2)", 0.3),
     "nose_colour": Measure("the redness of the nose against the brow", 0.04),
-    "nose_light": Measure("the light on the nose against the brow", 0.08),
     "load": Measure("the mat's load (log2 of its total)", 0.3),
     "contact": Measure("the share of the mat that is loaded", 0.02),
     "headward": Measure("how far the load lies towards the head end", 0.05),
@@ -99,10 +98,13 @@ def of_face(picture: Picture) -> dict[str, float]:
     face = aligned_face(picture, _SIDE).pixels
     brow, nose = (np.log(face[part].mean(axis=(0, 1)) + 1) for part in (_BROW, _NOSE))
     red, green, blue = nose - brow
-    against_brow = {"nose_colour": red - (green + blue) / 2, "nose_light": (red + green + blue) / 3}
     _, colour, brightness = cv2.cvtColor(face[_MIDDLE], cv2.COLOR_RGB2HSV).mean(axis=(0, 1)) / 255
-    size = math.log2(max(picture.scene.patient_size, 1))
-    return {"face_size": size, "brightness": brightness, "colour": math.log2(colour + 0.01)} | against_brow
+    return {
+        "face_size": math.log2(max(picture.scene.patient_size, 1)),
+        "brightness": brightness,
+        "colour": math.log2(colour + 0.01),
+        "nose_colour": red - (green + blue) / 2,
+    }
 
 
 def of_frame(frame: np.ndarray) -> dict[str, float]:

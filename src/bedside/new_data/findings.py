@@ -72,10 +72,11 @@ class Findings:
         return pd.DataFrame(self._rows(), columns=list(COLUMNS))
 
     def answers(self) -> list[Answer]:
-        against = [f"It is compared with {self.baseline.about}."] * bool(self.baseline.profile)
+        against = [f"It is compared with {self.baseline.about}."] * (self.verdict != Verdict.CANNOT_TELL)
         drift = Answer("", self.drift.why, against, _TONES[self.verdict])
         warnings = [Answer("", warning, tone=Tone.CAUTION) for warning in self.warnings]
-        read = Answer("", f"It read {counted(self.samples, 'sample')}.", self._losses())
+        scored = f"{self.views['main'].samples:,}" if self.views else "none"
+        read = Answer("", f"It read {counted(self.samples, 'sample')}, and scored {scored} by label.", self._losses())
         return [*([self._score()] if self.views else []), drift, *warnings, read]
 
     def write(self, out: Path) -> None:
@@ -111,7 +112,7 @@ class Findings:
     def _losses(self) -> list[str]:
         return [
             f"{title}: {'; '.join(f'{reason} ({count:,})' for reason, count in reasons.most_common())}."
-            for title, reasons in {"Of those, rejected": self.rejected, "Left out": self.left_out}.items()
+            for title, reasons in {"Rejected": self.rejected, "Left out": self.left_out}.items()
             if reasons
         ]
 

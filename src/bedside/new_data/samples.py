@@ -46,12 +46,12 @@ class NewSamples:
     @classmethod
     def at(cls, path: Path, source: Source, model: Model) -> Self:
         tree, takes_mats = Tree(pointed_at(path), source.encoding), model.bundle.kind == "frames"
+        wanted = f"This model takes {'mat recordings' if takes_mats else 'photos or videos'}"
         source = source.model_copy(update={"format": (layout := layout_of(tree, source))})
         if layout == "sheet":
             source = source.model_copy(update={"label_column": source.label_column or Home.of(model).labels.column})
         elif (load_reader(layout).KIND == "frames") != takes_mats:
-            wanted = "mat recordings" if takes_mats else "photos or videos"
-            raise BedsideError(f"This model takes {wanted}, and {path} has none. Check the path and the model.")
+            raise BedsideError(f"{wanted}, and {path} has none. Check the path and the model.")
         try:
             entries = claimed_entries(tree, source)
         except BedsideError:  # A recording that states no grid has the training mat's, as in `predict`.
@@ -62,7 +62,7 @@ class NewSamples:
         if not samples.shows_anyone:
             reasons = samples.left_out + Counter(str(entry.reason) for entry in samples.entries)
             causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files"
-            raise BedsideError(f"No sample can be used ({causes}). `bedside inspect PATH --rejected` names the files.")
+            raise BedsideError(f"{wanted}, and none can be used ({causes}). Try `bedside inspect PATH --rejected`.")
         return samples
 
     @classmethod
