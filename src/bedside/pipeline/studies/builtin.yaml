@@ -1,5 +1,5 @@
 # Makes `builtin`, the expression model that ships with Bedside, from FER+ (Barsoum et al., 2016).
-# Put your own copy in BEDSIDE_DATA as ferplus.zip. Training takes about 45 minutes on one CPU core with bf16.
+# Put your own copy in BEDSIDE_DATA as ferplus.zip. Training takes about 50 minutes on one CPU core with bf16.
 version: 3
 
 sources:
