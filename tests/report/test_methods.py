@@ -12,7 +12,6 @@ from bedside.models.registry import MODELS
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.formats import terminal
-from bedside.report.narrative import on_model
 from report.made_up import Study, first_takes, ward
 from support.rows import row
 
@@ -92,7 +91,7 @@ def test_every_kind_of_model_is_described_as_it_was_trained(tmp_path, model, opt
     study.train("one", first_takes(1), model=model, options=options)
     data = DatasetFacts.read(dataset, {f"{stage}@ward" for stage in ("split", "filter")})
     facts = ExperimentFacts.read(Result.read(study.params.experiment(study.workspace, "one")), {"ward": data}, 1)
-    text = " ".join(on_model(facts, data, 0))
+    text = facts.description
     is_network = model != "probe"
     assert (said in text, "for 5 epochs" in text) == (is_network, is_network)
     assert ("blurred" in text) == (is_network and model != "posture-cnn") and "someone" not in text

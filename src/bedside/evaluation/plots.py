@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -24,12 +25,13 @@ DOTS_PER_INCH = 160
 _MOST_TICKS = 11
 
 
-def save(figure: Figure, target: Any) -> None:
+def save(figure: Figure, target: Any, kind: str = "png") -> None:
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # A label may hold dollar signs.
-    with warnings.catch_warnings():
+    undated = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "bedside"}):
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(target, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight", metadata={"Software": None})
+        figure.savefig(target, format=kind, dpi=DOTS_PER_INCH, bbox_inches="tight", metadata=undated)
 
 
 def error_bars(figure: Estimate) -> list[list[float]] | None:

@@ -36,6 +36,8 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         ids_for(workspace, source)
     values = params.model_dump(mode="json")
     given = {name: GivenLabels(workspace, name, source) for name, source in params.sources.items()}
+    folder = files("bedside.report") / "templates"
+    templates = {file.name: digest(file.read_text(encoding="utf-8")) for file in folder.iterdir() if file.is_file()}
     stamps: Stamps = {}
 
     def add(stage: str, key: str, depends_on: Any, modules: Iterable[str] = ()) -> None:
@@ -81,11 +83,10 @@ def all_stamps(workspace: Workspace, params: Params) -> Stamps:
         add("train", name, [learning, _only(dataset, "split"), builtin * entry.reads_originals], model)
         scoring, reading = [learning, preparation, builtin], model + openers_of(experiment["dataset"])
         add("evaluate", name, [*scoring, experiment["evaluate"]], reading)
-        add("export", name, scoring, reading)
+        add("export", name, [*scoring, templates["card.md"], templates["descriptions.txt"]], reading)
 
     prompted = [labels.fingerprint("report") for labels in given.values()]
-    templates = [file for file in (files("bedside.report") / "templates").iterdir() if file.name.endswith(".html")]
-    add("report", "", digest([values, prompted, {file.name: file.read_text(encoding="utf-8") for file in templates}]))
+    add("report", "", digest([values, prompted, templates]))
     return stamps
 
 

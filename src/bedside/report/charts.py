@@ -1,39 +1,85 @@
-"""Figures across experiments and datasets, as addresses that hold the picture."""
+"""The report's own charts. They are SVG, which a journal can scale."""
 
 import base64
 import io
 import statistics
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from textwrap import fill
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bedside.core.intervals import Estimate
 from bedside.evaluation.comparison import ComparisonRow, Table
 from bedside.evaluation.metrics import metric_named
 from bedside.evaluation.plots import WIDTH_INCHES, error_bars, save
+from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 
 _COLOURS, _MARKERS = 10, "osD"
 
 
-def inline(picture: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64," + base64.b64encode(picture).decode()
+@dataclass(frozen=True)
+class Chart:
+    svg: bytes
+    caption: str
 
 
-def cost_charts(table: Table, latencies_ms: dict[str, float]) -> dict[str, str]:
-    """The table's scores against size and against latency, by caption. None for one model, or too many to name."""
+def inline(plot: Path | Chart) -> str:
+    """An address that holds the picture."""
+    kind, content = ("png", plot.read_bytes()) if isinstance(plot, Path) else ("svg+xml", plot.svg)
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def curves(result: Result) -> Iterator[tuple[str, Chart]]:
+    """An experiment's calibration and learning curve, by name."""
+    summary = result.summary
+    if points := result.details.calibration:
+        said, true = ("predicted score", "true score") if summary.scale else ("confidence", "share correct")
+        figure, axes = _curve(result, points, said, true)
+        axes.plot(ends := summary.scale or (0, 1), ends, ":", color="grey")
+        caption = (
+            f"Calibration on the test: {true} against {said}, as means over bins of equal count, with 95% intervals. "
+            "A calibrated model lies on the diagonal. It has the samples of known classes that reached the model."
+        )
+        yield "calibration", _chart(figure, caption)
+    if curve := summary.learning_curve:
+        figure, axes = _curve(result, curve.items(), f"{result.unit} in training", f"validation {summary.metric}")
+        axes.set_xscale("log", subs=[])
+        axes.set_xticks([*curve], map("{:,}".format, curve))
+        axes.set_ylim(0, None if summary.scale else 1.03)
+        caption = f"Learning curve: the probe fitted to fewer {result.unit}, drawn at random, with 95% intervals."
+        yield "learning-curve", _chart(figure, caption)
+
+
+def _curve(result: Result, points: Collection[tuple[float, Estimate]], across: str, up: str) -> tuple[Figure, Axes]:
+    """A plot may be copied out alone, so it carries its warnings."""
+    marks = {"LEAKY": result.summary.protocol == "leaky", "simulated data": result.summary.simulated}
+    axes = (figure := Figure(figsize=(WIDTH_INCHES, 3))).subplots()
+    axes.set(xlabel=across, ylabel=up, title=", ".join(mark for mark, holds in marks.items() if holds))
+    axes.plot([at for at, _ in points], [score.value for _, score in points])
+    for at, score in points:
+        axes.errorbar(at, score.value, error_bars(score), fmt="C0o")
+    return figure, axes
+
+
+def cost_charts(table: Table, latencies_ms: dict[str, float]) -> list[Chart]:
+    """The table's scores against size and against latency. None for one model, or too many to name."""
     rows = [row for row in table.rows if row.results]
     if not 1 < len(rows) <= len(_MARKERS) * _COLOURS:
-        return {}
+        return []
     sizes = [row.results[0].summary.size_mb for row in rows]
     times = [statistics.median(latencies_ms[result.name] for result in row.results) for row in rows]
     way = "Higher" if metric_named(table.metric).higher_is_better else "Lower"
-    return {
-        f"{way} and further left is better.": _cost_chart(table, rows, sizes, "weights (MB)"),
-        "The network alone, timed on this machine.": _cost_chart(table, rows, times, "milliseconds a sample"),
-    }
+    return [
+        _chart(_cost_chart(table, rows, sizes, "weights (MB)"), f"{way} and further left is better."),
+        _chart(_cost_chart(table, rows, times, "milliseconds a sample"), "The network alone, timed on this machine."),
+    ]
 
 
-def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], unit: str) -> str:
+def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], unit: str) -> Figure:
     figure = Figure(figsize=(WIDTH_INCHES, 2.5 + 0.19 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for index, (row, cost) in enumerate(zip(rows, costs, strict=True)):
@@ -43,7 +89,7 @@ def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], uni
     axes.set(xlabel=unit, ylabel=f"{'validation' if rows[0].validation else 'test'} {table.metric}")
     axes.set_xlim(-0.04 * max(costs), 1.1 * max(costs))
     figure.legend(loc="outside lower center", fontsize=9, frameon=False)
-    return _rendered(figure)
+    return figure
 
 
 def _wrapped(name: str) -> str:
@@ -51,9 +97,12 @@ def _wrapped(name: str) -> str:
     return fill(name, 40)
 
 
-def privacy_against_accuracy(audits: dict[str, Risk]) -> str | None:
-    figure = privacy_chart(audits)
-    return _rendered(figure) if figure else None
+def privacy_against_accuracy(audits: dict[str, Risk]) -> Chart | None:
+    caption = (
+        "Each point is a dataset. Further left hides people better, and higher keeps more expression. Being within the "
+        "limit clears nothing by itself: go by the verdicts above."
+    )
+    return _chart(figure, caption) if (figure := privacy_chart(audits)) else None
 
 
 def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
@@ -81,7 +130,6 @@ def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
     return figure
 
 
-def _rendered(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    save(figure, buffer)
-    return inline(buffer.getvalue())
+def _chart(figure: Figure, caption: str) -> Chart:
+    save(figure, buffer := io.BytesIO(), "svg")
+    return Chart(buffer.getvalue(), caption)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -13,8 +13,10 @@ from bedside.evaluation.results import PREDICTIONS_FILE, VALIDATION_FILE, Result
 from bedside.evaluation.views import VALIDATION
 from bedside.models.open_set.detector import NoveltyRule
 from bedside.report.answers import counted, listed, percent_with_interval, quoted
-from bedside.report.curves import Curve, calibration_plot, learning_curve_plot
+from bedside.report.charts import Chart, curves
 from bedside.report.datasets import DatasetFacts, SplitCounts
+from bedside.report.more_people import more_people
+from bedside.report.templating import say
 
 _MISTAKES_NAMED = 3
 
@@ -37,6 +39,7 @@ class Refusals:
 @dataclass(frozen=True)
 class ExperimentFacts:
     result: Result
+    data: DatasetFacts
     latency_ms: float
     scored_on: list[str]
     """Sentences that account for every sample of the dataset's test and validation splits."""
@@ -44,16 +47,39 @@ class ExperimentFacts:
 
     @classmethod
     def read(cls, result: Result, datasets: Mapping[str, DatasetFacts], latency_ms: float) -> Self:
-        splits = datasets[result.experiment.dataset.name].splits
+        data = datasets[result.experiment.dataset.name]
         folder, record = result.experiment.folder("evaluate"), result.experiment.record()
         tested = pd.read_parquet(folder / PREDICTIONS_FILE, columns=["label", "group", "truth", "refused"])
-        scored_on = [_accounted(result, "main", tested["label"], splits.get("test") or splits.get("cv"))]
+        scored_on = [_accounted(result, "main", tested["label"], data.splits.get("test") or data.splits.get("cv"))]
         if result.details.validation and not result.summary.validation_is_test:
             labels = pd.read_parquet(folder / VALIDATION_FILE, columns=["label"])["label"]
-            scored_on.insert(0, _accounted(result, VALIDATION, labels, splits.get("val")))
+            scored_on.insert(0, _accounted(result, VALIDATION, labels, data.splits.get("val")))
         decision, is_known = record.fits[record.exported].details, tested["truth"] >= 0
         refusals = Refusals(decision, _refused(tested[is_known]), _refused(tested[~is_known])) if decision else None
-        return cls(result, latency_ms, scored_on, refusals)
+        return cls(result, data, latency_ms, scored_on, refusals)
+
+    @property
+    def description(self) -> str:
+        settings, summary = self.result.experiment.settings, self.result.summary
+        training = say("training", self.result, self.data)
+        testing = say("testing", settings, summary, self.data.dataset.shows_faces)
+        return " ".join(filter(None, [say("model", settings, summary), training, testing]))
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Without paths, which may name a person or a machine. Most of a probe's hold for only some encoders."""
+        settings = self.result.experiment.settings
+        is_probe, left_out = settings.family.reads_originals, {"pretrained", "encoder", "device"}
+        return {
+            name: value
+            for part in ([settings.options] if is_probe else [settings.train, settings.options])
+            for name, value in part.model_dump(mode="json", exclude=left_out, exclude_defaults=is_probe).items()
+            if value is not None
+        }
+
+    @property
+    def more_people(self) -> str:
+        return more_people(self.result)
 
     @property
     def plots(self) -> list[Path]:
@@ -61,9 +87,8 @@ class ExperimentFacts:
         return [path for path in sorted(self.result.plots.glob("*.png")) if path.stem != "confusion"]
 
     @cached_property
-    def curves(self) -> dict[str, Curve]:
-        drawn = {"calibration": calibration_plot(self.result), "learning-curve": learning_curve_plot(self.result)}
-        return {kind: curve for kind, curve in drawn.items() if curve}
+    def curves(self) -> dict[str, Chart]:
+        return dict(curves(self.result))
 
     @property
     def pictures_of_people(self) -> list[Path]:

@@ -1,17 +1,25 @@
 """What the names in the report's tables mean. The page puts each meaning beside its name."""
 
-from pathlib import PurePath
-
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import SAME_PHOTO, Risk
 from bedside.evaluation.views import BEFORE_SIMULATION
-from bedside.models.pretrained import BUILTIN
 
-_PROTOCOLS = {
-    "grouped": "Each person, with every copy of their pictures, is in one split or fold only.",
-    "official": "The split is the benchmark's own, so a person or a picture may be in more than one part.",
-    "leaky": "LEAKY: samples were split without regard to people, to show how that inflates scores.",
+KINDS = {
+    "photos": "photographs",
+    "face-crops": "cropped faces",
+    "frames": "pressure-mat frames",
+    "posture-photos": "photographs of posture",
+}
+NETWORKS = {
+    "safe_yolo": "a face detector and classifier based on YOLO11n",
+    "stock_yolo": "an Ultralytics detector that finds and classifies the face",
+    "sge_efficientnet": "a classifier based on EfficientNetV2",
+    "eau_cnn": "a convolutional network for each group of facial regions, with a shared head",
+    "small_resnet": "a residual network",
+    "posture_cnn": "a convolutional network",
+    "timm_model": "a classifier from the timm library",
+    "own_model": "a PyTorch module of the authors' own",
 }
 SPLITS = {"train": "training", "val": "validation", "test": "test", "cv": "all folds"}
 METHODS = {"blur": "blurred", "surrogate": "surrogate", "none": "unaltered"}
@@ -58,12 +66,6 @@ _ATTACKS = {
 }
 
 
-def protocol_meaning(name: str, *, names_people: bool) -> str:
-    if name == "grouped" and not names_people:
-        return "Each picture or clip, with every copy of it, is in one split or fold only."
-    return _PROTOCOLS[name]
-
-
 def metric_meaning(name: str) -> str:
     _, is_of_a_class, label = name.partition("/")
     return f"share of '{label}' that is found" if is_of_a_class else _METRICS[name]
@@ -74,13 +76,6 @@ def view_meaning(name: str, result: Result) -> str:
     if name in result.experiment.settings.evaluate.merge:
         return "known classes merged into coarser ones, with nothing refused"
     return _VIEWS.get(name, "")
-
-
-def encoder_meaning(name: str) -> str:
-    """Of a probe. A file's folder is left out, since it may name a person or a machine."""
-    if name == BUILTIN:
-        return "Bedside's built-in encoder, which learned from FER+"
-    return f"the frozen encoder '{PurePath(name).name}'"
 
 
 def attack_meaning(name: str, audit: Risk) -> str:

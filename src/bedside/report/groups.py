@@ -3,14 +3,8 @@
 from collections.abc import Mapping
 
 from bedside.core.intervals import Estimate
-from bedside.core.small_cells import MIN_PEOPLE
 from bedside.evaluation.metrics import METRICS
 from bedside.report.answers import listed
-
-SMALL_CELLS = (
-    f"A group of fewer than {MIN_PEOPLE} people is pooled as (others), with the next smallest if need be, and a figure "
-    "that would rest on so few is withheld. Neither can be worked out from the totals."
-)
 
 
 def underserved(groups: Mapping[str, Mapping[str, Estimate]], metric: str) -> str | None:

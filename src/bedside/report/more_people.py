@@ -14,9 +14,10 @@ _WIDTHS = [digit * 10.0**power for power in range(4, -5, -1) for digit in (5, 2,
 _WIDTHS_GIVEN = 3
 
 
-def more_people(result: Result) -> list[str]:
+def more_people(result: Result) -> str:
     """Nothing for a leaky result, whose test is not of new people."""
-    return [] if result.summary.protocol == "leaky" else [*filter(None, [_to_learn_from(result), _to_test_on(result)])]
+    parts = [] if result.summary.protocol == "leaky" else [_to_learn_from(result), _to_test_on(result)]
+    return " ".join(filter(None, parts))
 
 
 def _to_learn_from(result: Result) -> str | None:
@@ -28,7 +29,7 @@ def _to_learn_from(result: Result) -> str | None:
     return (
         f"Going from {half:,} to {result.people(everyone)} in training changed validation {metric} by "
         f"{change.text('+')}, so "
-        + ("more should help." if is_rising else "there is no clear sign that more would help.")
+        + ("more should help." if is_rising else "a gain from more is neither shown nor ruled out.")
     )
 
 
@@ -40,9 +41,15 @@ def _to_test_on(result: Result) -> str | None:
     widths = [width for width in _WIDTHS if width < 0.9 * (figure.high - figure.low)][:_WIDTHS_GIVEN]
     needed = {width: groups_needed(draws, groups, width, metric.least, metric.most) for width in widths}
     advice = [f"{_rounded_up(count):,} for a width of {width:g}" for width, count in needed.items()]
+    found = (
+        f"With {result.people(groups)} tested, the 95% interval of its {name} is {figure.high - figure.low:.2g} wide."
+    )
+    if not advice:
+        return found
     return (
-        f"With {result.people(groups)} tested, the 95% interval of its {name} is {figure.high - figure.low:.2f} wide."
-        + f" Of {result.unit} like these, the test would need in all about {listed(advice)}." * bool(advice)
+        f"{found} Of {result.unit} like these, the test would need in all about {listed(advice)}. For a width of your "
+        "own, take the next wider of these and multiply its count by the square of their ratio: half the width takes "
+        "about four times as many."
     )
 
 

@@ -1,17 +1,26 @@
-"""The templates' environment, for the report and for the pages that share its look."""
+"""The templates' environments. In HTML and in Markdown alike, every value that is put in stays text."""
 
 import re
+from functools import cache
+from pathlib import PurePath
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from bedside.report import answers
+from bedside.core.intervals import REPLICATES
+from bedside.core.small_cells import MIN_PEOPLE
+from bedside.core.tables import as_text
+from bedside.evaluation.views import CONSTANT
+from bedside.report import answers, glossary
+from bedside.report.groups import underserved
+from bedside.report.ward import ward_sentence
 
 _CODE = re.compile(r"`([\w .:@-]+)`")
 
 
-def environment() -> Environment:
-    made = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+def environment(*, autoescape: bool = True, **options: Any) -> Environment:
+    made = Environment(loader=PackageLoader(__package__), autoescape=autoescape, undefined=StrictUndefined, **options)
     made.filters.update(
         prose=_prose,
         linked_lead=_linked_lead,
@@ -20,9 +29,27 @@ def environment() -> Environment:
         counted=answers.counted,
         listed=answers.listed,
         quoted=answers.quoted,
+        file_name=lambda path: PurePath(path).name,
     )
+    made.globals.update(say=say, glossary=glossary, underserved=underserved, ward_sentence=ward_sentence)
+    made.globals.update(constant_views=CONSTANT, replicates=REPLICATES, min_people=MIN_PEOPLE)
     made.tests["recall_of_class"] = lambda metric: metric.startswith("recall/")
     return made
+
+
+def markdown(template: str, **values: Any) -> str:
+    made = environment(autoescape=False, trim_blocks=True, finalize=lambda value: as_text(str(value)))
+    return re.sub(r"\n{3,}", "\n\n", made.get_template(template).render(values)).strip() + "\n"
+
+
+def say(paragraph: str, *subjects: Any) -> str:
+    """One of the descriptions that the card, the report and methods.md share, as plain text."""
+    return " ".join(getattr(_descriptions(), paragraph)(*subjects).split())
+
+
+@cache
+def _descriptions() -> Any:
+    return environment(autoescape=False).get_template("descriptions.txt").module
 
 
 def _prose(sentence: str) -> Markup:
