@@ -36,6 +36,11 @@ def test_two_attributes_that_differ_in_one_person_are_not_both_reported():
     assert sizes(people(gender="f" * 7 + "m" * 6, sex="f" * 6 + "m" * 7)) == {"gender=f": 7, "gender=m": 6}
 
 
+def test_the_people_of_a_public_set_hide_nobody():
+    public = [row(f"known{n}", f"k{n}", public=True) for n in range(13)]
+    assert sizes(people(sex="f" * 7 + "m" * 6 + "?") + public) == {"sex=f": 7, "sex=(others)": 20}
+
+
 def test_unreadable_files_and_many_photos_make_up_no_numbers():
     rows = people(sex="f" * 7 + "m" * 6 + "x")
     rows += [rows[-1] | {"sample": f"again{n}"} for n in range(9)]

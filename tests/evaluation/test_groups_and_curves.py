@@ -70,6 +70,14 @@ def test_the_people_needed_are_those_of_the_textbook():
     assert groups_needed(draws, 200, 0.05, 0, 1) == pytest.approx(983, rel=0.1)
 
 
+@pytest.mark.parametrize(("people", "accuracy"), [(5, 0.6), (5, 1), (20, 0.8), (50, 0.9), (200, 0.98)])
+def test_the_rule_for_a_width_of_ones_own_is_near_the_exact_count(people, accuracy):
+    draws = Resampling(pd.Series(range(people))).mean(np.arange(people) < people * accuracy)
+    for given, wanted in [(0.05, 0.03), (0.02, 0.015), (0.02, 0.01)]:
+        wider, exact = (groups_needed(draws, people, width, 0, 1) for width in (given, wanted))
+        assert 0.9 < wider * (given / wanted) ** 2 / exact < 1.5
+
+
 def test_calibration_sets_confidence_against_the_share_correct():
     found = judged("aaab" * 5 + "a" * 20, [[0.6, 0.4]] * 20 + [[0.9, 0.1]] * 20)
     assert [(said, true.value) for said, true in calibration(found, ["a", "b"])] == [(0.6, 0.75), (0.9, 1)]

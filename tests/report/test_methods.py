@@ -1,5 +1,6 @@
 import json
 import re
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -8,10 +9,12 @@ from markdown_it import MarkdownIt
 from bedside.core.workspace import Workspace
 from bedside.evaluation.comparison import compare
 from bedside.evaluation.results import VALIDATION_IS_TEST, Result
+from bedside.models.experiment import Experiment
 from bedside.models.registry import MODELS
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.formats import terminal
+from bedside.report.templating import say
 from report.made_up import Study, first_takes, ward
 from support.rows import row
 
@@ -45,8 +48,41 @@ def test_participants_flow_and_groups_add_up_and_single_nobody_out(workspace):
     assert not {"b", "em", "s", "code"} & {part.tag for part in page.iter()}
     (plot,) = page.iter("img")
     assert ElementTree.parse(workspace.reports / plot.get("src")).getroot().tag.endswith("svg")
+    assert (
+        "ward="
+        not in (workspace.reports / "index.html").read_text().partition('id="data"')[2].partition("</section")[0]
+    )
     for file in ("methods.md", "index.html", "results.csv", "summary.txt"):
         assert not re.search(r"ward(=|: )(rare|east)", (workspace.reports / file).read_text())
+
+
+def test_borrowed_public_mats_are_no_participants(workspace):
+    study, told = Study(workspace, "frames"), json.dumps({"mattress": "air"})
+    study.given["sources"]["open"] = {"kind": "frames", "public": True}
+    borrowed = [row(f"o{n}", f"o{n}", group=f"o{n}", split="train", attributes=told) for n in range(8)]
+    rows = ward("ab", takes=1) + [each | {"source": "open", "public": True} for each in borrowed]
+    study.dataset("ward", rows, sources=["s", "open"], split={"train_only": ["open"]})
+    lines = methods(study)[1]
+    assert {"People 13 3", "People 14 4 3", "Kept 34 34"} <= set(lines) and "mattress" not in " ".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("settings", "paragraph", "words", "is_said"),
+    [
+        ({"model": "posture-cnn"}, "refusal", "below a confidence", True),
+        ({"model": "posture-cnn", "ordered": True}, "refusal", "below a confidence", False),
+        ({"model": "probe"}, "testing", "covered", True),
+        ({"model": "probe", "needs_mouth": False}, "testing", "covered", False),
+        ({"model": "probe", "train": {"max_originals": 20}}, "model", "copies", False),
+        ({"model": "safe-yolo", "train": {"max_originals": 20}}, "model", "copies", True),
+        ({"model": "safe-yolo"}, "testing", "box was on the face", True),
+        ({"model": "/home/someone/net.py:Net"}, "model", "someone", False),
+    ],
+)
+def test_a_description_follows_the_params(settings, paragraph, words, is_said):
+    summary = SimpleNamespace(parameters=1, folds=1)
+    others = {"refusal": [None], "testing": [summary, True], "model": [summary]}[paragraph]
+    assert (words in say(paragraph, Experiment(dataset="ward", **settings), *others)) == is_said
 
 
 def test_a_leak_and_a_validation_on_the_test_people_are_owned_up_to(workspace):

@@ -177,7 +177,7 @@ def test_an_open_set_says_what_it_refuses_and_why_its_counts_differ(workspace, r
     text = read(study.report())
 
     assert "On test it refuses 80% (" in text("#answer-results") and "samples and 20% (" in text("#answer-results")
-    assert "the mahalanobis scorer rates it stranger than 2.5" in text(".open-set")
+    assert "the mahalanobis scorer rates a sample stranger than 2.5" in text(".open-set")
     assert "never saw: 'sitting'. The threshold was set on validation, with 'star' as unknown" in text(".open-set")
     assert "mahalanobis · deployed" in text("#experiments") and "max-softmax · deployed" not in text("#experiments")
     assert "test 3 255" in text("#data")

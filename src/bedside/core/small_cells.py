@@ -12,7 +12,7 @@ import pandas as pd
 
 MIN_PEOPLE = 5
 OTHERS, NOT_STATED = "(others)", "(not stated)"
-COLUMNS = ("sample", "subject", "clip", "attributes", "reason")
+COLUMNS = ("sample", "subject", "clip", "attributes", "reason", "public")
 """All that is read of a manifest."""
 
 Cells = dict[str, np.ndarray]
@@ -43,7 +43,11 @@ def groups_by_attribute(rows: pd.DataFrame, dataset: pd.DataFrame | None = None)
     is_someone = is_someone | attributes.notna().any(axis=1).to_numpy()
     found = {name: _by_value(attributes[name], people, is_someone) for name in sorted(attributes)}
     is_inside = np.isin(people, people[is_asked])
+    # What anyone can count in a public set can be subtracted, so its people hide nobody.
+    whole = rows if dataset is None else dataset
+    is_private = ~everyone["sample"].isin(whole.query("public == True")["sample"] if "public" in whole else [])
     for sides in ([is_someone], [is_inside, ~is_inside]):
+        sides += [side & is_private.to_numpy() for side in sides if not is_private.all()]
         shown: list[np.ndarray] = []
         for name, cells in found.items():
             found[name] = pooled(cells, people, sides, shown)

@@ -78,18 +78,14 @@ class _Fewer:
         """None if `train` shows too few classes."""
         settings, classes, rows = self._settings, self._classes, self._samples.rows
         seen, unseen = (pd.Index(rows["sample"]).get_indexer(part["sample"]) for part in (train, validated))
-        targets, people, scale = (
-            self._samples.targets(classes)[seen],
-            train["group"].to_numpy(str),
-            settings.scale(classes),
-        )
+        targets, people = self._samples.targets(classes)[seen], train["group"].to_numpy(str)
+        scale = settings.scale(classes)
         try:
             head = self._fit_head(
                 self._measured[seen], targets, people, len(classes), settings.train.balance, settings.seed, scale
             )
         except BedsideError:
             return None
-        said = Predictions(
-            softmax(head.logits(self._measured[unseen]), axis=1), unknown=validated["refused"].to_numpy()
-        )
+        scores = softmax(head.logits(self._measured[unseen]), axis=1)
+        said = Predictions(scores, unknown=validated["refused"].to_numpy())
         return outcomes(rows.iloc[unseen], said, classes, None, scale)

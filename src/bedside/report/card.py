@@ -1,7 +1,6 @@
 """The model card: what an export is, how well it did, and what it must not be trusted with. Aggregate facts only."""
 
 from bedside.evaluation.results import VALIDATION_IS_TEST, Summary, plainly
-from bedside.evaluation.views import TRAINED_ON
 from bedside.readers.settings import FACE_KINDS
 from bedside.report.templating import markdown
 from bedside.training.export import ExportFacts
@@ -16,5 +15,4 @@ def model_card(exported: ExportFacts, summary: Summary) -> str:
         summary=summary,
         shows_faces=exported.bundle.kind in FACE_KINDS,
         warnings=warnings + [VALIDATION_IS_TEST] * summary.validation_is_test,
-        trained_on=TRAINED_ON,
     )

@@ -19,6 +19,7 @@ from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 
 _COLOURS, _MARKERS = 10, "osD"
+_WRAP = 40  # A long name in a legend would widen the figure, and so shrink its lettering.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def curves(result: Result) -> Iterator[tuple[str, Chart]]:
         yield "calibration", _chart(figure, caption)
     if curve := summary.learning_curve:
         figure, axes = _curve(result, curve.items(), f"{result.unit} in training", f"validation {summary.metric}")
-        axes.set_xscale("log", subs=[])
+        axes.set_xscale("log")
+        axes.minorticks_off()
         axes.set_xticks([*curve], map("{:,}".format, curve))
         axes.set_ylim(0, None if summary.scale else 1.03)
         caption = f"Learning curve: the probe fitted to fewer {result.unit}, drawn at random, with 95% intervals."
@@ -74,27 +76,22 @@ def cost_charts(table: Table, latencies_ms: dict[str, float]) -> list[Chart]:
     times = [statistics.median(latencies_ms[result.name] for result in row.results) for row in rows]
     way = "Higher" if metric_named(table.metric).higher_is_better else "Lower"
     return [
-        _chart(_cost_chart(table, rows, sizes, "weights (MB)"), f"{way} and further left is better."),
-        _chart(_cost_chart(table, rows, times, "milliseconds a sample"), "The network alone, timed on this machine."),
+        _cost_chart(table, rows, sizes, "weights (MB)", f"{way} and further left is better."),
+        _cost_chart(table, rows, times, "milliseconds a sample", "The network alone, timed on this machine."),
     ]
 
 
-def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], unit: str) -> Figure:
+def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], unit: str, caption: str) -> Chart:
     figure = Figure(figsize=(WIDTH_INCHES, 2.5 + 0.19 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for index, (row, cost) in enumerate(zip(rows, costs, strict=True)):
         score, marker = row.ranked.score, _MARKERS[index // _COLOURS]
         assert score
-        axes.errorbar(cost, score.value, error_bars(score), fmt=marker, label=_wrapped(row.variant))
+        axes.errorbar(cost, score.value, error_bars(score), fmt=marker, label=fill(row.variant, _WRAP))
     axes.set(xlabel=unit, ylabel=f"{'validation' if rows[0].validation else 'test'} {table.metric}")
     axes.set_xlim(-0.04 * max(costs), 1.1 * max(costs))
     figure.legend(loc="outside lower center", fontsize=9, frameon=False)
-    return figure
-
-
-def _wrapped(name: str) -> str:
-    """A long name in a legend would widen the figure, and so shrink its lettering."""
-    return fill(name, 40)
+    return _chart(figure, caption)
 
 
 def privacy_against_accuracy(audits: dict[str, Risk]) -> Chart | None:
@@ -117,9 +114,8 @@ def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
         accuracy, rates = audit.expression.anonymized, {a: r["rank1"] for a, r in audit.attacks.items()}
         marker = {"surrogate": "D", "none": "s"}.get(audit.method or "", "o")
         for axes, rate in ((plain, rates["plain_gallery"]), (strongest, max(rates.values(), key=lambda r: r.value))):
-            axes.errorbar(
-                rate.value, accuracy.value, error_bars(accuracy), error_bars(rate), marker, lw=0.8, label=_wrapped(name)
-            )
+            bars = {"xerr": error_bars(rate), "yerr": error_bars(accuracy), "linewidth": 0.8}
+            axes.errorbar(rate.value, accuracy.value, fmt=marker, label=fill(name, _WRAP), **bars)
     limit = min(audit.limit for audit in measured.values())
     strongest.axvspan(0, limit, color="0.9", label="within the limit", zorder=0)
     plain.set_title("Recognizer with ordinary photos", fontsize=10)

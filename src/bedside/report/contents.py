@@ -9,8 +9,8 @@ from bedside.report.answers import Answer, Tone, listed
 from bedside.report.champions import Contest
 from bedside.report.datasets import DatasetFacts
 from bedside.report.experiments import ExperimentFacts
-from bedside.report.groups import underserved
 from bedside.report.ranking import best_model, leaders
+from bedside.report.templating import say
 from bedside.report.ward import ward_sentence
 
 _MAX_UP_FRONT = 3
@@ -85,7 +85,7 @@ class Report:
             return answer
         facts = self.experiments[tied[0].results[0].name]
         summary, refusals = facts.result.summary, facts.refusals.sentence() if facts.refusals else None
-        more = [refusals, underserved(summary.groups, summary.metric), ward_sentence(summary)]
+        more = [refusals, say("underserved", summary), ward_sentence(summary)]
         return replace(answer, details=[*answer.details, *filter(None, more)])
 
     def champion(self, contest: Contest) -> Answer:

@@ -112,10 +112,8 @@ class DatasetFacts:
 
     @property
     def labels(self) -> list[str]:
-        ordered, found = (
-            self.dataset.settings.labels.ordered,
-            {label for of in self.splits.values() for label in of.labels},
-        )
+        ordered = self.dataset.settings.labels.ordered
+        found = {label for counts in self.splits.values() for label in counts.labels}
         return [level for level in ordered if level in found] if isinstance(ordered, list) else in_order(found)
 
     def rejections(self) -> Answer:

@@ -15,7 +15,6 @@ from bedside.models.open_set.detector import NoveltyRule
 from bedside.report.answers import counted, listed, percent_with_interval, quoted
 from bedside.report.charts import Chart, curves
 from bedside.report.datasets import DatasetFacts, SplitCounts
-from bedside.report.more_people import more_people
 from bedside.report.templating import say
 
 _MISTAKES_NAMED = 3
@@ -76,10 +75,6 @@ class ExperimentFacts:
             for name, value in part.model_dump(mode="json", exclude=left_out, exclude_defaults=is_probe).items()
             if value is not None
         }
-
-    @property
-    def more_people(self) -> str:
-        return more_people(self.result)
 
     @property
     def plots(self) -> list[Path]:

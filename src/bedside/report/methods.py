@@ -10,6 +10,7 @@ from bedside.dataset.filters import offered
 from bedside.readers.catalog import CATALOG
 from bedside.report.answers import percent
 from bedside.report.contents import Report
+from bedside.report.datasets import DatasetFacts
 from bedside.report.templating import markdown
 
 _COLUMNS = (*small_cells.COLUMNS, "parent", "source", "split", "label_origin", "votes")
@@ -26,20 +27,21 @@ def write_methods(report: Report, folder: Path) -> None:
     write_text(folder / "methods.md", text)
 
 
-def _participants(rows: pd.DataFrame, names_people: bool) -> dict[str, dict[str, str]]:
+def _participants(rows: pd.DataFrame, data: DatasetFacts) -> dict[str, dict[str, str]]:
     """By column and line. The groups are those of the filter's summary and the test's views, and give away no more."""
-    parts, everyone = {"All": rows}, small_cells.groups_by_attribute(rows)
-    if rows["split"].isin(["train", "val"]).any():
-        parts["Of whom tested"] = rows[rows["split"].isin(["test", "cv"])]
+    own = rows[~(rows["public"].fillna(False) & rows["source"].isin(data.dataset.settings.split.train_only))]
+    parts, everyone = {"All": own}, small_cells.groups_by_attribute(own, rows)
+    if own["split"].isin(["train", "val"]).any():
+        parts["Of whom tested"] = own[own["split"].isin(["test", "cv"])]
     columns = {}
     for heading, part in parts.items():
         people = small_cells.people_of(part)
-        total = people[part["subject"].notna() | (not names_people)].nunique()
-        columns[heading] = column = {"People" if names_people else "Pictures or clips": f"{total:,}"}
+        total = people[part["subject"].notna() | (not data.names_people)].nunique()
+        columns[heading] = column = {"People" if data.names_people else "Pictures or clips": f"{total:,}"}
         for attribute, cells in small_cells.groups_by_attribute(part, rows).items():
             for value, inside in cells.items():
                 # The test may pool more values as its others than the whole dataset does.
-                if value != small_cells.OTHERS or cells.keys() == everyone[attribute].keys():
+                if value != small_cells.OTHERS or cells.keys() == everyone.get(attribute, {}).keys():
                     count = people[inside].nunique()
                     column[f"{attribute}: {value}"] = f"{count:,} ({percent(count / total)})"
     return columns
