@@ -85,7 +85,7 @@ def test_mlflow_shows_the_curves_first_with_the_kept_epoch_and_a_model_with_its_
     assert run.data.metrics["kept_epoch"] == fit.best_epoch
     assert version.description.startswith("# yolo")
     assert "&#60;img" in version.description and "<img" not in version.description
-    assert "`yolo11n` with" in version.description and "champion" in model.description
+    assert "was yolo11n," in version.description and "champion" in model.description
 
 
 def test_the_champion_loads_through_pyfunc_and_agrees_with_predict(ward, tmp_path):
