@@ -2,7 +2,7 @@
 
 import shutil
 
-from bedside.core.files import write_text
+from bedside.core.files import store_once, write_text
 from bedside.core.workspace import Workspace
 from bedside.tracking.publication import store_encoders_once
 
@@ -22,3 +22,12 @@ def test_equal_encoders_are_one_file_and_each_export_stays_whole(tmp_path):
     assert not first.stat().st_mode & 0o222
     shutil.rmtree(first.parent)
     assert [file.read_text() for file in others] == ["same", "else", "same"]
+
+
+def test_a_symbolic_link_into_dvcs_cache_is_not_passed_on(tmp_path):
+    write_text(cached := tmp_path / "cached", "same")
+    write_text(logged := tmp_path / "logged", "same")
+    (exported := tmp_path / "exported").symlink_to(cached)
+    store_once([exported, logged])
+    cached.unlink()
+    assert logged.read_text() == "same"

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -52,12 +53,13 @@ def remove(path: Path) -> None:
 def store_once(paths: Iterable[Path]) -> None:
     """Make files with the same bytes hard links to one. It is read-only, since a write would change them all."""
     firsts: list[Path] = []
-    for path in paths:
-        first = next((one for one in firsts if one.samefile(path) or filecmp.cmp(one, path, shallow=False)), None)
+    for path in filterfalse(Path.is_symlink, paths):  # It may lead into DVC's cache, which `dvc gc` empties.
+        near = (one for one in firsts if one.stat().st_dev == path.stat().st_dev)
+        first = next((one for one in near if one.samefile(path) or filecmp.cmp(one, path, shallow=False)), None)
         if first is None:
             firsts.append(path)
         elif not first.samefile(path):
-            with suppress(OSError), whole(path) as draft:  # On another disk, or one without links, it stays a copy.
+            with suppress(OSError), whole(path) as draft:  # On a disk without links, it stays a copy.
                 draft.hardlink_to(first)
                 draft.chmod(draft.stat().st_mode & ~0o222)
 

@@ -15,6 +15,7 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
+from bedside.export.bundle import BUNDLE_FILE
 from bedside.export.predictor import Predictor
 from bedside.models.probe.onnx_encoder import FILE_NAME as ENCODER_FILE
 from bedside.tracking.curves import KEPT_EPOCH, complete_curves
@@ -52,6 +53,8 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
         save_model(export, saved := Path(scratch, MODEL_PATH))
+        for copy in saved.rglob(ENCODER_FILE):  # Read-only, it could not be logged again where it is not unlinked.
+            copy.chmod(copy.with_name(BUNDLE_FILE).stat().st_mode)
         for shared in experiment.workspace.mlflow.glob(f"artifacts/*/{run_id}/artifacts/{_LOGGED}/{ENCODER_FILE}"):
             shared.unlink()  # MLflow would write into the file that other exports link to.
         client.log_artifacts(run_id, str(saved), MODEL_PATH)
