@@ -19,7 +19,8 @@ from bedside.core.errors import BedsideError
 from bedside.core.workspace import BusyError, Workspace, exclusive
 from bedside.flows.drift import drift_task
 from bedside.pipeline.execution.graph import FIRST, LAST, Graph, plan_kept, require_idle_dvc
-from bedside.pipeline.execution.stages import BLOCKED, FAILED, UP_TO_DATE, StageOutcome, StageRunner, describe_run
+from bedside.pipeline.execution.single_stage import UP_TO_DATE
+from bedside.pipeline.execution.stages import BLOCKED, FAILED, StageOutcome, StageRunner, describe_run
 from bedside.pipeline.params import load_params
 from bedside.pipeline.stamps import parents_of
 from bedside.pipeline.upgrade import require_current

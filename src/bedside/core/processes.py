@@ -20,7 +20,8 @@ class Child(subprocess.Popen[str]):
         self.watcher = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHER], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
         )
-        super().__init__(command, stdin=quiet, text=True, errors="replace", process_group=self.watcher.pid, **options)
+        options.setdefault("stdin", quiet)
+        super().__init__(command, text=True, errors="replace", process_group=self.watcher.pid, **options)
 
 
 def start_module(arguments: list[str], variables: dict[str, str], **options: Any) -> Child:

@@ -7,6 +7,7 @@ import pytest
 from bedside.core.workspace import BusyError, Workspace, exclusive
 from bedside.pipeline.execution import budget, stages
 from bedside.pipeline.execution.budget import Allowance, Budget, Need
+from bedside.pipeline.execution.single_stage import RAN
 from bedside.pipeline.execution.stages import StageError, StageRunner
 from bedside.pipeline.params import validate
 from support.ward import wait_until
@@ -84,7 +85,7 @@ def runner_with(gpus, tmp_path, monkeypatch, **experiments):
         shares.append(share)
         if runner._budget._taken_seats.get(share.gpu) == 1:
             raise StageError("the GPU ran out of memory.")
-        return stages.RAN
+        return RAN
 
     monkeypatch.setattr(runner, "_reproduce", reproduce)
     return runner, shares
@@ -101,7 +102,7 @@ def test_a_training_gets_the_device_that_it_names_and_is_retried_alone(tmp_path,
             if share.gpu is not None:
                 with pytest.raises(StageError, match="out of memory"):
                     runner.run(stage, print)
-            assert runner.run(stage, print) == stages.RAN
+            assert runner.run(stage, print) == RAN
         assert shares[-1] == share
     assert not any(runner._budget._taken_seats.values())
 

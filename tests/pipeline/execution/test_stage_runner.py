@@ -6,7 +6,8 @@ import pytest
 
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
-from bedside.pipeline.execution.stages import RAN, RESTORED, UP_TO_DATE, StageError, StageRunner
+from bedside.pipeline.execution.single_stage import RAN, RESTORED, UP_TO_DATE
+from bedside.pipeline.execution.stages import StageError, StageRunner
 from bedside.pipeline.params import Params, validate
 from bedside.pipeline.studies.catalog import create_workspace
 
@@ -54,3 +55,31 @@ def test_whatever_runs_a_network_waits_for_a_gpu_and_a_probe_for_nothing(tmp_pat
     (runner := StageRunner(Workspace(tmp_path), params)).expect(["evaluate@eau-cnn"])
     needs = [runner._need(stage) for stage in ("train@eau-cnn", "evaluate@eau-cnn", "train@probe")]
     assert [(need.gpus, need.alone) for need in needs] == [(gpus, not gpus), (gpus, False), ((), False)]
+
+
+def test_probes_share_a_worker_until_one_fails_or_it_is_killed(tmp_path):
+    workspace = create_workspace(tmp_path, "empty")
+    commands = {"train": "join p", "evaluate": "evaluate absent", "export": "join p"}
+    stages = {"plain": {"cmd": "cat"}}  # It finds no input to wait for.
+    for name, command in commands.items():
+        stages[name] = {"foreach": ["p"], "do": {"cmd": f"python -m bedside.stages.{command}"}}
+    probe = {"p": {"dataset": "d", "model": "probe"}}
+    params = validate({"sources": {"s": {}}, "datasets": {"d": {"sources": ["s"]}}, "experiments": probe})
+
+    def run(name):
+        with runner.turn(name):
+            return runner.run(name, print)
+
+    with StageRunner(workspace, params) as runner:
+        assert run("check") == RAN
+        (tmp_path / "dvc.yaml").write_text(json.dumps({"stages": stages}))
+        (worker,) = runner._idle
+        assert run("train@p") == run("export@p") == RAN and workspace.joined.is_dir() and runner._idle == [worker]
+        with pytest.raises((BedsideError, StageError), match=r"KeyError|absent"):
+            run("evaluate@p")
+        assert worker.returncode == 1 and run("plain") == RAN
+        runner._idle[0].kill()
+        with pytest.raises(StageError):
+            run("plain")
+        assert run("plain") == RAN
+    assert all(last.returncode is not None for last in runner._idle)

@@ -1,10 +1,13 @@
 """Running single DVC stages side by side, on a share of the machine each, and how each ended."""
 
+import json
+import os
 import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,12 +19,12 @@ from bedside.core.parallel import cores
 from bedside.core.processes import Child, end_group, start_module
 from bedside.core.workspace import IN_RUN_VARIABLE, Workspace
 from bedside.models.family import ProbeFamily
+from bedside.pipeline.execution import single_stage
 from bedside.pipeline.execution.budget import Allowance, Budget, Need
 from bedside.pipeline.execution.graph import LAST
-from bedside.pipeline.execution.single_stage import StageExit
 from bedside.pipeline.params import Params
 
-RAN, RESTORED, UP_TO_DATE, FAILED, BLOCKED = "ran", "restored from the cache", "up to date", "failed", "blocked"
+FAILED, BLOCKED = "failed", "blocked"
 
 _THREAD_VARIABLES = (
     "BEDSIDE_WORKERS",
@@ -30,7 +33,6 @@ _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-_STATUSES: dict[int, str] = {StageExit.RAN: RAN, StageExit.RESTORED: RESTORED, StageExit.UP_TO_DATE: UP_TO_DATE}
 
 
 @dataclass(frozen=True)
@@ -60,18 +62,24 @@ class StageRunner:
 
     def __init__(self, workspace: Workspace, params: Params) -> None:
         self._root = workspace.root
-        # The stages that run a network in PyTorch. A cluster's trainings use its own machines.
-        self._devices = {
-            f"{stage}@{name}": each.train.device
+        models = {
+            f"{stage}@{name}": each
             for name, each in params.experiments.items()
             for stage in ("train", "evaluate", "export")
-            if not isinstance(each.family, ProbeFamily) and not (stage == "train" and has_cluster())
+        }
+        self._probes = {stage for stage, each in models.items() if isinstance(each.family, ProbeFamily)}
+        # The stages that run a network in PyTorch. A cluster's trainings use its own machines.
+        self._devices = {
+            stage: each.train.device
+            for stage, each in models.items()
+            if stage not in self._probes and not (_is_training(stage) and has_cluster())
         }
         self._gpus: dict[int, int] = {}
         self._budget = Budget(cores(), self._gpus)
         self._turns: dict[str, tuple[ExitStack, Allowance]] = {}
         self._tried_on_gpu: set[str] = set()
         self._running: set[Child] = set()
+        self._idle: list[Child] = []
         self._lock = threading.Lock()
         self._closed = False
 
@@ -84,6 +92,9 @@ class StageRunner:
             running = list(self._running)
         for process in running:
             end_group(process)
+        for process in self._idle:
+            with process:
+                end_group(process)
 
     def expect(self, stages: Collection[str]) -> None:
         """While no stage runs: divide the machine among these."""
@@ -120,31 +131,42 @@ class StageRunner:
         limits = dict.fromkeys(_THREAD_VARIABLES, str(share.cores))
         limits |= {GPU_VARIABLE: "" if share.gpu is None else str(share.gpu), IN_RUN_VARIABLE: "1"}
         with failure_of_child() as (variables, read_failure):
-            code, last_lines = self._follow([StageExit.__module__, stage], limits | variables, log)
+            status, last_lines = self._follow(stage, limits | variables, log)
             failure = read_failure()
         if failure:
             log(f"Error: {failure.message}")
-        if code in _STATUSES:
-            return _STATUSES[code]
+        if status:
+            return status
         is_final = self._closed or (failure and failure.is_refusal)
         raise (BedsideError if is_final else StageError)(failure.message if failure else last_lines)
 
-    def _follow(self, command: list[str], variables: dict[str, str], log: Callable[[str], None]) -> tuple[int, str]:
-        """The exit code, and the last lines that were printed."""
+    def _follow(self, stage: str, variables: dict[str, str], log: Callable[[str], None]) -> tuple[str | None, str]:
+        """What DVC did, unless the stage failed, and the last lines that were printed."""
         with self._lock:
             if self._closed:
                 raise BedsideError("The run was stopped.")
-            process = start_module(command, variables, cwd=self._root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-            self._running.add(process)
-        lines: deque[str] = deque(maxlen=2)
-        with process:
-            for line in filter(None, map(str.rstrip, process.stdout or ())):
-                lines.append(line)
-                log(line)
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            idle = self._idle.pop() if self._idle else None
+            self._running.add(process := idle or start_module([single_stage.__name__], {}, cwd=self._root, **pipes))
+        assert process.stdin and process.stdout
+        request = [stage, variables, stage in self._probes and sys.platform == "linux"]  # Only there is a fork safe.
+        with suppress(BrokenPipeError):  # A worker that was killed while idle fails like one killed at work.
+            os.write(process.stdin.fileno(), f"{json.dumps(request)}\n".encode())
+        status, lines = None, deque[str](maxlen=2)
+        for line in filter(None, map(str.rstrip, process.stdout)):
+            if line.startswith(single_stage.DONE):
+                status = line.removeprefix(single_stage.DONE)
+                break
+            lines.append(line)
+            log(line)
         with self._lock:
             self._running.remove(process)
-        end_group(process)
-        return process.returncode, "\n".join(lines)
+            if status and not self._closed:
+                self._idle.append(process)
+                return status, ""
+        with process:
+            end_group(process)
+        return status, "\n".join(lines)
 
 
 def _is_training(stage: str) -> bool:
