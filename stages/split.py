@@ -4,7 +4,7 @@ from bedside.access.identity import links
 from bedside.core import manifest
 from bedside.core.files import whole_folder, write_json
 from bedside.core.workspace import Workspace
-from bedside.dataset.labels import apply_labels, refuse_names, refuse_typos, with_column
+from bedside.dataset.labels import apply_labels, refuse_lists, refuse_names, refuse_typos, with_column
 from bedside.dataset.split import ledger
 from bedside.dataset.split.assignment import LINKS_TWO_SPLITS, describe, require_subjects, split_rows
 from bedside.dataset.split.same_person import note_same_people, same_people
@@ -21,7 +21,9 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
     is_own = ~table["source"].isin(dataset.split.train_only)
-    refuse_typos(joined["label"][table["reason"].isna() & is_own], dataset.labels)
+    refuse_typos(written := joined["label"][table["reason"].isna() & is_own], dataset.labels)
+    if params.version > 2:  # Earlier params may rely on such a class.
+        refuse_lists(written, dataset.labels)
     compared = {source: params.sources[source] for source in collected if dataset.split.match_faces}
     same = same_people(workspace, compared, set(manifest.kept(table)["subject"].dropna()))
     note_same_people(workspace, key, collected, same)

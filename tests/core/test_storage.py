@@ -19,7 +19,12 @@ def test_a_manifest_reads_back_whole(tmp_path):
 def test_a_manifest_from_before_votes_reads_as_one_without_any(tmp_path):
     manifest.write(tmp_path, table([row("a"), row("b")]))
     expected, file = manifest.read(tmp_path), tmp_path / manifest.FILE_NAME
-    pq.write_table(pq.read_table(file).drop_columns("votes").replace_schema_metadata({"bedside.manifest": "1"}), file)
+    pq.write_table(
+        pq.read_table(file)
+        .drop_columns(["votes", "label_cells", "score"])
+        .replace_schema_metadata({"bedside.manifest": "1"}),
+        file,
+    )
     assert manifest.read(tmp_path).equals(expected)
     assert next(manifest.read_parts(tmp_path, 9)).equals(expected)
     assert manifest.read(tmp_path, ["votes", "sample"]).equals(expected[["votes", "sample"]])

@@ -1,5 +1,7 @@
 """Learning and scoring a scale."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,7 @@ from bedside.export.model import UNKNOWN, Prediction
 from bedside.models.probe.head import fit_head
 from bedside.models.probe.inputs import GEOMETRY, MISSING
 from bedside.training.batches import Inputs
+from bedside.training.checkpoint import with_weights
 from bedside.training.fit import fit
 from support.classifier import CLASSES, experiment, job
 
@@ -52,6 +55,19 @@ def test_the_probe_learns_no_scale_that_only_one_person_climbs():
     shown = np.array([0] * 9 + [3, 6, 9])
     with pytest.raises(BedsideError, match="Add people"):
         fit_head(measured(shown), shown, np.minimum(np.arange(12), 9), 11, 0.5, 0, SCALE)
+
+
+def test_a_network_prefers_a_scores_neighbour_to_a_far_level_though_it_saw_neither(tmp_path):
+    levels = ["negative", "near negative", "middle", "near positive", "positive"]
+    settings = experiment("small-resnet", epochs=25, learning_rate=0.01, keep="last").model_copy(
+        update={"ordered": levels}
+    )
+    fit(work := replace(job(tmp_path, settings), classes=levels))
+    network = with_weights(settings.family.build(settings, levels), work.out)
+    shown, targets = Inputs(work.train, settings, levels, tmp_path / "cache")[np.arange(8)]
+    logits = network(shown)[0]
+    leaning = logits[:, 3] - logits[:, 1]
+    assert leaning[targets == 0].max() < -1 and leaning[targets == 4].min() > 1
 
 
 @pytest.mark.parametrize("model", [("small-resnet", {}), ("yolov8n", {"image_size": 64})], ids=lambda model: model[0])

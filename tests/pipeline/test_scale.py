@@ -1,16 +1,23 @@
 """A score, from `bedside add` to a timeline."""
 
+from datetime import datetime
+
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
+from bedside.core.errors import BedsideError
 from bedside.core.files import read_json
 from bedside.core.scale import Scale
+from bedside.export.bundle import read_bundle, write_bundle
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.readers.settings import Phantom
 from bedside.sources.phantoms import faces
 from bedside.timelines.episodes import Episode, smoothed
+from bedside.timelines.rounds import rounds
+from bedside.timelines.timeline import timeline
+from support.nights import template_export, write_night
 from support.ward import Ward
 
 
@@ -18,6 +25,17 @@ def test_a_grimace_whose_score_wavers_is_one_episode():
     seen = [Episode(at, at + 1, level) for at, level in enumerate("0101000" + "7896879" + "0010000")]
     found = smoothed(seen, 5, scale=Scale([*"0123456789"]))
     assert [(each.start, each.state) for each in found] == [(0, "0"), (7, "8"), (14, "0")]
+
+
+def test_a_score_on_a_mat_is_plotted_and_gives_no_verdict_on_turning(tmp_path):
+    bundle = read_bundle(export := template_export(tmp_path / "export"))
+    scored = bundle.experiment.model_copy(update={"ordered": True})
+    write_bundle(export, bundle.model_copy(update={"experiment": scored, "classes": ["0", "5", "10"]}))
+    write_night(tmp_path / "ward/bed/night.csv", datetime(2026, 3, 14, 22), [("supine", 90), ("right", 30)])
+    night = timeline(export, tmp_path / "ward/bed", tmp_path / "out")
+    assert (night.verdict, night.summary()["mean_score"], night.summary()["highest_score"]) == (None, 2.5, 10)
+    with pytest.raises(BedsideError, match="postures"):
+        rounds(export, tmp_path / "ward", tmp_path / "rounds")
 
 
 def test_graded_phantoms_go_from_a_table_to_a_timeline(tmp_path):

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from bedside.access.paths import record_path
 from bedside.core import manifest
 from bedside.core.files import read_json, write_json
+from bedside.core.tables import write_csv
 from bedside.sources.labels.store import labels_file
 from bedside.sources.phantoms.faces import draw
 from support.sources import encoded, write
@@ -58,6 +59,19 @@ def test_a_suspect_label_is_corrected_by_keyboard_undone_and_kept_over_a_restart
     assert ward.rows()[ward.MISLABELLED]["label"] == "positive"
     page.keyboard.press("v")
     expect(page.locator("#label")).to_have_text("neutral")
+
+
+def test_a_score_is_given_by_its_own_digit(ward, serve, page):
+    params = read_json(ward.workspace.params_file)
+    params["datasets"]["ward"]["labels"] = {"ordered": [0, 2, 10]}
+    write_json(ward.workspace.params_file, params)
+    files = [path.relative_to(ward.photos) for path in ward.photos.rglob("*.jpg")]
+    write_csv(ward.photos / "scores.csv", ["path", "label"], [{"path": str(file), "label": 10} for file in files])
+    page.goto(serve().server.address)
+    expect(page.locator("#label")).to_have_text("10")
+    expect(page.locator("#labels button")).to_have_text(["0 0", "2 2", "10"])
+    page.keyboard.press("2")
+    expect(page.locator("#status")).to_contain_text("Corrected 10 to 2")
 
 
 def test_a_change_never_lands_on_a_sample_that_was_not_on_the_screen(ward, review, page):

@@ -15,10 +15,6 @@ def command(
     to: Annotated[
         str | None, typer.Option(metavar="DATASET", help="Add it to this dataset, instead of making a new one.")
     ] = None,
-    label_column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A table's column of labels. Repeat it to make a dataset for each."),
-    ] = None,
     ordered: Annotated[
         bool | None, typer.Option("--ordered/--not-ordered", help="Labels that are numbers are a scale, or classes.")
     ] = None,
@@ -56,7 +52,7 @@ def command(
     }
     shared_ids = SharedIds(same_people, different_people, same_people_as)
     ordering = Ordering(ordered, order.split(",") if order else [], typer.confirm if sys.stdin.isatty() else None)
-    request = Request(name, path, settings, shared_ids, to, probe_only, label_column or [], ordering)
+    request = Request(name, path, settings, shared_ids, to, probe_only, ordering)
     addition = Addition(Workspace.find(), request)
     show(addition.found)
     for line in addition.carry_out():

@@ -49,10 +49,10 @@ def command(
         return
     _check_target(workspace, file, settings.public)
     # A new batch keeps to the classes of its dataset.
-    home = next((one for one in params.datasets.values() if source in one.sources), None)
+    home = next((one for one in params.datasets.values() if source in one.sources and not one.labels.column), None)
     together = {name: params.sources[name] for name in (home.sources if home else [source])}
     asked = [name for word in classes.split(",") if (name := tidy(word))]
-    choices = asked or labels_on_offer(*labels_of(workspace, together), settings.kind)
+    choices = asked or (home and home.labels.levels) or labels_on_offer(*labels_of(workspace, together), settings.kind)
     proposer = Proposer(classes_of(choices, home.labels.map if home else {}))
     exported = export_tasks(workspace, source, settings, file, choices, partial(proposer.labels_for, settings))
     print(

@@ -16,25 +16,18 @@ _Command = Callable[..., None]
 
 
 def also_takes(*groups: Callable[..., dict[str, Any]]) -> Callable[[_Command], _Command]:
-    """Add each group's options to a command, whose `**keywords` get what the groups make of those that were given.
-
-    An option that the command has itself stays its own.
-    """
+    """Add each group's options to a command, whose `**keywords` get what the groups make of those that were given."""
 
     def decorate(command: _Command) -> _Command:
-        own = signature(command).parameters
-
         @wraps(command)
         def with_groups(*arguments: Any, **typed: Any) -> None:
             for group in groups:
-                made = group(
-                    **{name: typed.pop(name) for name in (typed.keys() - own) & signature(group).parameters.keys()}
-                )
+                made = group(**{name: typed.pop(name) for name in signature(group).parameters.keys() & typed.keys()})
                 typed |= {key: value for key, value in made.items() if value not in (None, "", {})}
             command(*arguments, **typed)
 
-        shared = [each for group in groups for each in signature(group).parameters.values() if each.name not in own]
-        named = [each for each in (*own.values(), *shared) if each.kind is not each.VAR_KEYWORD]
+        options = [each for function in (command, *groups) for each in signature(function).parameters.values()]
+        named = [each for each in options if each.kind is not each.VAR_KEYWORD]
         with_groups.__signature__ = signature(command).replace(parameters=named)  # type: ignore[attr-defined]
         return with_groups
 
@@ -47,10 +40,11 @@ def layout(
         str | None, typer.Option(help="photos, face-crops, frames, or posture-photos (stored unblurred).")
     ] = None,
     label_column: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of a table that holds the labels.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="A table's column of labels. Repeat it for each.")
     ] = None,
 ) -> dict[str, Any]:
-    return locals()
+    first, *others = label_column or [""]
+    return {"format": format, "kind": kind, "label_column": first, "other_label_columns": others or None}
 
 
 def mat(

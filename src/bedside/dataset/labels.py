@@ -51,8 +51,8 @@ def apply_labels(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     manifest = manifest.assign(
         label=manifest["label"].replace(renamed), votes=manifest["votes"].map(votes).astype("str")
     )
-    if labels.ordered and manifest["label"].notna().any():
-        manifest = _on_scale(manifest, labels.ordered)
+    if labels.ordered:
+        manifest = _on_scale(manifest, labels)
     if kept(manifest).empty and manifest["reason"].isin([UNLABELLED, MODEL_LABELLED]).any():
         raise BedsideError(
             "No usable sample has a label that a person gave. Sort the files into a folder for each class, "
@@ -73,12 +73,8 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
     """
     if labels.ordered:  # Its classes are even steps, or were typed into the params.
         return manifest
-    confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
-    doubtful = [
-        label
-        for label, rows in manifest.groupby("label")
-        if meaning(str(label)) not in confirmed and _may_be_a_name(str(label), rows, files)
-    ]
+    unconfirmed = ((str(label), rows) for label, rows in manifest.groupby("label") if not labels.confirms(str(label)))
+    doubtful = [label for label, rows in unconfirmed if _may_be_a_name(label, rows, files)]
     is_doubtful = manifest["label"].isin(doubtful)
     if not (rows := kept(manifest[is_doubtful])).empty:
         raise BedsideError(
@@ -93,17 +89,11 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
 
 def refuse_typos(written: pd.Series, labels: Labels) -> None:
     """`written` has the usable samples' labels as their sources spell them. Refuse names first: this quotes a label."""
-    confirmed = {meaning(name) for pair in labels.map.items() for name in pair if name}
-    unconfirmed = {label for label in written if meaning(label) not in confirmed}
-    if label := min(several_in_one(set(written)) & unconfirmed, default=None):
+    unconfirmed = {label for label in set(written) if not labels.confirms(label)}
+    if labels.ordered and (stray := min(stray_scores(unconfirmed, labels.levels), default=None)):
         raise BedsideError(
-            f"The label '{label}' holds several. Give each a column of the table, and name the columns with "
-            "`bedside add --label-column`. If it is one class, map it to itself under the dataset's `labels.map`."
-        )
-    if labels.ordered and (label := min(stray_scores(unconfirmed, labels.ordered), default=None)):
-        raise BedsideError(
-            f"The score {label} lies far outside the scale. If it is a code for no score, drop it under the dataset: "
-            f"`labels: {{map: {{'{label}': null}}}}`. If it is a score, map it to itself."
+            f"The score {stray} lies far outside the scale. If it is a code for no score, drop it under the dataset: "
+            f"`labels: {{map: {{'{stray}': null}}}}`. If it is a score, map it to itself."
         )
     for typo, meant in likely_typos(Counter(written)).items():
         if typo in unconfirmed and not labels.ordered:
@@ -113,9 +103,15 @@ def refuse_typos(written: pd.Series, labels: Labels) -> None:
             )
 
 
-def _on_scale(manifest: pd.DataFrame, ordered: bool | list[str]) -> pd.DataFrame:
+def refuse_lists(written: pd.Series, labels: Labels) -> None:
+    for label, problem in sorted(several_in_one(set(written)).items()):
+        if not labels.confirms(label):
+            raise BedsideError(f"{problem} If it is one class, map it to itself under the dataset's `labels.map`.")
+
+
+def _on_scale(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     """Each label becomes a `score`, and the name of the nearest level."""
-    reader = Scale([] if isinstance(ordered, bool) else list(map(meaning, ordered)))
+    reader = Scale(list(map(meaning, labels.levels)))
     written = manifest["label"].mask(manifest["reason"].isin([LABEL_DROPPED, MODEL_LABELLED]))
     scores = written.map(lambda label: reader.score_of(meaning(label)), na_action="ignore").astype(float)
     if others := set(written[scores.isna() & manifest["reason"].isna()]):
@@ -128,7 +124,7 @@ def _on_scale(manifest: pd.DataFrame, ordered: bool | list[str]) -> pd.DataFrame
         )
     if scores.isna().all():
         return manifest.assign(label=manifest["label"].where(scores.notna()))
-    scale = Scale.of(ordered, scores)
+    scale = Scale.of(labels.ordered, scores)
     levels = pd.Series(scale.nearest(scores), manifest.index).map(dict(enumerate(scale.levels))).astype("str")
     return manifest.assign(label=levels, score=scores, votes=manifest["votes"].mask(scores.notna()))
 

@@ -20,6 +20,14 @@ class Labels(Section):
     accept_model_labels: bool = False
     """Whether labels that a model proposed and nobody confirmed may enter the dataset."""
 
+    @property
+    def levels(self) -> list[str]:
+        """Those that `ordered` declares."""
+        return [] if isinstance(self.ordered, bool) else self.ordered
+
+    def confirms(self, label: str) -> bool:
+        return meaning(label) in {meaning(name) for pair in self.map.items() for name in pair if name}
+
     @field_validator("map", mode="before")
     @classmethod
     def _expand_preset(cls, given: Any) -> Any:

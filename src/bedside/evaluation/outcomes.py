@@ -55,11 +55,7 @@ def outcomes_of_predict(
         reason=[one.reason for one in said],
     )
     if scale:
-        shares = np.reshape([one.scores.get(level, 0) for one in said for level in classes], (-1, len(classes)))
-        # A face that was called unknown has no expected score, but it has a likeliest level all the same.
-        given = np.array([one.expected for one in said], float)
-        table["expected"] = np.where(np.isnan(given), scale.expected(shares), given)
-        table["predicted"] = scale.nearest(table["expected"])
+        table["expected"] = np.array([one.expected for one in said], float)
     return _judged(table, classes)
 
 

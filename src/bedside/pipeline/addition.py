@@ -1,7 +1,7 @@
 """Adding a source to a workspace, as a new dataset or to an existing one. Nothing changes unless all of it can."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,8 +49,12 @@ class Request:
     to: str | None = None
     """The dataset that it joins."""
     probe_only: bool = False
-    label_columns: Sequence[str] = ()
     ordering: Ordering = field(default_factory=Ordering)
+
+    @property
+    def label_columns(self) -> list[str]:
+        named = self.settings.get("label_column"), *self.settings.get("other_label_columns", ())
+        return list(dict.fromkeys(map(column_name, filter(None, named))))
 
 
 class Addition:
@@ -58,11 +62,12 @@ class Addition:
 
     def __init__(self, workspace: Workspace, request: Request) -> None:
         self._workspace, self._request, self._params = workspace, request, load_params(workspace)
+        # Each gets a dataset, whether or not the source is new.
+        self._stem, self._columns = request.name, [] if request.to else request.label_columns
         self._check_names()
-        self._stem, self._request = request.name, replace(request, name=self._source_name())
+        self._request = replace(request, name=self._source_name())
         self._known = self._params.sources.get(self._request.name)
-        self._settings = self._source_settings()
-        self._settings |= self._column_settings()
+        self._settings = self._with_columns(self._source_settings())
         self.found: Survey = survey(request.path, self._surveyed_as(), [workspace], self._request.name)
         if request.probe_only and self.found.kind not in FACE_KINDS:
             raise BedsideError("The probe reads faces, and these are postures. Leave out --probe-only.")
@@ -76,10 +81,7 @@ class Addition:
                 f"Nothing usable is at {self._request.path}. `bedside inspect PATH --rejected` says why."
             )
         datasets = self._new_datasets()
-        if not self._known:
-            yield from self._add_source(document)
-        elif datasets:
-            yield from self._add_datasets(document, [])
+        yield from self._add_datasets(document, []) if self._known else self._add_source(document)
         for source, word in people.items():
             set_key(document["sources"], source, "people", word)
         declared = sorted(DECLARATIONS & self._request.settings.keys()) if self._known else []
@@ -116,42 +118,40 @@ class Addition:
             raise BedsideError(f"params.yaml already has a source '{request.name}'. Choose another name.")
         if request.to:
             named({name: one for name, one in params.datasets.items() if not one.ablation}, request.to, "dataset")
-        if (request.ordering.ordered or request.ordering.levels) and (request.to or known) and not self._asks_for_more:
-            name = request.to or request.name
+        name, datasets = request.to or request.name, params.datasets.items()
+        has_scale = any(one.labels.ordered for key, one in datasets if key == request.to or request.name in one.sources)
+        is_changing = (request.to or known) and not (self._columns or has_scale)
+        if is_changing and (request.ordering.ordered or request.ordering.levels):
             raise BedsideError(f"'{name}' exists already. Set `ordered` under its dataset's `labels` in params.yaml.")
-
-    @property
-    def _asks_for_more(self) -> bool:
-        """For datasets of label columns, whether or not the source is new."""
-        return bool(self._request.label_columns) and not self._request.to
 
     def _source_name(self) -> str:
         """Another label column of files that are a source already needs no second one."""
         request, sources = self._request, self._params.sources
-        if request.name in sources or not self._asks_for_more:
+        if request.name in sources or not self._columns:
             return request.name
         paths, path = stored_paths(self._workspace, sources), stored_path(self._workspace, request.path)
         return next((name for name in sources if paths.get(name) == path), request.name)
 
-    def _column_settings(self) -> dict[str, Any]:
-        """The first column that is named for a new source is its own label."""
-        own, others = self._settings.get("label_column"), self._settings.get("other_label_columns", [])
-        for column in map(column_name, self._request.label_columns):
-            if not own and not self._known:
+    def _with_columns(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """A new source's own label is the first column named, unless the data that it joins has that as another."""
+        joined = self._params.sources_of(self._request.to)[0].other_label_columns if self._request.to else []
+        own, others = settings.get("label_column"), settings.get("other_label_columns", [])
+        for column in self._request.label_columns:
+            if not (own or self._known or column in map(column_name, joined)):
                 own = column
             elif column not in map(column_name, [own or "label", *others]):
                 others = [*others, column]
-        return {key: value for key, value in {"label_column": own, "other_label_columns": others}.items() if value}
+        columns = {"label_column": own, "other_label_columns": others}
+        return settings | {key: value for key, value in columns.items() if value}
 
     def _new_datasets(self) -> dict[str, str | None]:
         """Each one's `labels.column`, which is None for the source's own label."""
         request = self._request
-        if not self._asks_for_more:
+        if not self._columns:
             return {} if self._known or request.to else {self._stem: None}
         learned = [one.labels.column for one in self._params.datasets.values() if request.name in one.sources]
         others = {column_name(one): one for one in self._settings.get("other_label_columns", ())}
-        asked = dict.fromkeys(map(column_name, request.label_columns))
-        columns = [one for one in asked if others.get(one) not in learned]
+        columns = [one for one in self._columns if others.get(one) not in learned]
         if len(columns) == 1 and self._stem not in self._params.datasets:
             return {self._stem: others.get(columns[0])}
         # A heading in another script cannot be part of a name.
@@ -159,7 +159,8 @@ class Addition:
         return dict(zip(names, map(others.get, columns), strict=True))
 
     def _source_settings(self) -> dict[str, Any]:
-        name, given = self._request.name, self._request.settings
+        name = self._request.name
+        given = {key: value for key, value in self._request.settings.items() if key not in _COLUMN_KEYS}
         if self._known:
             stated = self._known.model_dump(mode="json")
             if differing := sorted(key for key in given.keys() - DECLARATIONS if (stated[key] or False) != given[key]):
@@ -213,27 +214,19 @@ class Addition:
         """The dataset that a batch is added to, and those of its table's other columns, which share its split."""
         if not (asked := self._params.datasets.get(self._request.to or "")):
             return []
-        columns = [None, *self._settings.get("other_label_columns", ())]
+        others = {None, *self._settings.get("other_label_columns", ())} - {asked.labels.column}
         return [
             name
             for name, one in self._params.datasets.items()
-            if one is asked
-            or (
-                one.sources == asked.sources
-                and asked.labels.column != one.labels.column
-                and one.labels.column in columns
-                and not one.ablation
-            )
+            if one is asked or (one.sources == asked.sources and one.labels.column in others and not one.ablation)
         ]
 
     def _add_datasets(self, document: CommentedMap, public_mats: list[str]) -> Iterator[str]:
         request, found, columns = self._request, self.found, self._new_datasets()
         labels = {name: found.labels_in(column) for name, column in columns.items()}
-        if lists := sorted(label for own in labels.values() for label in several_in_one(own)):
-            raise BedsideError(
-                f"The label '{lists[0]}' holds several. Give each a column of the table, with one label in a cell, "
-                "and name each column with --label-column."
-            )
+        lists = [problem for own in labels.values() for problem in several_in_one(own).values()]
+        if lists and found.format == "sheet":
+            raise BedsideError(lists[0])
         for name, ordered in (request.ordering.of(labels) if labels else {}).items():
             experiments = starter_experiments(name, found, request.probe_only)
             if taken := sorted({*experiments} & {*self._params.experiments} | {name} & {*self._params.datasets}):
@@ -241,8 +234,8 @@ class Addition:
                     f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name."
                 )
             entry = starter_dataset(request.name, found, request.probe_only, public_mats)
-            if self._known:
-                entry.update(self._split_in_use())
+            if earlier := next((one for one in self._params.datasets.values() if one.sources == [request.name]), None):
+                entry["split"] = earlier.split.model_dump(exclude_defaults=True)  # The user may have changed it.
             if said := {key: value for key, value in {"column": columns[name], "ordered": ordered}.items() if value}:
                 entry.insert(1, "labels", said)
             append_entry(document, "datasets", name, entry)
@@ -253,11 +246,6 @@ class Addition:
                     f"{question(name, labels[name])} Without --ordered they are unrelated classes. If they are scores, "
                     f"set `labels: {{ordered: true}}` under datasets.{name} in params.yaml."
                 )
-
-    def _split_in_use(self) -> dict[str, Any]:
-        """That of the source's first dataset, which the user may have changed."""
-        own = (one for one in self._params.datasets.values() if one.sources == [self._request.name])
-        return next(({"split": one.split.model_dump(exclude_defaults=True)} for one in own), {})
 
     def _public_source(self, document: CommentedMap, keys: dict[str, Any]) -> str:
         """The name of the source that has that public mat. It is added if there is none."""

@@ -21,22 +21,20 @@ class Ordering:
 
     def of(self, columns: Mapping[str, Collection[str]]) -> dict[str, bool | list[str] | None]:
         """From each new dataset's labels, its `labels.ordered`. None where numbers leave the question open."""
-        declared = checked(Labels, ordered=self.levels).ordered if self.levels else False
-        found = {name: self._decided(name, labels, declared) for name, labels in columns.items()}
+        levels = checked(Labels, ordered=self.levels).levels if self.levels else []
+        found = {name: self._decided(name, labels, levels) for name, labels in columns.items()}
         if self.ordered and not any(found.values()):  # Two numbers are a scale only if nothing else could be meant.
             found |= {name: True for name, labels in columns.items() if _are_numbers(labels)}
-        every = ", ".join(in_order({label for labels in columns.values() for label in labels})[:_MOST_QUOTED])
-        if declared and declared not in found.values():
-            raise BedsideError(f"--order must name every label of a column, lowest first. The labels are: {every}.")
-        if self.ordered and not any(found.values()):
-            raise BedsideError(
-                f"Not all the labels are numbers: {every}. Give their order, as in --order none,mild,severe. "
-                "Leave the cell empty where there is no score."
-            )
-        return found
+        if (asked := levels or self.ordered) in found.values() or not asked:
+            return found
+        words = sorted({label for labels in columns.values() for label in labels if number_in(label) is None})
+        raise BedsideError(
+            f"No scale was found. Labels that are not numbers: {words[:_MOST_QUOTED]}. Name a "
+            "table's column of scores with --label-column, and leave a cell empty where there is no score. For words, "
+            "or to label pictures later, give every level, lowest first, as in --order none,mild,severe."
+        )
 
-    def _decided(self, name: str, labels: Collection[str], declared: bool | list[str]) -> bool | list[str] | None:
-        levels = [] if isinstance(declared, bool) else declared
+    def _decided(self, name: str, labels: Collection[str], levels: list[str]) -> bool | list[str] | None:
         if levels and ({*map(meaning, labels)} <= {*map(meaning, levels)} or _are_numbers([*labels, *levels])):
             return levels
         has_fractions = any((number_in(label) or 0) % 1 for label in labels)
@@ -44,11 +42,9 @@ class Ordering:
             return False
         if self.ordered is not None:
             return self.ordered
-        if self.ask:
-            return self.ask(question(name, labels))
-        if has_fractions:
+        if has_fractions and not self.ask:
             raise BedsideError(f"{question(name, labels)} Add again with --ordered, or with --not-ordered.")
-        return None
+        return self.ask(question(name, labels)) if self.ask else None
 
 
 def question(dataset: str, labels: Collection[str]) -> str:
@@ -57,4 +53,4 @@ def question(dataset: str, labels: Collection[str]) -> str:
 
 
 def _are_numbers(labels: Collection[str]) -> bool:
-    return all(number_in(label) is not None for label in labels)
+    return bool(labels) and None not in map(number_in, labels)

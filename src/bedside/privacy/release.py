@@ -87,7 +87,7 @@ def release(dataset: StoredDataset, asked: Audit, probe: Options, out: Path, key
     with whole_folder(out.resolve()) as folder:
         for one in listed:
             (folder / one["file"]).write_bytes(files[one["sample"]].encoded)
-        write_csv(folder / "labels.csv", LABEL_COLUMNS, listed)
+        write_csv(folder / "labels.csv", [*LABEL_COLUMNS, *["score"] * bool(settings.labels.ordered)], listed)
         result.write(folder / "audit.json")
         sheet = data_sheet(listed, dataset.sources.values(), settings.anonymize, result, signal)
         write_text(folder / "DATASHEET.md", sheet)

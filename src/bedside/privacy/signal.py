@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from bedside.core.files import digest
 from bedside.core.intervals import Estimate, Resampling, estimate_difference, estimate_share
 from bedside.core.parallel import map_in_order
 from bedside.core.shards import ShardMember
+from bedside.dataset.split.stratify import strata
 from bedside.faces.locator import DECODE_SIDE, locate_crop, locate_in_box
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
@@ -55,6 +56,9 @@ def measure_signal(photos: list[Original], files: Mapping[str, ShardMember], opt
     """`files` are what would be released, by sample. A probe is fitted to each side, and scored on unseen people."""
     from bedside.models.probe.fit import held_out_predictions  # It loads ONNX Runtime, which a refusal does without.
 
+    # Exact levels of a scale are too rare and too alike for their loss to show.
+    told = strata(pd.DataFrame([photo.row for photo in photos], columns=["label", "score"])).fillna("")
+    photos = [replace(one, row={**one.row, "label": label}) for one, label in zip(photos, told, strict=True)]
     chosen, too_rare = _sample(photos)
     if not chosen:
         return Signal(options.encoder, {}, None, too_rare)

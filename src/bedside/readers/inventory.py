@@ -16,6 +16,7 @@ from bedside.readers.subjects import subject_in
 from bedside.readers.vocabulary import tidy
 
 _PHANTOM_SUBJECT = r"([^/]+)_\d+\.\w+$"
+_LISTED_TWICE = "listed twice with different labels or subjects"
 
 
 @contextmanager
@@ -65,12 +66,8 @@ def _once_each(entries: Iterable[Entry]) -> list[Entry]:
         first = unique.setdefault(key := (entry.file, entry.part or 0), entry)
         if first.reason or entry.reason:
             unique[key] = first if first.reason else entry
-        elif (first.label, first.label_cells) != (entry.label, entry.label_cells) or tidy(first.subject) != tidy(
-            entry.subject
-        ):
-            unique[key] = replace(
-                first, label=None, label_cells=None, reason="listed twice with different labels or subjects"
-            )
+        elif len({(one.label, str(one.label_cells), tidy(one.subject)) for one in (first, entry)}) > 1:
+            unique[key] = replace(first, label=None, label_cells=None, reason=_LISTED_TWICE)
         elif first.licence and entry.licence and tidy(first.licence) != tidy(entry.licence):
             unique[key] = replace(first, label=None, reason="listed twice with different licences")
         elif first is not entry:

@@ -27,30 +27,27 @@ def likely_typos(counts: Mapping[str, int]) -> dict[str, str]:
     }
 
 
-def several_in_one(labels: Collection[str]) -> set[str]:
-    """Lists such as `eyes_closed;grimace`. A mark that a name could hold counts only between other labels."""
+def several_in_one(labels: Collection[str]) -> dict[str, str]:
+    """What to say of lists like `eyes_closed;grimace`. A mark that a name could hold counts only between labels."""
 
     def is_list(label: str) -> bool:
         parts = [part.strip() for part in re.split(r"[;|,+&/]", label)]
         are_labels = all(part in labels for part in parts) and number_in(label) is None
         return sum(map(bool, parts)) > 1 and (are_labels or ";" in label or "|" in label)
 
-    return set(filter(is_list, labels))
+    advice = "Give each a column of the table, with one label in a cell, and name each with --label-column."
+    return {label: f"The label '{label}' holds several. {advice}" for label in labels if is_list(label)}
 
 
-def stray_scores(labels: Collection[str], ordered: bool | Sequence[str]) -> set[str]:
-    """Those beyond the declared levels or, like 99 among 0 to 10, far beyond the other scores."""
+def stray_scores(labels: Collection[str], levels: Sequence[str]) -> set[str]:
+    """Those beyond the declared `levels` or, like 99 among 0 to 10, far beyond the other scores."""
     scores = {label: number for label in labels if (number := number_in(label)) is not None}
-    if isinstance(ordered, bool):
-        if len(values := sorted(set(scores.values()))) < 4:
-            return set()
-        low = values[values[1] - values[0] > _STRAY_RANGES * (values[-1] - values[1])]
-        high = values[-1 - (values[-1] - values[-2] > _STRAY_RANGES * (values[-2] - values[0]))]
-    elif (first := number_in(ordered[0])) is None or (last := number_in(ordered[-1])) is None:
-        return set()
-    else:
-        low, high = first, last
-    return {label for label, score in scores.items() if not low <= score <= high}
+    values = sorted({number for label in levels or labels if (number := number_in(label)) is not None})
+    if not levels and len(values) > 3:
+        low, second, *_, next_to_last, high = values
+        values = values[second - low > _STRAY_RANGES * (high - second) :]
+        values = values[: len(values) - (high - next_to_last > _STRAY_RANGES * (next_to_last - low))]
+    return {label for label, score in scores.items() if values and not values[0] <= score <= values[-1]}
 
 
 def _is_slip(written: str, meant: str) -> bool:

@@ -226,7 +226,14 @@ async function rankAgain() {
 }
 
 function pressNumber(number) {
-  return isAboutFaces() ? chooseFace(number) : give(listing.labels[number]?.[0]);
+  return isAboutFaces() ? chooseFace(number) : give(keyedLabels()[number]);
+}
+
+// A label that is a number is on its own key, or pressing 3 would record a 2.
+function keyedLabels() {
+  const labels = listing.labels.map(([label]) => label);
+  const areNumbers = labels.every((label) => /^[-+\d.,]+$/.test(label));
+  return areNumbers ? [..."1234567890"].map((digit) => labels.find((label) => label === digit)) : labels;
 }
 
 // Until it ends, a number never gives a label, even where there is no face to choose.
@@ -410,14 +417,14 @@ function opinionOf({ opinion }) {
   return isDoubted ? `${said}; the label gets ${percent(opinion.of_label)}` : said;
 }
 
-const numberKey = (at) => at < 10 && element("kbd", {}, String((at + 1) % 10));
+const numberKey = (at) => at >= 0 && at < 10 && element("kbd", {}, String((at + 1) % 10));
 const isPatient = (card, box) => String(box) === String(card.geometry.patient_xyxy);
 
 function labelButtons(card) {
-  return listing.labels.map(([label, becomes], at) => {
+  return listing.labels.map(([label, becomes]) => {
     const proposed = card.opinion?.answer && (becomes === card.opinion.answer || label === card.opinion.label) ? "proposed" : "";
     const attributes = { class: proposed, "aria-pressed": label === card.label, onclick: () => onShown(() => give(label)) };
-    return element("button", attributes, `${label} `, numberKey(at));
+    return element("button", attributes, `${label} `, numberKey(keyedLabels().indexOf(label)));
   });
 }
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from bedside.core import manifest
 from bedside.core.errors import Rejected
+from bedside.core.numerals import in_order
 from bedside.core.parallel import map_in_order
 from bedside.dataset.labels import apply_labels
 from bedside.dataset.settings import Labels
@@ -71,7 +72,7 @@ def labels_on_offer(listed: set[str], given: set[str], kind: str) -> list[str]:
     """Data that came without labels is offered the usual ones, until it has been given two of its own."""
     present, usual = listed | given, DEFAULT_CLASSES if kind in FACE_KINDS else _USUAL_POSTURES
     is_starting = not listed and (len(present) < 2 or present <= set(usual))
-    return list(dict.fromkeys([*(usual if is_starting else ()), *sorted(present)]))
+    return list(dict.fromkeys([*(usual if is_starting else ()), *in_order(present)]))
 
 
 def classes_of(labels: Iterable[str | None], mapping: dict[str, str | None]) -> ClassOf:

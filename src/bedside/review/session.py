@@ -8,6 +8,7 @@ from typing import TypeVar
 from uuid import uuid4
 
 from bedside.core.errors import BedsideError
+from bedside.core.numerals import in_order
 from bedside.core.workspace import Workspace
 from bedside.models.probe.settings import NO_ENCODER, Options
 from bedside.readers.vocabulary import tidy
@@ -184,8 +185,9 @@ class Session:
         """Of the labels that samples have now, after any that were asked for."""
         listed = set(filter(None, (one.sample.listed.label for one in scope.everything)))
         given = set(filter(None, (one.label for one in scope.everything)))
-        rest = sorted(listed | given) if self._labels else labels_on_offer(listed, given, self._kind(scope))
-        return scope.classes([*self._labels, *rest])
+        asked = [*self._labels, *(scope.dataset.settings.labels.levels if scope.dataset else ())]
+        rest = in_order(listed | given) if asked else labels_on_offer(listed, given, self._kind(scope))
+        return scope.classes([*asked, *rest])
 
     def _kind(self, scope: Scope) -> str:
         """Only kinds that show faces can be mixed."""

@@ -104,7 +104,7 @@ class Survey:
         if unlabelled := self.samples - sum(labels.values()):
             notes.append(
                 f"{unlabelled:,} samples have no label, so they stay out of training. Labels come from class folders, "
-                "a table with `path` and `label` columns, or `bedside labels`."
+                "a table's `label` column or the one that --label-column names, or `bedside labels`."
             )
         people = Counter(label for label, subject in {(one.label, tidy(one.subject)) for one in self.kept} if subject)
         if self.format in ("folders", "mat") and any(people[one] < 2 and not is_known_class(one) for one in labels):
@@ -117,11 +117,7 @@ class Survey:
             "or say what it means under the dataset's `labels.map`."
             for typo, meant in likely_typos(labels).items()
         ]
-        if lists := sorted(several_in_one(labels)):
-            notes.append(
-                f"'{lists[0]}' holds several labels, and the run stops rather than make a class of it. Give each a "
-                "column of the table, and name the columns with --label-column."
-            )
+        notes += sorted(several_in_one(labels).values())[:1]
         if shared := self.clips_across_splits:
             notes.append(
                 f"The set's own split has copies or parts of {shared:,} picture(s) or recording(s) in two splits. "
@@ -154,6 +150,7 @@ def inspect(
     format: str | None = None,
     kind: Kind | None = None,
     label_column: str | None = None,
+    other_label_columns: Sequence[str] = (),
     subject_pattern: str | None = None,
     grid: Sequence[int] | None = None,
     head: Head | None = None,
@@ -167,7 +164,8 @@ def inspect(
     Inside a workspace, its sources' consent and the people that it has forgotten count too.
     """
     given: dict[str, object] = {"format": format, "kind": kind, "subject_pattern": subject_pattern, "grid": grid}
-    given |= {"head": head, "mirrored": mirrored, "encoding": encoding, "label_column": label_column, **declared}
+    given |= {"head": head, "mirrored": mirrored, "encoding": encoding, **declared}
+    given |= {"label_column": label_column, "other_label_columns": other_label_columns}
     return survey(Path(path), {key: value for key, value in given.items() if value}, workspaces_around(Path(path)))
 
 

@@ -133,7 +133,7 @@ class _Round:
     def __init__(self, bed: Bed) -> None:
         self._bed, self._model = bed, Model(bed.model)
         bundle = self._model.bundle
-        self._states = States(bundle.classes, bundle.kind, not bed.options.all_classes, self._model.scale)
+        self._states = States(bundle.classes, bundle.kind, not bed.options.all_classes)
         tree = _BedFiles(bed.folder.parent, bed.source.encoding, bed.folder.name, bed.loose)
         self._inputs = InputFiles.of(tree, bed.source, self._model)
         self._entries = {entry.file: entry for entry in self._inputs.entries if "/" in entry.file}

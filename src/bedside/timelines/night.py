@@ -48,7 +48,7 @@ class Night:
     seconds_in_state: dict[str, float]
     """For expressions, before smoothing. The day between two nights is left out."""
     turning: Turning | None
-    """None for expressions."""
+    """None for expressions and scores."""
     options: TimelineOptions
     note: str | None = None
     scale: Scale | None = None
@@ -133,7 +133,11 @@ class Review:
         raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
         episodes = smoothed(raw, shortest, () if is_mat else [NO_DATA], states.scale)
         notes = [placing.note, *(track.note for track in tracks)]
-        readings = sorted(_readings(tracks, placing.shifts)) if states.scale else []
+        readings = []
+        if scale := states.scale:  # A mat is read a stretch at a time, and only the level of each is kept.
+            levels = (Reading(each.start, each.end, scale.score_of(each.state)) for each in raw)
+            found = levels if is_mat else _readings(tracks, placing.shifts)
+            readings = sorted(each for each in found if not math.isnan(each.score))
         return cls(placing.clock, episodes, episodes if states.of_postures else raw, states, options, notes, readings)
 
     def night(self, since: float = -math.inf) -> Night:
@@ -176,8 +180,7 @@ def is_day(episode: Episode, clock: Clock) -> bool:
 
 def _readings(tracks: Sequence[Track], shifts: Sequence[float]) -> Iterator[Reading]:
     for track, shift in zip(tracks, shifts, strict=True):
-        frames = map(Reading, *np.add(track.spans(), shift).tolist(), track.scores)
-        yield from (each for each in frames if not math.isnan(each.score))
+        yield from map(Reading, *np.add(track.spans(), shift).tolist(), track.scores)
 
 
 def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:

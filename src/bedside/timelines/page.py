@@ -99,8 +99,8 @@ def _zones(night: Night) -> str:
 
 def _lanes(night: Night) -> list[tuple[str, str, list[Episode]]]:
     """Each one's name, its colour unless it is hatched, and its stretches. A scale's levels are plotted instead."""
-    lanes = []
-    for number, state in enumerate(each for each in night.seconds_in_state if not night.scale or each in NOT_KNOWN):
+    lanes, levels = [], night.scale.levels if night.scale else ()
+    for number, state in enumerate(each for each in night.seconds_in_state if each not in levels):
         colour = "" if state in NOT_KNOWN else "#6b7280" if state == EMPTY else _COLOURS[number % len(_COLOURS)]
         lanes.append((_WORDS.get(state, state), colour, [each for each in night.episodes if each.state == state]))
     if turning := night.turning:

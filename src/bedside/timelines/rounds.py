@@ -90,8 +90,8 @@ def beds_of(
     litter = (each.name for each in out.glob("*") if each.is_file() and is_litter(each.name))
     out = destination(out, "rounds", {TABLE_FILE}, {BEDS_FOLDER, PAGE_FILE, *litter})
     bundle = read_bundle(export := find_export(model))
-    if bundle.kind in FACE_KINDS:
-        raise BedsideError("Rounds are about turning, and this model reads faces. Give a model of postures.")
+    if bundle.kind in FACE_KINDS or bundle.experiment.ordered:
+        raise BedsideError("Rounds are about turning, and this model reads faces or scores. Give a model of postures.")
     folders = sorted(each for each in path.glob("*/") if not is_litter(f"{each.name}/") and each.resolve() != out)
     if not folders:
         raise BedsideError(f"{path} has no folders. Put each bed's recordings in a folder named after the bed.")

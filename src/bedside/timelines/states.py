@@ -18,8 +18,8 @@ SURE = 0.7
 
 class States:
     def __init__(self, classes: Sequence[str], kind: str, merge: bool, scale: Scale | None = None) -> None:
-        self.of_postures = kind not in FACE_KINDS
-        self.scale = None if self.of_postures else scale
+        # A change of score is no turn.
+        self.scale, self.of_postures = scale, kind not in FACE_KINDS and not scale
         self._state_of = {name: side_of(name) if merge and self.of_postures else name for name in classes}
         others = (EMPTY, UNKNOWN, NO_DATA) if kind == "frames" else NOT_KNOWN
         self.names = list(dict.fromkeys([*self._state_of.values(), *others]))

@@ -2,7 +2,6 @@
 
 A model is judged only on people whom it was not fitted on. For a refit on everyone, its folds answer in its place.
 Only routine retraining may win without proof: that of the champion's own experiment, on data that it has not had.
-On a scale, how `right` an answer is means minus its error, and `kappa` has a veto.
 """
 
 from collections import defaultdict
@@ -25,7 +24,7 @@ from bedside.core.numerals import number_in
 from bedside.core.parallel import progress
 from bedside.core.scale import Scale
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE, Metric
+from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE
 from bedside.evaluation.ordinal import kappa
 from bedside.evaluation.results import VALIDATION_FILE, EvaluatedExperiment
 from bedside.export.model import UNKNOWN, Prediction
@@ -75,6 +74,54 @@ class Decision:
 
 
 Entrant = tuple[EvaluatedExperiment, ModelVersion]
+
+
+class _Accuracy:
+    """How `right` what a model `said` of validation rows is."""
+
+    metric, usual = "accuracy", "commonest class"
+
+    def right(self, rows: pd.DataFrame, said: pd.Series) -> np.ndarray:
+        return said.to_numpy(object) == rows["label"].to_numpy(object)
+
+    def constant(self, rows: pd.DataFrame) -> float:
+        return float(rows["label"].value_counts().max() / len(rows))
+
+    def kappa(self, rows: pd.DataFrame, said: pd.Series) -> float:
+        return np.nan  # It decides nothing.
+
+    def text(self, right: Estimate, sign: str = "") -> str:
+        return right.text(sign)
+
+
+@dataclass(frozen=True)
+class _Closeness(_Accuracy):
+    """On a scale, it is minus the error, and `kappa` has a veto."""
+
+    scale: Scale
+    metric, usual = "mae", "mean score"
+
+    def right(self, rows: pd.DataFrame, said: pd.Series) -> np.ndarray:
+        return -self.scale.errors(rows["score"].to_numpy(), self._scores(said))
+
+    def constant(self, rows: pd.DataFrame) -> float:
+        return -float((rows["score"] - rows["score"].mean()).abs().mean())
+
+    def kappa(self, rows: pd.DataFrame, said: pd.Series) -> float:
+        rows = rows.loc[said.index]
+        return float(kappa(self.scale, Resampling(rows["group"]), rows["score"].to_numpy(), self._scores(said))[0])
+
+    def text(self, right: Estimate, sign: str = "") -> str:
+        return Estimate(-right.value, right.high and -right.high, right.low and -right.low).text(sign)
+
+    def _scores(self, said: pd.Series) -> np.ndarray:
+        """A champion from before the labels were a scale says a level's name."""
+        words = said.fillna("")
+        return np.array([self.scale.score_of(one) if number_in(one) is None else number_in(one) for one in words])
+
+
+def _yardstick(rows: pd.DataFrame) -> _Accuracy:
+    return _Closeness(Scale(list(rows["label"].cat.categories))) if "expected" in rows else _Accuracy()
 
 
 def model_name(experiment: StoredExperiment) -> str:
@@ -204,12 +251,12 @@ def _challenge(
     if rows["label"].nunique() < 2:
         gist = "validation has under two classes, so no model can beat a constant answer. Add people"
         return Decision(Outcome.UNFIT, gist, f"{gist}. {_BY_HAND}")
-    ours, constant = rows["right"].mean(), _constant(rows)
-    usual = "mean score" if _scale(rows) else "commonest class"
-    found = f"{_measure(rows)} {abs(ours):.3f} against {abs(constant):.3f} for always the {usual}"
-    found += f", and kappa {_kappa(rows, rows['said']):.3f} against 0" if _scale(rows) else ""
-    no_better = f"no better than always answering validation's {usual}"
-    if ours <= constant + _TIE or _kappa(rows, rows["said"]) <= _TIE:
+    judge = _yardstick(rows)
+    ours, constant, agreement = rows["right"].mean(), judge.constant(rows), judge.kappa(rows, rows["said"])
+    found = f"{_measure(rows)} {abs(ours):.3f} against {abs(constant):.3f} for always the {judge.usual}"
+    found += "" if np.isnan(agreement) else f", and kappa {agreement:.3f} against 0"
+    no_better = f"no better than always answering validation's {judge.usual}"
+    if ours <= constant + _TIE or agreement <= _TIE:
         advice = "Train longer, or add data"
         gist, reason = f"it is {no_better}. {advice}", f"{found}; a champion must beat that. {advice}"
         return Decision(Outcome.UNFIT, gist, reason)
@@ -225,41 +272,14 @@ def _challenge(
     shared = rows.assign(theirs=_right(rows, said)).dropna(subset="theirs")
     if shared["group"].nunique() < (1 if _is_small(rows) else MIN_VALIDATION_GROUPS):
         return _unpaired(rows, _own_accuracy(client, holder, rows), is_routine=is_routine)
-    if (theirs := shared["theirs"].mean()) <= _constant(shared) + _TIE < shared["right"].mean():
+    if (theirs := shared["theirs"].mean()) <= judge.constant(shared) + _TIE < shared["right"].mean():
         gist = f"the champion before it was {no_better}"
         return Decision(Outcome.PROMOTED, gist, f"{found}; the champion, at {abs(theirs):.3f}, does not beat that")
     decision = _paired(rows, shared, is_routine=is_routine)
-    if decision.wins and (loss := _kappa(rows, said) - _kappa(rows, shared["said"])) > _TIE:
+    if decision.wins and (loss := judge.kappa(rows, said) - judge.kappa(rows, shared["said"])) > _TIE:
         gist = "its mean error on validation is lower than the champion's, but so is its kappa"
         decision = Decision(Outcome.REFUSED, gist, f"{gist}, by {loss:.3f}. {_BY_HAND}")
     return decision if note else replace(decision, reason=f"{decision.reason}; {_FOREIGN}")
-
-
-def _scale(rows: pd.DataFrame) -> Scale | None:
-    return Scale(list(rows["label"].cat.categories)) if "expected" in rows else None
-
-
-def _as_scores(scale: Scale, said: pd.Series) -> np.ndarray:
-    """A champion from before the labels were a scale says a level's name."""
-    return np.array([scale.score_of(one) if number_in(one) is None else number_in(one) for one in said.fillna("")])
-
-
-def _kappa(rows: pd.DataFrame, said: pd.Series) -> float:
-    """Of what was `said` of those rows. Classes have none, and NaN decides nothing."""
-    if not (scale := _scale(rows)):
-        return np.nan
-    rows = rows.loc[said.index]
-    return float(kappa(scale, Resampling(rows["group"]), rows["score"].to_numpy(), _as_scores(scale, said))[0])
-
-
-def _metric(rows: pd.DataFrame) -> Metric:
-    return METRICS["mae" if _scale(rows) else "accuracy"]
-
-
-def _as_reported(rows: pd.DataFrame, right: Estimate) -> Estimate:
-    if not _scale(rows):
-        return right
-    return Estimate(-right.value, right.high and -right.high, right.low and -right.low)
 
 
 def _refusals_count(rows: pd.DataFrame) -> bool:
@@ -269,14 +289,8 @@ def _refusals_count(rows: pd.DataFrame) -> bool:
 
 def _measure(rows: pd.DataFrame) -> str:
     """The tables beside a decision count refusals as mistakes, so it says when it does not."""
-    name = "validation mae" if _scale(rows) else "validation accuracy"
-    return name + " before refusals" * bool(rows["refused"].any() and not _refusals_count(rows))
-
-
-def _constant(rows: pd.DataFrame) -> float:
-    if _scale(rows):
-        return -float((rows["score"] - rows["score"].mean()).abs().mean())
-    return float(rows["label"].value_counts().max() / len(rows))
+    is_lenient = bool(rows["refused"].any() and not _refusals_count(rows))
+    return f"validation {_yardstick(rows).metric}" + " before refusals" * is_lenient
 
 
 def _is_small(rows: pd.DataFrame) -> bool:
@@ -296,9 +310,9 @@ def _rule(rows: pd.DataFrame, *, is_routine: bool) -> str:
 def _paired(rows: pd.DataFrame, shared: pd.DataFrame, *, is_routine: bool) -> Decision:
     """`shared` are those of the validation `rows` on which the champion can be judged too."""
     resampling, gains = Resampling(shared["group"]), (shared["right"] - shared["theirs"]).to_numpy(float)
-    gain = _metric(rows).difference(resampling.mean(gains), resampling.groups)
+    gain = METRICS[_yardstick(rows).metric].difference(resampling.mean(gains), resampling.groups)
     compared = "1 person" if resampling.groups == 1 else f"{resampling.groups} people"
-    found = f"{_measure(rows)} {_as_reported(rows, gain).text('+')} against the champion on {compared}"
+    found = f"{_measure(rows)} {_yardstick(rows).text(gain, '+')} against the champion on {compared}"
     if resampling.groups >= MIN_VALIDATION_GROUPS and gain.low is not None and gain.low > 0:
         return Decision(
             Outcome.PROMOTED, "it clearly beat the champion before it on validation", f"{found}; the gain is proved"
@@ -316,8 +330,8 @@ def _unpaired(rows: pd.DataFrame, theirs: float | None, *, is_routine: bool) -> 
         reason = f"{why} it and the champion, whose own validation figure is lost. {_BY_HAND}"
         return Decision(Outcome.REFUSED, f"it cannot be compared fairly with the champion. {_BY_HAND}", reason)
     resampling = Resampling(rows["group"])
-    ours = _metric(rows).estimate(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
-    found = f"{_measure(rows)} {_as_reported(rows, ours).text()} against the champion's {abs(theirs):.3f}"
+    ours = METRICS[_yardstick(rows).metric].estimate(resampling.mean(rows["right"].to_numpy(float)), resampling.groups)
+    found = f"{_measure(rows)} {_yardstick(rows).text(ours)} against the champion's {abs(theirs):.3f}"
     found += f", each on its own people, as {why}"
     counted = ours.value if is_routine and _is_small(rows) else -np.inf if ours.low is None else ours.low
     wins, gain = round(counted, 4) > round(theirs, 4), round(ours.value, 4) - round(theirs, 4)
@@ -340,7 +354,7 @@ def _gist(gain: float, *, wins: bool, is_small: bool) -> str:
 def _own_accuracy(client: MlflowClient, holder: ModelVersion, rows: pd.DataFrame) -> float | None:
     """Counted as the newcomer's `rows` are. The first release logged only epochs, and exported the first fold."""
     logged = client.get_run(holder.run_id).data
-    if _scale(rows):
+    if _yardstick(rows).metric == "mae":
         return (error := logged.metrics.get("validation/mae_when_answered")) and -error
     unrefused = [] if _refusals_count(rows) else ["validation/known_accuracy"]
     names = (
@@ -383,11 +397,7 @@ def _said_of(rows: pd.DataFrame, answers: pd.DataFrame, *keys: str) -> pd.Series
 
 def _right(rows: pd.DataFrame, said: pd.Series) -> pd.Series:
     """For each row, the mean over what was `said` of it. NaN where nothing was."""
-    truth, scale = rows.loc[said.index], _scale(rows)
-    if scale:
-        right = -scale.errors(truth["score"].to_numpy(), _as_scores(scale, said))
-    else:
-        right = said.to_numpy(object) == truth["label"].to_numpy(object)
+    right = _yardstick(rows).right(rows.loc[said.index], said)
     return pd.Series(right, said.index, float).groupby(level=0).mean().reindex(rows.index)
 
 
@@ -397,11 +407,10 @@ def _answers(dataset: StoredDataset, samples: list[str], export: Path) -> pd.Dat
     rows = manifest.to_rows(table[table["sample"].isin(samples)])
     originals, predictor = in_reading_order(originals_of(dataset.workspace, dataset.sources, rows)), Predictor(export)
     found = {one.row["sample"]: _prediction(predictor, one) for one in progress(originals, "validating")}
-    said = [max(each.scores, key=each.scores.__getitem__, default=None) for each in found.values()]
-    if scale := predictor.scale:
-        said = [
-            str(scale.expected(np.array([*each.scores.values()]))) if each.scores else None for each in found.values()
-        ]
+    scale, given = predictor.scale, [each.scores for each in found.values()]
+    said = [max(scores, key=scores.__getitem__, default=None) for scores in given]
+    if scale:
+        said = [str(scale.expected(np.array([*scores.values()]))) if scores else None for scores in given]
     refused = [each.label == UNKNOWN for each in found.values()]
     return pd.DataFrame({"sample": list(found), "said": said, "refused": refused})
 

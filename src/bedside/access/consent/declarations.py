@@ -50,9 +50,12 @@ def read_register(tree: Tree, source: Source, entries: list[Entry] | None = None
 def refuse_consent_in(file: Path, source: Source) -> None:
     """Of a table of labels that is imported. Only the tables in a source give consent, so a no here would be lost."""
     # It may hold one of a person's many photos, so a remark there is not about the person.
-    tree, source = Tree(file, source.encoding), source.model_copy(update={"subject_pattern": None})
+    # And it may call its labels `label`, whatever the source's table does.
+    own = {"subject_pattern": None, "label_column": None, "other_label_columns": source.label_columns}
+    tree, source = Tree(file, source.encoding), source.model_copy(update=own)
     with naming_files():
-        register = _Reading(tree, source, []).read([file.name] * labels.lists_files(tree, file.name))
+        reading = _Reading(tree, source, [])
+        register = reading.read([file.name] * labels.lists_files(tree, file.name, source.label_columns))
     if not NO_CONSENT.isdisjoint(register.files.values()):
         raise BedsideError(
             f"{file.name} has rows without consent, and importing reads only labels. Record the consent in a register "

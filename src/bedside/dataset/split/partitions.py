@@ -11,7 +11,7 @@ from bedside.dataset.settings import Split
 from bedside.dataset.split.assignment import shares, side_columns
 from bedside.dataset.split.stratify import deal, strata
 
-PARTITION_COLUMNS = ("sample", "parent", "group", "label", "score", "reason", "split", "fold", "shard")
+PARTITION_COLUMNS = ("sample", "parent", "group", "label", "label_cells", "score", "reason", "split", "fold", "shard")
 """All that `partitions` reads of a manifest."""
 REFIT = "refit"
 
@@ -87,13 +87,17 @@ def _validating(rows: pd.DataFrame, settings: Split, seed: object, turns: Counte
     """The groups to hold out. Those with the fewest `turns` go first, so that the folds' validation pools many people.
 
     Rejected photos count in the deal, so that datasets which differ only in their blur validate on the same people.
+    So do the datasets of one table's columns, for which each person counts once, whatever their labels.
     """
-    rows, units = rows.assign(label=strata(rows)), rows[_unit(settings)]
+    usable = kept(rows := rows.assign(label=strata(rows)))
+    if rows["label_cells"].notna().any():
+        rows = rows.drop_duplicates(_unit(settings)).assign(label="all")
+    units = rows[_unit(settings)]
     is_next = (taken := units.map(turns)) == taken.min()
     fixed = pd.Series(index=rows.index, dtype="str")
     fixed = fixed.mask(~is_next, "train") if is_next.mean() >= settings.val else fixed.mask(is_next, "val")
     sides = deal(units, rows["label"], {"train": 1 - settings.val, "val": settings.val}, seed, fixed)
-    dealt, usable = set(units[sides == "val"]), kept(rows)
+    dealt = set(units[sides == "val"])
     classes_of: dict[str, set[str]] = {}
     for unit, label in zip(usable[_unit(settings)], usable["label"], strict=True):
         classes_of.setdefault(unit, set()).add(label)

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-BANDS = 3
+BANDS = ("low scores", "middle scores", "high scores")
 
 
 def strata(rows: pd.DataFrame) -> pd.Series:
     """What each side is to get its share of: the classes or, since a level may be rare, the thirds of a scale."""
-    if (scores := rows["score"]).isna().all():
+    if rows["score"].isna().all():
         return rows["label"]
-    return pd.cut(scores, BANDS, labels=False).astype("str")
+    return pd.cut(rows["score"], len(BANDS), labels=BANDS).astype("str")
 
 
 def deal(

@@ -13,7 +13,7 @@ from bedside.core.tables import write_csv
 from bedside.core.workspace import Workspace
 from bedside.media import table
 from bedside.media.tree import Tree
-from bedside.readers.columns import COLUMNS, has_column, is_model_labelled, value_of
+from bedside.readers.columns import COLUMNS, is_model_labelled, value_of
 from bedside.readers.entry import Entry
 from bedside.readers.finder import Finder
 from bedside.readers.inventory import claimed_entries
@@ -168,15 +168,17 @@ def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Entr
 
 
 def _read_table(file: Path, source: Source) -> list[Verdict]:
+    headings = _COLUMNS | {"label": (table.column_name(source.label_column),)} if source.label_column else _COLUMNS
+
     def is_header(names: set[str]) -> bool:
-        return has_column(names, "label") and (has_column(names, "path") or "source" in names)
+        return all(names & {role, *aliases} for role, aliases in headings.items())
 
     refuse_consent_in(file, source)
-    verdicts, roles_of = [], table.roles_in(_COLUMNS)
+    verdicts, roles_of = [], table.roles_in(headings)
     for row in table.rows(Tree(file, source.encoding), file.name, is_header):
         roles = roles_of(row)
         # Only a model gives scores.
-        by_model = bool(row.cells.get("score")) or is_model_labelled(row.cells)
+        by_model = (roles["label"] != "score" and bool(row.cells.get("score"))) or is_model_labelled(row.cells)
         origin = MODEL_LABELLED if by_model else HUMAN_LABELLED
         path, labels = row.cells[roles["path"]], labels_in(row.cells[roles["label"]], row.line)
         columns = {key: cell for key, cell in row.cells.items() if key not in (*roles.values(), *_OWN_COLUMNS)}
