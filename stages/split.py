@@ -20,8 +20,8 @@ def main(workspace: Workspace, params: Params, key: str) -> None:
     collected = [source for source in dataset.sources if workspace.links(source).exists()]
     files = {link["sample"]: link["file"] for source in collected for link in links.read(workspace, source)}
     table = refuse_names(table, dataset.labels, files)
-    is_own = ~table["source"].isin(dataset.split.train_only)
-    refuse_typos(written := joined["label"][table["reason"].isna() & is_own], dataset.labels)
+    counts = (table["reason"].isna() | table["score"].notna()) & ~table["source"].isin(dataset.split.train_only)
+    refuse_typos(written := joined["label"][counts], dataset.labels)
     if params.version > 2:  # Earlier params may rely on such a class.
         refuse_lists(written, dataset.labels)
     compared = {source: params.sources[source] for source in collected if dataset.split.match_faces}

@@ -252,6 +252,19 @@ def test_a_batch_never_gives_one_columns_labels_to_anothers_dataset(study, named
     assert (source.label_column, source.other_label_columns) == (own, ["eyes"])
 
 
+def test_neither_a_total_nor_a_rejected_photos_code_stretches_the_scale(study):
+    folder = sheet(study, "subject,label", *(f"p{at},{at}" for at in range(6)))
+    (folder / "list.csv").write_text((folder / "list.csv").read_text() + "\nTotal,,15\ngone.png,p0,99")
+    study.bedside("add", "ward", folder, "--ordered")
+    params = load_params(study.workspace)
+    rows = table(collect(study.workspace, "ward", params.sources)[1])
+    assert classes_in(apply_labels(rows, Labels(ordered=True, map={"99": None})), True) == [*"012345"]
+    (joined := study.workspace.joined / "ward").mkdir(parents=True)
+    manifest.write(joined, rows)
+    with pytest.raises(BedsideError, match="99"):
+        split_stage.main(study.workspace, params, "ward")
+
+
 def test_a_label_column_does_not_hide_a_refusal(study):
     folder = sheet(study, "pain,consent", "0,yes", "1,no", "2,yes")
     assert inspect(folder, label_column="pain").labels == {"0": 1, "2": 1}

@@ -88,7 +88,7 @@ def refuse_names(manifest: pd.DataFrame, labels: Labels, files: Mapping[str, str
 
 
 def refuse_typos(written: pd.Series, labels: Labels) -> None:
-    """`written` has the usable samples' labels as their sources spell them. Refuse names first: this quotes a label."""
+    """`written` has the usable or scored samples' labels as they were spelled. Refuse names first: this quotes one."""
     unconfirmed = {label for label in set(written) if not labels.confirms(label)}
     if labels.ordered and (stray := min(stray_scores(unconfirmed, labels.levels), default=None)):
         raise BedsideError(
@@ -112,7 +112,8 @@ def refuse_lists(written: pd.Series, labels: Labels) -> None:
 def _on_scale(manifest: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     """Each label becomes a `score`, and the name of the nearest level."""
     reader = Scale(list(map(meaning, labels.levels)))
-    written = manifest["label"].mask(manifest["reason"].isin([LABEL_DROPPED, MODEL_LABELLED]))
+    is_a_total = manifest["reason"].notna() & manifest["content_hash"].isna() & manifest["subject"].isna()
+    written = manifest["label"].mask(is_a_total | manifest["reason"].isin([LABEL_DROPPED, MODEL_LABELLED]))
     scores = written.map(lambda label: reader.score_of(meaning(label)), na_action="ignore").astype(float)
     if others := set(written[scores.isna() & manifest["reason"].isna()]):
         # Any other label may be a folder named after a patient.

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bedside.core.scale import Scale
 from bedside.timelines.episodes import Episode, seconds_in
 from bedside.timelines.night import Night, duration
 from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN
@@ -32,7 +33,7 @@ class _Row:
     ticks: list[tuple[float, str]]
     bars: list[list[tuple[float, float, str]]]
     """For each lane: the left edge, the width, and what a pointer shows."""
-    columns: list[tuple[float, float, float, float]]
+    columns: list[list[float]]
     """On a scale: the left edge, the width, and the mean and the highest score in percent of the scale."""
 
 
@@ -131,21 +132,19 @@ def _rows(night: Night, lanes: list[list[Episode]]) -> list[_Row]:
         ticks = [(round(100 * (mark - local) / width, 3), label(mark - offset)) for mark in marks]
         bars = [[bar(each) for each in lane if each.end > left and each.start < left + width] for lane in lanes]
         title = f"From {_when(night, left, True)}" if width < length else ""
-        return _Row(title, ticks, bars, list(_columns(night, left, width)))
+        return _Row(title, ticks, bars, list(_columns(night, night.scale, left, width)) if night.scale else [])
 
     return [row(first + number * width) for number in range(math.ceil(round(length / width, 6)))]
 
 
-def _columns(night: Night, left: float, width: float) -> Iterator[tuple[float, float, float, float]]:
+def _columns(night: Night, scale: Scale, left: float, width: float) -> Iterator[list[float]]:
     """Frames share a column where they are too many to draw, and its highest score keeps a brief grimace in sight."""
-    if not (scale := night.scale):
-        return
     inside = (each for each in night.readings if left <= each.start < left + width)
     for _, group in groupby(inside, lambda each: (each.start - left) * _MOST_COLUMNS // width):
         starts, ends, scores = zip(*group, strict=True)
         place = (100 * seconds / width for seconds in (starts[0] - left, ends[-1] - starts[0]))
         heights = (100 * (score - scale.values[0]) / scale.span for score in (fmean(scores), max(scores)))
-        yield tuple(round(float(each), 2) for each in (*place, *heights))  # type: ignore[misc]
+        yield [round(float(each), 2) for each in (*place, *heights)]
 
 
 def _when(night: Night, seconds: float, with_day: bool = False) -> str:
