@@ -19,7 +19,7 @@ from bedside.export.bundle import read_bundle, write_bundle
 from bedside.models.builtin import EXPRESSIONS
 from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
-from bedside.models.probe.onnx_encoder import EXPERIMENT_KEY
+from bedside.models.probe.onnx_encoder import with_metadata
 from bedside.models.small_resnet.inputs import SIDE
 from bedside.readers.vocabulary import SEVEN_TO_THREE
 from bedside.training.prediction import load_network
@@ -60,8 +60,7 @@ def ship(experiment: Path, folder: Path) -> None:
     write_onnx(network, np.zeros((1, 1, SIDE, SIDE), np.uint8), outputs, folder / NETWORK_FILE)
     halve(model := onnx.load(folder / NETWORK_FILE))
     # By this, a probe's copy still works after a later release has replaced `builtin`.
-    helper.set_model_props(model, {EXPERIMENT_KEY: bundle.experiment.model_dump_json()})
-    onnx.save(model, folder / NETWORK_FILE)
+    (folder / NETWORK_FILE).write_bytes(with_metadata(model, bundle.experiment))
     (folder / home.FILE).unlink(missing_ok=True)
     write_bundle(folder, bundle.model_copy(update={"classes": CLASSES, "any_detector": True}))
 

@@ -54,8 +54,15 @@ def test_rejection_that_falls_on_one_group_is_pointed_out():
     ]
     rows += [row(f"l{n}", f"l{n}", attributes=f'{{"skin": "light", "bed": "{n}"}}') for n in range(8)]
     summary = describe(table(rows))
-    assert summary["rejected_share_by"] == {"label=a": 0.25, "skin=dark": 0.5, "skin=light": 0.0}
+    assert summary["rejected_share_by"] == {"label=a": 0.25, "skin=dark": 0.5}
     assert summary["uneven_rejection"] == ["skin=dark"]
+
+
+def test_one_rejected_photo_does_not_describe_its_person():
+    attributes = ['{"sex": "female", "skin": "dark"}'] * 6 + ['{"sex": "male", "skin": "light"}'] * 6
+    rows = [row(f"p{n}", f"p{n}", attributes=one, reason=None if n else "no face") for n, one in enumerate(attributes)]
+    summary = describe(table(rows))
+    assert (summary["rejected_by"], list(summary["rejected_share_by"])) == ({"label=a": {"no face": 1}}, ["label=a"])
 
 
 def test_rare_attribute_values_are_pooled():

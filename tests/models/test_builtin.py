@@ -118,6 +118,10 @@ def test_a_published_classifier_gives_what_its_last_layer_takes(tmp_path, is_pla
     assert features == pytest.approx(aligned_face(phantom_face(), 40).pixels.mean(axis=(0, 1)) / 255, abs=1e-4)
 
 
+def test_a_probe_counts_the_encoders_parameters_as_its_own():
+    assert encoder_for(Options()).parameters == pytest.approx(1_540_000, rel=0.01)
+
+
 def test_an_encoder_that_is_missing_or_no_model_is_named(tmp_path):
     (tmp_path / "half.onnx").write_text("half a download")
     for name, message in {"half.onnx": "damaged", "absent.onnx": "not found"}.items():

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bedside.core import manifest
 from bedside.core.parallel import map_in_order
-from bedside.core.small_cells import reportable_groups
+from bedside.core.small_cells import MIN_PEOPLE, reportable_groups
 from bedside.dataset import quality
 from bedside.dataset.samples import load_picture
 from bedside.dataset.settings import Filter
@@ -43,20 +43,23 @@ def offered(table: pd.DataFrame) -> pd.DataFrame:
 def describe(table: pd.DataFrame) -> dict[str, Any]:
     rows = offered(table)
     rejected = rows["reason"].notna()
-    groups = {f"label={label}": rows["label"] == label for label in sorted(rows["label"].dropna().unique())}
-    groups |= reportable_groups(rows)
+    classes = {f"label={label}": rows["label"] == label for label in sorted(rows["label"].dropna().unique())}
+    groups = classes | reportable_groups(rows)
+    uneven = [
+        name
+        for name, mask in groups.items()
+        if rejected[mask].sum() >= 3 and rejected[mask].mean() > 2 * rejected[~mask].mean() + 0.05
+    ]
+    # The groups that share one rejected photo would together describe its person.
+    reasons = {name: rows["reason"][mask].value_counts().sort_index() for name, mask in groups.items()}
+    reasons |= {name: reasons[name][reasons[name] >= MIN_PEOPLE] for name in groups.keys() - classes.keys()}
+    told = [name for name in groups if name in classes or name in uneven or len(reasons[name])]
     return {
         "originals": manifest.counts(table[table["parent"].isna()]),
         "copies": manifest.counts(table[table["parent"].notna()]),
-        "rejected_share_by": {name: round(float(rejected[mask].mean()), 4) for name, mask in groups.items()},
-        "rejected_by": {
-            name: rows["reason"][mask].value_counts().sort_index().to_dict() for name, mask in groups.items()
-        },
-        "uneven_rejection": [
-            name
-            for name, mask in groups.items()
-            if rejected[mask].sum() >= 3 and rejected[mask].mean() > 2 * rejected[~mask].mean() + 0.05
-        ],
+        "rejected_share_by": {name: round(float(rejected[groups[name]].mean()), 4) for name in told},
+        "rejected_by": {name: reasons[name].to_dict() for name in told},
+        "uneven_rejection": uneven,
     }
 
 

@@ -36,11 +36,11 @@ def read_face(picture: Picture) -> Reading:
 @lru_cache(maxsize=8)
 def _reading(face: bytes) -> Reading:
     batch = np.frombuffer(face, np.uint8).reshape(1, 1, SIDE, SIDE)
-    logits, features, covered, expressions = (output[0] for output in _session().run(None, {INPUT: batch}))
+    logits, features, covered, expressions = (one[0] for one in builtin_session().run(None, {INPUT: batch}))
     return Reading(logits, features, float(covered), expressions)
 
 
 @cache
-def _session() -> InferenceSession:
+def builtin_session() -> InferenceSession:
     """One thread is enough, and survives a fork."""
     return open_session(BUILTIN_FOLDER / NETWORK_FILE, threads=1)

@@ -37,8 +37,6 @@ class ExportFacts:
     example_input: np.ndarray
     difference: float
     """The largest between the outputs of the trained model and of ONNX Runtime."""
-    fit: str = "model"
-    """Which of the training's fits it is."""
     credits: Sequence[str] = ()
     """Of the public sets that it learned from."""
 
@@ -56,7 +54,7 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
             shutil.copyfile(path, folder / path.name)
     write_bundle(folder, bundle := _describe(experiment, record, rows, fit))
     credits = {CATALOG[source.data].credit or "" for source in experiment.dataset.sources.values() if source.data}
-    return ExportFacts(bundle, rows, example, difference, fit, sorted(filter(None, credits)))
+    return ExportFacts(bundle, rows, example, difference, sorted(filter(None, credits)))
 
 
 def _write_network(

@@ -13,7 +13,7 @@ from torch.nn import functional
 from bedside.core.errors import BedsideError
 from bedside.models.conversion import write_onnx
 from bedside.models.pretrained import HUB_OWNER
-from bedside.models.probe.onnx_encoder import FEATURES, PARAMETERS_KEY
+from bedside.models.probe.onnx_encoder import FEATURES, with_metadata
 from bedside.models.probe.settings import DINOV2, Options
 from bedside.models.timm_model.published import create
 
@@ -27,9 +27,7 @@ _BLOCKS_READ = (7, 11)
 def as_onnx(file: Path, options: Options, target: Path) -> None:
     encoder = Encoder(file, options)
     write_onnx(encoder, encoder.example.numpy(), [FEATURES], target)
-    model = onnx.load(target)
-    onnx.helper.set_model_props(model, {PARAMETERS_KEY: str(sum(each.numel() for each in encoder.parameters()))})
-    onnx.save(model, target)
+    target.write_bytes(with_metadata(onnx.load(target)))
 
 
 class Encoder(nn.Module):

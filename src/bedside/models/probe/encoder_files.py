@@ -11,7 +11,7 @@ from bedside.core.fingerprints import code_fingerprint
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.pretrained import BUILTIN_FOLDER, BUNDLE_FILE, NETWORK_FILE, RECORD_FILE, local_weights
-from bedside.models.probe.onnx_encoder import BLANK, EXPERIMENT_KEY, FEATURES, FILE_NAME, OnnxEncoder
+from bedside.models.probe.onnx_encoder import BLANK, FEATURES, FILE_NAME, OnnxEncoder, with_metadata
 from bedside.models.probe.settings import NO_ENCODER, Options
 from bedside.models.probe.weights import encoder_weights
 from bedside.models.runtime import network_input
@@ -85,15 +85,14 @@ def _converted(file: Path) -> bytes:
         model = onnx.load(file)
         if FEATURES not in (output.name for output in model.graph.output):
             _add_features(model.graph)
-        return model.SerializeToString()
+        return with_metadata(model)
     stored = read_json(description)
     experiment = Experiment.model_validate({key: stored["experiment"][key] for key in ("dataset", "model", "options")})
     if FEATURES not in experiment.family.outputs or FACE_KINDS[0] not in experiment.family.kinds:
         raise BedsideError(f"options.encoder: {experiment.model} gives no features of a face. Name a classifier.")
     with TemporaryDirectory() as scratch:
         model = onnx.load(file if is_onnx else _written(file, experiment, stored["classes"], Path(scratch, FILE_NAME)))
-    onnx.helper.set_model_props(model, {EXPERIMENT_KEY: experiment.model_dump_json()})
-    return model.SerializeToString()
+    return with_metadata(model, experiment)
 
 
 def _written(weights: Path, experiment: Experiment, classes: list[str], path: Path) -> Path:

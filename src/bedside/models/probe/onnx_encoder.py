@@ -3,6 +3,7 @@
 An export keeps its encoder as a file of its own, which is the same for every probe on that encoder.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from bedside.core.files import file_digest
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
-from bedside.models.builtin import read_face
+from bedside.models.builtin import builtin_session, read_face
 from bedside.models.experiment import Experiment
 from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
 from bedside.models.probe.settings import Options
@@ -40,6 +41,15 @@ def pixel_row(options: Options, picture: Picture) -> np.ndarray:
     return (face.transpose(2, 0, 1) if options.colour else cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).ravel()
 
 
+def with_metadata(model: Any, experiment: Experiment | None = None) -> bytes:
+    """An ONNX model that states its size and, if Bedside trained it, how it is shown a face."""
+    del model.metadata_props[:]
+    model.metadata_props.add(key=PARAMETERS_KEY, value=str(sum(math.prod(one.dims) for one in model.graph.initializer)))
+    if experiment:
+        model.metadata_props.add(key=EXPERIMENT_KEY, value=experiment.model_dump_json())
+    return model.SerializeToString()
+
+
 class OnnxEncoder:
     def __init__(self, content: bytes, checksum: str, options: Options) -> None:
         """`content` has the output `features`. If Bedside trained it, its metadata say how it is shown a face."""
@@ -47,7 +57,10 @@ class OnnxEncoder:
         self._session = None if checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE) else open_session(content)
         stated = self._session.get_modelmeta().custom_metadata_map if self._session else {}
         self._experiment = Experiment.model_validate_json(stated[EXPERIMENT_KEY]) if EXPERIMENT_KEY in stated else None
-        self.parameters = int(stated.get(PARAMETERS_KEY, 0))
+
+    @property
+    def parameters(self) -> int:
+        return int((self._session or builtin_session()).get_modelmeta().custom_metadata_map.get(PARAMETERS_KEY, 0))
 
     @classmethod
     def of_export(cls, folder: Path, options: Any) -> Callable[[Picture], np.ndarray] | None:
