@@ -137,6 +137,7 @@ def commands(study, monkeypatch):
             sample.original.load()
 
     monkeypatch.setattr(Model, "__init__", load)
+    monkeypatch.setattr(Model, "scale", None, raising=False)
     monkeypatch.setattr(Model, "predict_photo", lambda *_: Prediction("left", 1, {"left": 1, "right": 0}))
     ward, out, run = study.folder / "ward", study.folder / "out", study.bedside
     yield "timeline", lambda: run("timeline", "any", ward / "sad/P02_9.mp4", out / "night")

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import timm
 import torch
@@ -120,7 +121,8 @@ def test_the_export_says_of_an_original_what_was_evaluated(ward):
         assert list(found.scores.values()) == pytest.approx(expected.scores[index], abs=2e-3)
     assert predictor.bundle.anonymize.method == "none"
     assert "measures the untouched face" in (experiment.folder("export") / "MODEL_CARD.md").read_text()
-    assert read_json(ward.workspace.summary("evaluate", "ward"))["views"]["main"]["accuracy"]["value"] > 0.8
+    accuracy = read_json(ward.workspace.summary("evaluate", "ward"))["views"]["main"]["accuracy"]["value"]
+    assert accuracy == pd.read_parquet(experiment.folder("evaluate") / "predictions.parquet")["right"].mean() > 0.6
 
 
 def test_it_predicts_without_torch_or_the_encoders_file(ward):

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import bedside
 from bedside.cli.main import app
+from bedside.evaluation import home as home_module
 from bedside.evaluation.conditions import CONDITIONS
 from bedside.evaluation.home import Home
 from bedside.evaluation.results import COLUMNS, read_summary
@@ -95,6 +96,17 @@ def test_an_export_keeps_its_test_figures_and_aggregates_of_everyone_by_their_ow
     assert home.figures == main and {one.people for one in home.profile.values()} == {8}
     assert 1 - home.profile["unknown"].mean == pytest.approx(main["answered"].value, abs=1e-3)
     assert "berg" not in (export / "home.json").read_text().lower()
+
+
+def test_with_few_people_held_out_a_mats_own_measures_still_show_it_half_dead(trained, export, tmp_path, monkeypatch):
+    held_out = home_module._held_out(trained, bundle := read_bundle(export))
+    monkeypatch.setattr(home_module, "_held_out", lambda *_: held_out[held_out["group"] == held_out["group"].min()])
+    (home := home_module.home_of(trained, bundle, read_summary(trained))).write(tmp_path)
+    assert "confidence" not in home.profile and {one.people for one in home.profile.values()} == {8}
+    for is_half_dead, verdict in [(False, "cannot-tell"), (True, "drift")]:
+        data = record(tmp_path / verdict, range(20, 26), is_half_dead=is_half_dead)
+        found = bedside.evaluate(export, data, tmp_path / "out", subject_pattern=PATTERN, baseline=tmp_path)
+        assert found.verdict == verdict
 
 
 def test_the_figures_are_those_of_predicts_table_and_a_broken_file_counts_as_wrong(export, tmp_path):

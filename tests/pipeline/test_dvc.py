@@ -28,7 +28,7 @@ def test_dvcs_metrics_are_the_headline_figures_alone(ward):
         "audit/faces.json": 4,
         "audit/postures.json": 0,
         "evaluate/posture.json": 7,
-        "evaluate/yolo.json": 8,
+        "evaluate/yolo.json": 9,
     }
     full = read_json(ward.workspace.summary("evaluate", "posture"))["views"]["main"]["accuracy"]
     assert [shown["evaluate/posture.json"][f"accuracy{end}"] for end in ("", "_low", "_high")] == [*full.values()]

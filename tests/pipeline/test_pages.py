@@ -121,7 +121,7 @@ def check_prefects_summary_shows_its_verdicts(page, address):
     page.goto(f"{home.rstrip('/')}/artifacts/artifact/{summary['id']}")
     verdicts = page.locator("strong", has_text=re.compile("champion|Do not share|model compared"))
     expect(page.get_by_text(MARKUP_LABEL).first).to_be_attached()
-    assert verdicts.count() >= 4
+    expect(verdicts.nth(3)).to_be_attached()
     for window in (LAPTOP, PHONE):
         page.set_viewport_size(window)
         for verdict in verdicts.all():

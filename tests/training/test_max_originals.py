@@ -9,7 +9,7 @@ from bedside.training.folds import at_most
 def rows():
     """Three people with a photo of each class, and a copy of each photo."""
     originals = pd.DataFrame(
-        {"sample": f"{person}-{label}", "group": person, "label": label, "parent": None}
+        {"sample": f"{person}-{label}", "group": person, "label": label, "score": None, "parent": None}
         for person in "cab"
         for label in ("neutral", "positive")
     )

@@ -1,4 +1,4 @@
-"""An export's home.json: its test figures, and aggregates of people whom it did not learn from."""
+"""An export's home.json: its test figures, and the aggregates that drift is judged against."""
 
 import json
 from functools import partial
@@ -14,6 +14,7 @@ from bedside.core.files import read_json, write_json
 from bedside.core.intervals import Estimate
 from bedside.core.small_cells import MIN_PEOPLE
 from bedside.dataset.settings import Labels
+from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.drift import Profile, profile_of, shareable
 from bedside.evaluation.measures import measured, of_face, of_frame
 from bedside.evaluation.outcomes import outcomes, with_unanswered, with_unreadable
@@ -67,6 +68,8 @@ def home_of(experiment: StoredExperiment, bundle: Bundle, summary: Summary) -> H
         table, of_pixels = _looked_at(experiment, table, rows)
         measures = measured(table, bundle.classes, (of_pixels.get(sample, {}) for sample in table["sample"]))
         profile = shareable(profile_of(measures, table["group"], table["clip"].fillna(table["sample"])))
+    elif bundle.kind == "frames":
+        profile = shareable(_of_mat(experiment.dataset, rows["source"]))
     caveats = ["simulated"] * summary.simulated + ["LEAKY"] * (summary.protocol == "leaky")
     return Home(
         fingerprint=bundle.fingerprint,
@@ -78,14 +81,25 @@ def home_of(experiment: StoredExperiment, bundle: Bundle, summary: Summary) -> H
 
 
 def _held_out(experiment: StoredExperiment, bundle: Bundle) -> pd.DataFrame:
-    """Validation and test samples of people who are in no fit's training with them, dealt to each person in turn."""
+    """Validation and test samples of people who are in no fit's training with them."""
     table = experiment.dataset.manifest("anonymize")
     places = table["fold"].astype("str").fillna(table["split"].mask(table["split"] == "val", "test"))
     is_apart = places.groupby(table["group"]).transform("nunique").eq(1) & table["split"].isin(["val", "test", "cv"])
-    rows = table[is_apart & ~table["reason"].isin(SET_ASIDE) & (table["kind"] == bundle.kind)]
-    # Ids are hashes, so their order is random.
+    return _some(table[is_apart & ~table["reason"].isin(SET_ASIDE) & (table["kind"] == bundle.kind)])
+
+
+def _some(rows: pd.DataFrame) -> pd.DataFrame:
+    """Dealt to each person in turn. Ids are hashes, so their order is random."""
     rows = rows[rows["group"].isin(sorted(set(rows["group"]))[: MOST_SAMPLES // 2])].sort_values("sample")
     return rows.loc[rows.groupby("group").cumcount().sort_values(kind="stable").index[:MOST_SAMPLES]]
+
+
+def _of_mat(dataset: StoredDataset, sources: pd.Series) -> Profile:
+    """Where few people were held out. What a mat measures does not depend on whom the model learned from."""
+    table = manifest.kept(dataset.manifest("anonymize"))
+    samples = dataset.samples(_some(table[table["source"].isin(sources)]))
+    measures, rows = pd.DataFrame(of_frame(picture.pixels) for picture in samples), samples.rows
+    return profile_of(measures, rows["group"], rows["clip"].fillna(rows["sample"]))
 
 
 def _answers(experiment: StoredExperiment, rows: pd.DataFrame) -> pd.DataFrame:
