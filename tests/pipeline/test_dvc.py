@@ -41,3 +41,11 @@ def test_an_experiment_in_a_temporary_copy_is_refused_with_the_reason(tmp_path):
     for command in ("config user.name Tests", "config user.email tests@example.invalid", "add -A", "commit -qm Start"):
         ward.run("git", *command.split())
     assert "work in a copy without private/" in ward.run("dvc", "exp", "run", "--temp", succeeds=False)
+
+
+def test_release_has_dvc_bring_its_dataset_up_to_date_before_the_gate_refuses_blur(ward, tmp_path):
+    ward.set("datasets.faces.audit.max_people", 2)
+    audited = ward.workspace.summary("audit", "faces").read_bytes()
+    output = ward.run("bedside", "release", "faces", tmp_path / "out", "--key", tmp_path / "key.csv", succeeds=False)
+    assert ward.workspace.summary("audit", "faces").read_bytes() != audited, output
+    assert not (tmp_path / "out").exists() and not (tmp_path / "key.csv").exists()

@@ -15,7 +15,7 @@ from bedside.core.git_exclude import hide_from_git
 from bedside.core.processes import end_group, start_module
 from bedside.core.shards import ShardMember
 from bedside.core.tables import write_csv
-from bedside.core.workspace import Workspace
+from bedside.core.workspace import IN_RUN_VARIABLE, Workspace
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.risk import Risk
 from bedside.models.probe.settings import Options
@@ -44,7 +44,8 @@ def check_request(dataset: StoredDataset, out: Path, key: Path) -> None:
 
 
 def bring_up_to_date(workspace: Workspace, dataset: str) -> None:
-    process = start_module(["dvc", "repro", f"audit@{dataset}"], {}, cwd=workspace.root)
+    """The caller holds the workspace's lock."""
+    process = start_module(["dvc", "repro", f"audit@{dataset}"], {IN_RUN_VARIABLE: "1"}, cwd=workspace.root)
     try:
         failed = process.wait()
     finally:
