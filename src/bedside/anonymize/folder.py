@@ -100,7 +100,7 @@ def blur(
     named = sorted(((opaque_name(), entry) for entry in entries), key=lambda pair: pair[0])
     with whole_folder(out.resolve(), owner_only=True) as folder:
         work = _Work(tree, reading, anonymizer, known, admitted.check, folder)
-        batch = 1 if any(container_of(entry.file, reading) for entry in entries) else 4
+        batch = 1 if any(container_of(entry.file, reading) for entry in entries) else 6
         results = map_in_order(work, named, "blur", batch)
         rows = [(entry.file, *result) for (_, entry), result in zip(named, results, strict=True)]
         write_key(key, rows)

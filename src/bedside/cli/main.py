@@ -1,5 +1,7 @@
 """The `bedside` command. A command's module imports its heavy libraries inside the function, to keep --help quick."""
 
+import atexit
+import gc
 from importlib import import_module
 from pathlib import Path
 
@@ -39,5 +41,6 @@ def _before(context: typer.Context) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # A last search for garbage would take a tenth of a second, and free nothing of use.
     with explained():
         app()
