@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bedside.core.environment import bypass_proxy_on_loopback, silence_dependencies, tune_allocators
+from bedside.core.environment import bypass_proxy_on_loopback, silence_dependencies, tune_libraries
 from bedside.core.errors import BedsideError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ if sys.platform == "win32":
     raise SystemExit("Bedside does not run on Windows itself. Install it inside WSL 2 (`wsl --install`).")
 silence_dependencies()
 bypass_proxy_on_loopback()
-tune_allocators()
+tune_libraries()
 
 if not TYPE_CHECKING:  # A type checker would take any name at all.
 

@@ -52,7 +52,9 @@ def keep_state_in(workspace: Workspace) -> None:
     os.environ.setdefault("DVC_SITE_CACHE_DIR", str(workspace.dvc_index))
 
 
-def tune_allocators() -> None:
-    """The libraries read these at their first allocation."""
+def tune_libraries() -> None:
+    """They read these as they load, or at their first allocation."""
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # With huge pages, torch's steps on a CPU are a tenth quicker.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool holds on to what it has freed.
+    # OpenBLAS's idle threads would spin for a tenth of a second after each product, on cores that others could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
