@@ -3,15 +3,21 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import dlib
 import numpy as np
 
+from bedside.core.errors import BedsideError
+from bedside.faces import weights
 from bedside.faces.alignment import eye_matrix
-from bedside.faces.detection import Detection, hog, look_again
-from bedside.faces.landmarks import fit_landmarks
-from bedside.faces.scene import bounds, box_side, face_size, roll_degrees
+from bedside.faces.detection import Detection, brightened, hog, look_again
+from bedside.faces.geometry import transform_back, warp
+from bedside.faces.scene import JAW, bounds, box_side, face_size, mirrored, roll_degrees, turn_of_head
 
 HOG_LIKELY, HOG_TRUSTED, HOG_SURE = -0.2, 0.3, 0.6
 _LEVEL_DEGREES = 10
+# Good fits on front and three-quarter views stay well within both.
+MAX_DISAGREEMENT, MAX_TURN = 0.03, 1.0
+_CANVAS, _MARGIN = 256, 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +48,23 @@ class Fitter:
     grey: np.ndarray
     landmark_model: str | None
 
+    def landmarks(self, found: Detection) -> tuple[np.ndarray, bool]:
+        """The mean of two fits, one of them mirrored, and whether it is plausible.
+
+        On a bad fit, the inner points of the two seldom agree to within a small share of the face's size.
+        """
+        matrix = found.view(_CANVAS - 2 * _MARGIN, _CANVAS)
+        upright = brightened(warp(self.grey, matrix, (_CANVAS, _CANVAS)))
+        direct, reflected = self._fit(upright), mirrored(self._fit(np.ascontiguousarray(upright[:, ::-1])), _CANVAS)
+        points = (direct + reflected) / 2
+        apart = np.linalg.norm(direct - reflected, axis=1)[JAW.stop :].mean() / max(face_size(points), 1)
+        points_xy = transform_back(points, matrix)
+        return points_xy, bool(apart <= MAX_DISAGREEMENT and abs(turn_of_head(points_xy)) <= MAX_TURN)
+
     def straightened(self, found: Detection) -> Face | None:
         """Turn a detection until its eyes are level, and have HOG detect it afresh: the landmarks expect HOG's box."""
         for _ in range(3):
-            roll = roll_degrees(fit_landmarks(self.grey, found, self.landmark_model).points_xy)
+            roll = roll_degrees(self.landmarks(found)[0])
             turn = _turn(found.roll_degrees, roll)
             again = look_again(hog, self.grey, replace(found, roll_degrees=roll))
             if again is None or again.score < HOG_LIKELY:
@@ -53,8 +72,8 @@ class Fitter:
             found = replace(again, roll_degrees=roll)
             if abs(turn) < _LEVEL_DEGREES:
                 break
-        fit = fit_landmarks(self.grey, found, self.landmark_model)
-        return Face(found, fit.points_xy, fit.plausible and found.score >= HOG_TRUSTED)
+        points_xy, is_plausible = self.landmarks(found)
+        return Face(found, points_xy, is_plausible and found.score >= HOG_TRUSTED)
 
     def if_upright(self, found: Detection) -> Face | None:
         """At half the cost, for a detection whose roll may be right already."""
@@ -62,14 +81,20 @@ class Fitter:
         if again is None or again.score < HOG_TRUSTED:
             return None
         found = replace(again, roll_degrees=found.roll_degrees)
-        fit = fit_landmarks(self.grey, found, self.landmark_model)
-        is_level = abs(_turn(found.roll_degrees, roll_degrees(fit.points_xy))) < _LEVEL_DEGREES
-        return Face(found, fit.points_xy, fit.plausible) if is_level else None
+        points_xy, is_plausible = self.landmarks(found)
+        is_level = abs(_turn(found.roll_degrees, roll_degrees(points_xy))) < _LEVEL_DEGREES
+        return Face(found, points_xy, is_plausible) if is_level else None
 
     def untrusted(self, found: Detection, features: Detection | None = None) -> Face:
         """`features` is a square around the eyes and the mouth, which on a turned head lie off its box's middle."""
-        fit = fit_landmarks(self.grey, features or found, self.landmark_model)
-        return Face(found, fit.points_xy, False, straightened=False)
+        return Face(found, self.landmarks(features or found)[0], False, straightened=False)
+
+    def _fit(self, upright: np.ndarray) -> np.ndarray:
+        box = dlib.rectangle(_MARGIN, _MARGIN, _CANVAS - _MARGIN - 1, _CANVAS - _MARGIN - 1)
+        shape = weights.shape_predictor(self.landmark_model)(upright, box)
+        if shape.num_parts != 68:
+            raise BedsideError(f"locate.landmark_model gives {shape.num_parts} points. Name a 68-point model.")
+        return np.array([(point.x, point.y) for point in shape.parts()]) + 0.5
 
 
 def _turn(from_degrees: float, to_degrees: float) -> float:

@@ -21,7 +21,6 @@ from bedside.faces.detection import (
 from bedside.faces.face import Face, Fitter
 from bedside.faces.geometry import resize, size_of
 from bedside.faces.identity import alone, find_patient
-from bedside.faces.landmarks import fit_landmarks
 from bedside.faces.scene import Scene
 from bedside.faces.settings import Locate
 from bedside.faces.sightings import Sighting
@@ -78,8 +77,7 @@ def locate_crop(pixels: np.ndarray, settings: Locate) -> Scene:
     if not settings.landmarks:
         return Scene(box)
     whole = Detection(size_wh / 2, size_wh.min(), 0, 0)
-    fit = fit_landmarks(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), whole, settings.landmark_model)
-    return Scene(box, fit.points_xy, fit.plausible)
+    return Scene(box, *Fitter(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), settings.landmark_model).landmarks(whole))
 
 
 def locate_in_box(pixels: np.ndarray, given: Scene, settings: Locate) -> Scene:
