@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bedside.core.environment import bypass_proxy_on_loopback, silence_dependencies, tune_libraries
+from bedside.core.environment import set_up_libraries
 from bedside.core.errors import BedsideError
 
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ _HOMES = {
 
 if sys.platform == "win32":
     raise SystemExit("Bedside does not run on Windows itself. Install it inside WSL 2 (`wsl --install`).")
-silence_dependencies()
-bypass_proxy_on_loopback()
-tune_libraries()
+set_up_libraries()
 
 if not TYPE_CHECKING:  # A type checker would take any name at all.
 

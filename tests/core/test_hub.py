@@ -7,7 +7,7 @@ import time
 import pytest
 from huggingface_hub import close_session, constants
 
-from bedside.core import hub
+from bedside.core import download
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.faces import weights
 from bedside.models.probe.weights import encoder_weights
@@ -39,7 +39,7 @@ def point_at(tmp_path, monkeypatch):
     for name, value in {"HF_HUB_OFFLINE": False, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": 5}.items():
         monkeypatch.setattr(constants, name, value)
     monkeypatch.setitem(weights.SHA256, weights.YUNET, hashlib.sha256(b"weights").hexdigest())
-    monkeypatch.setattr(hub, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(download, "ANSWER_SECONDS", 0.1)
 
     def point(url):
         monkeypatch.setattr(constants, "ENDPOINT", url)
@@ -88,7 +88,7 @@ def test_a_network_without_the_files_is_asked_briefly(mirror, monkeypatch, answe
 
 def test_a_connection_that_is_never_made_is_given_up_on_whatever_the_hubs_timeout(point_at, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
-    monkeypatch.setattr(hub, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr(download, "CONNECT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         point_at(f"https://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(DownloadError, match="dinov2-small under BEDSIDE_MODELS"):

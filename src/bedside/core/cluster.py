@@ -46,8 +46,8 @@ def run_job(work: Callable[[Item], Output], item: Item, *, wants_gpu: bool) -> O
         resources = {GPU_RESOURCE: 1} if wants_gpu and _has_gpu_worker(client) else None
         if wants_gpu and not resources:
             print("No worker of the cluster has a GPU.", flush=True)
-        topic = f"bedside-{uuid.uuid4()}"
-        client.subscribe_topic(topic, partial(_show, sys.stdout))
+        topic, output = f"bedside-{uuid.uuid4()}", sys.stdout
+        client.subscribe_topic(topic, lambda event: print(event[1], end="", file=output, flush=True))
         return client.submit(as_at_home(partial(_relayed, topic, work)), item, resources=resources, pure=False).result()
 
 
@@ -94,21 +94,15 @@ def _has_gpu_worker(client: Any) -> bool:
     return any(worker["resources"].get(GPU_RESOURCE) for worker in client.scheduler_info(-1)["workers"].values())
 
 
-class _Relay(io.TextIOBase):
-    def __init__(self, send: Callable[[str], None]) -> None:
-        self._send = send
-
-    def write(self, text: str) -> int:
-        self._send(text)
-        return len(text)
-
-
 def _relayed(topic: str, work: Callable[[Item], Output], item: Item) -> Output:
     from distributed import get_worker
 
-    with _ONE_JOB, redirect_stdout(_Relay(partial(get_worker().log_event, topic))):
+    worker = get_worker()
+
+    class Relay(io.TextIOBase):
+        def write(self, text: str) -> int:
+            worker.log_event(topic, text)
+            return len(text)
+
+    with _ONE_JOB, redirect_stdout(Relay()):
         return work(item)
-
-
-def _show(stream: Any, event: tuple[float, str]) -> None:
-    print(event[1], end="", file=stream, flush=True)

@@ -29,9 +29,15 @@ _SILENT = {
 }
 
 
-def silence_dependencies() -> None:
+def set_up_libraries() -> None:
+    """They read these variables as they load, or at their first allocation."""
     os.environ.update(_SILENT)
     os.environ.pop("ULTRALYTICS_API_KEY", None)
+    bypass_proxy_on_loopback()
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # With huge pages, torch's steps on a CPU are a tenth quicker.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool holds on to what it has freed.
+    # OpenBLAS's idle threads would spin for a tenth of a second after each product, on cores that others could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 
 def bypass_proxy_on_loopback() -> None:
@@ -50,11 +56,3 @@ def keep_state_in(workspace: Workspace) -> None:
     os.environ["YOLO_CONFIG_DIR"] = str(folder)
     # Not in DVC's config: it reads a relative path from the current folder, and an absolute one would outlast a move.
     os.environ.setdefault("DVC_SITE_CACHE_DIR", str(workspace.dvc_index))
-
-
-def tune_libraries() -> None:
-    """They read these as they load, or at their first allocation."""
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # With huge pages, torch's steps on a CPU are a tenth quicker.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool holds on to what it has freed.
-    # OpenBLAS's idle threads would spin for a tenth of a second after each product, on cores that others could use.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

@@ -84,11 +84,15 @@ def read_backed_up(path: Path, name: str, version: int, key: str) -> dict[str, A
     if not path.exists():
         return {}
     try:
-        stored = read_json(path)
+        return dict(read_versioned(path, version, name)[key])
     except ValueError:
         raise BedsideError(f"{name} is damaged. Restore it from your backup.") from None
-    refuse_newer(stored["version"], version, name)
-    return dict(stored[key])
+
+
+def read_versioned(path: Path, supported: int, what: str) -> Any:
+    """A JSON file that states its format's `version`. If that is newer, the message calls the file `what`."""
+    refuse_newer((stored := read_json(path))["version"], supported, what)
+    return stored
 
 
 def read_json(path: Path) -> Any:

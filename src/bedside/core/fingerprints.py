@@ -11,11 +11,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import bedside
 from bedside.core.files import digest, file_digest, read_json, write_json
@@ -59,8 +59,7 @@ _DISTRIBUTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class _Module:
+class _Module(NamedTuple):
     checksum: str
     imports: tuple[str, ...]
     """Every name in it that may be an imported module. A relative one keeps its dots.
@@ -81,7 +80,7 @@ def recall_parsed(path: Path) -> None:
 
 def save_parsed(path: Path) -> None:
     if not _in_use.keys() <= _recalled.keys() or not path.exists():
-        write_json(path, {key: (module.checksum, module.imports) for key, module in _in_use.items()})
+        write_json(path, _in_use)
 
 
 def code_fingerprint(modules: Iterable[str]) -> str:

@@ -32,18 +32,14 @@ class Estimate:
         return f"{self.value:{sign}.3f}{interval}"
 
 
-def bootstrap_counts(groups: int, seed: int) -> np.ndarray:
-    """Replicates × groups: how often each group is drawn."""
-    return np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), REPLICATES)
-
-
 class Resampling:
     """Bootstrap draws of whole groups. The same groups always get the same draws, so results can be paired."""
 
     def __init__(self, groups: pd.Series) -> None:
         self.group_of_row, names = pd.factorize(groups, sort=True)
         self.groups = len(names)
-        self.counts = np.vstack([np.ones(self.groups), bootstrap_counts(self.groups, seed=0)]).astype(np.float32)
+        drawn = np.random.default_rng(0).multinomial(self.groups, np.full(self.groups, 1 / self.groups), REPLICATES)
+        self.counts = np.vstack([np.ones(self.groups), drawn]).astype(np.float32)
         """How often each group is drawn. The first row is the data as it is."""
 
     def totals(self, cells: np.ndarray, size: int, values: np.ndarray | float = 1.0) -> np.ndarray:

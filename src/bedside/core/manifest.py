@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict, get_origin
 
 import numpy as np
 import pandas as pd
@@ -16,90 +16,58 @@ FORMAT_VERSION = 3
 FILE_NAME = "manifest.parquet"
 ROWS_PER_GROUP = 4096
 
-_POINTS = pa.list_(pa.float32())
-SCHEMA = pa.schema(
-    [
-        # collect
-        ("sample", pa.string()),  # opaque id
-        ("source", pa.string()),
-        ("kind", pa.string()),
-        ("public", pa.bool_()),
-        ("subject", pa.string()),  # pseudonym; null when the source names nobody
-        ("clip", pa.string()),  # opaque id of the video or recording that the sample is part of
-        ("label", pa.string()),
-        ("label_origin", pa.string()),
-        ("votes", pa.string()),  # JSON object: how many people chose each label. Format 1 lacks it
-        ("label_cells", pa.string()),  # JSON object, where a table has several label columns. Format 2 lacks it
-        ("licence", pa.string()),
-        ("consent", pa.string()),
-        ("attributes", pa.string()),  # JSON object of strings, such as ethnicity
-        ("official_split", pa.string()),  # train, val or test
-        ("content_hash", pa.string()),
-        ("near_hash", pa.string()),  # perceptual; photos only
-        ("reason", pa.string()),  # why the row is rejected; null while it is kept
-        # Geometry, in pixels of the upright original until `anonymize`, then of the stored image
-        ("width", pa.int32()),
-        ("height", pa.int32()),
-        ("box", _POINTS),  # the patient's face, xyxy
-        ("landmarks", _POINTS),  # 68 points, x y x y ...
-        ("trusted", pa.bool_()),  # whether the landmarks can be relied on
-        ("other_boxes", _POINTS),  # everyone else's faces, xyxy xyxy ...
-        # split
-        ("score", pa.float64()),  # on a scale, whose nearest level is then the label. Format 2 lacks it
-        ("group", pa.string()),  # samples linked by subject, clip or duplication
-        ("duplicate", pa.string()),  # shared by exact and near copies of one picture
-        ("split", pa.string()),  # train, val or test; cv under cross-validation
-        ("fold", pa.int32()),
-        # anonymize and augment
-        ("shard", pa.string()),  # path from the dataset's folder
-        ("offset", pa.int64()),
-        ("length", pa.int64()),
-        ("blur_sigma", pa.float32()),  # of the blur on the features, in stored pixels
-        ("parent", pa.string()),  # the original of an augmented copy
-        # filter
-        ("quality", pa.string()),  # JSON object of the measures
-    ]
-)
-_NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_Points = Annotated[Sequence[float] | None, pa.list_(pa.float32())]
 
 
 class Row(TypedDict, total=False):
-    """The columns of `SCHEMA` as Python values. Those of a stage that has not run yet are None."""
+    """The columns, which are stored as text unless an Arrow type is given. Those of a stage yet to run are None."""
 
-    sample: str
+    # collect
+    sample: str  # opaque id
     source: str
     kind: str
-    public: bool
-    subject: str | None
-    clip: str | None
+    public: Annotated[bool, pa.bool_()]
+    subject: str | None  # pseudonym; null when the source names nobody
+    clip: str | None  # opaque id of the video or recording that the sample is part of
     label: str | None
     label_origin: str | None
-    votes: str | None
-    label_cells: str | None
+    votes: str | None  # JSON object: how many people chose each label. Format 1 lacks it
+    label_cells: str | None  # JSON object, where a table has several label columns. Format 2 lacks it
     licence: str
     consent: str
-    attributes: str
-    official_split: str | None
+    attributes: str  # JSON object of strings, such as ethnicity
+    official_split: str | None  # train, val or test
     content_hash: str
-    near_hash: str | None
-    reason: str | None
-    width: int
-    height: int
-    box: Sequence[float] | None
-    landmarks: Sequence[float] | None
-    trusted: bool
-    other_boxes: Sequence[float] | None
-    score: float | None
-    group: str
-    duplicate: str
-    split: str
-    fold: int | None
-    shard: str
-    offset: int
-    length: int
-    blur_sigma: float
-    parent: str | None
-    quality: str
+    near_hash: str | None  # perceptual; photos only
+    reason: str | None  # why the row is rejected; null while it is kept
+    # Geometry, in pixels of the upright original until `anonymize`, then of the stored image
+    width: Annotated[int, pa.int32()]
+    height: Annotated[int, pa.int32()]
+    box: _Points  # the patient's face, xyxy
+    landmarks: _Points  # 68 points, x y x y ...
+    trusted: Annotated[bool, pa.bool_()]  # whether the landmarks can be relied on
+    other_boxes: _Points  # everyone else's faces, xyxy xyxy ...
+    # split
+    score: Annotated[float | None, pa.float64()]  # on a scale, whose nearest level is then the label. Format 2 lacks it
+    group: str  # samples linked by subject, clip or duplication
+    duplicate: str  # shared by exact and near copies of one picture
+    split: str  # train, val or test; cv under cross-validation
+    fold: Annotated[int | None, pa.int32()]
+    # anonymize and augment
+    shard: str  # path from the dataset's folder
+    offset: Annotated[int, pa.int64()]
+    length: Annotated[int, pa.int64()]
+    blur_sigma: Annotated[float, pa.float32()]  # of the blur on the features, in stored pixels
+    parent: str | None  # the original of an augmented copy
+    # filter
+    quality: str  # JSON object of the measures
+
+
+SCHEMA = pa.schema(
+    (name, hint.__metadata__[0] if get_origin(hint) is Annotated else pa.string())
+    for name, hint in Row.__annotations__.items()
+)
+_NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
@@ -182,11 +150,10 @@ def row_count(folder: Path) -> int:
 
 
 def _open(folder: Path) -> pq.ParquetFile:
-    path = folder / FILE_NAME
+    path, name = folder / FILE_NAME, f"{folder.parent.name}/{folder.name}"
     if not path.is_file():
-        raise BedsideError(f"{folder.parent.name}/{folder.name} has not been built. Run `dvc repro` first.")
-    version = int(pq.read_schema(path).metadata[b"bedside.manifest"])
-    refuse_newer(version, FORMAT_VERSION, f"{folder.parent.name}/{folder.name}")
+        raise BedsideError(f"{name} has not been built. Run `dvc repro` first.")
+    refuse_newer(int(pq.read_schema(path).metadata[b"bedside.manifest"]), FORMAT_VERSION, name)
     return pq.ParquetFile(path)
 
 

@@ -25,11 +25,11 @@ def remembered(
     path: Path, work: Callable[[Task], bytes], tasks: Sequence[Task], keys: Sequence[str], label: str
 ) -> Iterator[bytes]:
     """`work` applied to each task, in order, but run only for new keys. Entries under other keys are dropped."""
-    with _opened(path) as memo:
-        known = _keep(memo, set(keys).__contains__)
-        new = {key: task for key, task in zip(keys, tasks, strict=True) if key not in known}
-        results = map_in_order(work, list(new.values()), label)
-        yield from _completed(memo, zip(new, results, strict=True), keys)
+
+    def in_parallel(positions: list[int]) -> Iterator[bytes]:
+        return map_in_order(work, [tasks[at] for at in positions], label)
+
+    return _completed(path, in_parallel, keys, set(keys).__contains__)
 
 
 def remembered_among(
@@ -39,49 +39,46 @@ def remembered_among(
 
     `work` is given the positions of the new keys. A second process waits, and then finds them done.
     """
-    with FileLock(path.with_suffix(".lock")), _opened(path) as memo:
-        known = _keep(memo, lambda key: _content_hash(key) in content_hashes)
-        new = {key: position for position, key in enumerate(keys) if key not in known}
-        yield from _completed(memo, zip(new, work(list(new.values())), strict=True), keys)
+    with FileLock(path.with_suffix(".lock")):
+        yield from _completed(path, work, keys, _is_about(content_hashes))
 
 
 def keep_only(workspace: Workspace, content_hashes: set[str]) -> None:
     """Remove what any memo holds about other photos, leaving no trace in the file."""
     for path in (workspace.private / "memos").rglob("*.sqlite"):
-        with _opened(path) as memo:
-            _keep(memo, lambda key: _content_hash(key) in content_hashes)
+        with _opened(path, _is_about(content_hashes)) as memo:
             memo.commit()
             memo.execute("VACUUM")
 
 
+def _completed(
+    path: Path, work: Callable[[list[int]], Iterable[bytes]], keys: Sequence[str], is_wanted: Callable[[str], bool]
+) -> Iterator[bytes]:
+    with _opened(path, is_wanted) as memo:
+        known = {key for (key,) in memo.execute("SELECT key FROM results")}
+        new = {key: position for position, key in enumerate(keys) if key not in known}
+        for count, entry in enumerate(zip(new, work(list(new.values())), strict=True), 1):
+            memo.execute("INSERT INTO results VALUES (?, ?)", entry)
+            if count % _COMMIT_EVERY == 0:
+                memo.commit()
+        memo.commit()
+        for key in keys:
+            yield memo.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+def _opened(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[sqlite3.Connection]:
+    """Without the entries whose keys are not wanted."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.touch(0o600)
     with closing(sqlite3.connect(path)) as memo:
         memo.execute("PRAGMA secure_delete = ON")
         memo.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
+        unwanted = [(key,) for (key,) in memo.execute("SELECT key FROM results") if not is_wanted(key)]
+        memo.executemany("DELETE FROM results WHERE key = ?", unwanted)
         yield memo
 
 
-def _keep(memo: sqlite3.Connection, is_wanted: Callable[[str], bool]) -> set[str]:
-    """Returns the keys that remain."""
-    known = {key for (key,) in memo.execute("SELECT key FROM results")}
-    kept = set(filter(is_wanted, known))
-    memo.executemany("DELETE FROM results WHERE key = ?", [(key,) for key in known - kept])
-    return kept
-
-
-def _completed(memo: sqlite3.Connection, new: Iterable[tuple[str, bytes]], keys: Sequence[str]) -> Iterator[bytes]:
-    for count, entry in enumerate(new, 1):
-        memo.execute("INSERT INTO results VALUES (?, ?)", entry)
-        if count % _COMMIT_EVERY == 0:
-            memo.commit()
-    memo.commit()
-    for key in keys:
-        yield memo.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()[0]
-
-
-def _content_hash(key: str) -> str:
-    return key.partition(":")[0]
+def _is_about(content_hashes: set[str]) -> Callable[[str], bool]:
+    return lambda key: key.partition(":")[0] in content_hashes

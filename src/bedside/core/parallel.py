@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar, cast
 
 from tqdm import tqdm
@@ -51,24 +51,22 @@ def map_in_order(
     `work` must pickle: a module-level function or a `functools.partial` of one. Neighbouring items go to one worker,
     so a `functools.cache` on a model or an open file pays off. Give `total` with items that have no length.
     """
-    count, remaining = len(cast(Sized, items)) if total is None else total, iter(items)
-    batches = iter(lambda: list(islice(remaining, batch)), [])
-    return progress(_results(work, batches, math.ceil(count / batch), has_cluster()), label, count)
+    count = len(cast(Sized, items)) if total is None else total
+    return progress(_results(work, items, batch, math.ceil(count / batch), has_cluster()), label, count)
 
 
 def map_forked(work: Callable[[Item], Output], items: Sequence[Item], label: str, batch: int) -> Iterator[Output]:
     """The same for a function that users' own programs call. It uses no cluster, and needs no `__main__` guard."""
-    batches = (list(items[start : start + batch]) for start in range(0, len(items), batch))
-    count = math.ceil(len(items) / batch) if _START_METHOD == "fork" else 1
-    return progress(_results(work, batches, count, on_cluster=False), label, len(items))
+    useful_workers = math.ceil(len(items) / batch) if _START_METHOD == "fork" else 1
+    return progress(_results(work, items, batch, useful_workers, on_cluster=False), label, len(items))
 
 
 @contextmanager
 def meanwhile(work: Callable[[], Output]) -> Iterator[Callable[[], Output]]:
     """A function that gives `work`'s result. If there is a second core, a worker has begun on it."""
     if _START_METHOD == "fork" and _most_workers() > 1:
-        with _pool(1) as (executor, _):
-            yield executor.submit(work).result
+        with _pool(1) as pool:
+            yield pool.submit(work).result
     else:
         yield work
 
@@ -80,25 +78,32 @@ def _most_workers() -> int:
 
 
 def _results(
-    work: Callable[[Item], Output], batches: Iterator[list[Item]], count: int, on_cluster: bool
+    work: Callable[[Item], Output], items: Iterable[Item], batch: int, useful_workers: int, on_cluster: bool
 ) -> Iterator[Output]:
-    workers = min(_most_workers(), count)
-    if workers <= 1 and not on_cluster:
-        for items in batches:
-            yield from _apply(work, items)
-        return
-    job: Callable[[list[Item]], list[Output]] = partial(_apply, work)
+    job, remaining = partial(_apply, work), iter(items)
+    batches = iter(lambda: list(islice(remaining, batch)), [])
     if on_cluster:
-        job = as_at_home(job)
-    with _cluster() if on_cluster else _pool(workers) as (executor, slots):
-        # A short queue keeps memory flat however large the dataset is.
-        pending: deque[Future[list[Output]]] = deque()
-        for items in batches:
-            pending.append(executor.submit(job, items))
-            if len(pending) > 3 * slots:
-                yield from pending.popleft().result()
-        while pending:
+        with connected() as client:
+            threads = max(2, sum(client.nthreads().values()))
+            yield from _queued(client.get_executor(pure=False), threads, as_at_home(job), batches)
+    elif (workers := min(_most_workers(), useful_workers)) > 1:
+        with _pool(workers) as pool:
+            yield from _queued(pool, workers, job, batches)
+    else:
+        yield from chain.from_iterable(map(job, batches))
+
+
+def _queued(
+    executor: Executor, workers: int, job: Callable[[list[Item]], list[Output]], batches: Iterable[list[Item]]
+) -> Iterator[Output]:
+    """A short queue keeps memory flat however large the dataset is."""
+    pending: deque[Future[list[Output]]] = deque()
+    for items in batches:
+        pending.append(executor.submit(job, items))
+        if len(pending) > 3 * workers:
             yield from pending.popleft().result()
+    while pending:
+        yield from pending.popleft().result()
 
 
 def _apply(work: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
@@ -112,13 +117,13 @@ def _apply(work: Callable[[Item], Output], items: Sequence[Item]) -> list[Output
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[tuple[Executor, int]]:
+def _pool(workers: int) -> Iterator[Executor]:
     import cv2
 
     cv2.setNumThreads(1)  # OpenCV's threads do not survive a fork, and a child would wait for them for ever.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context(_START_METHOD), _start_worker)
     try:
-        yield pool, workers
+        yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -133,9 +138,3 @@ def _start_worker() -> None:
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def _cluster() -> Iterator[tuple[Executor, int]]:
-    with connected() as client:
-        yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))

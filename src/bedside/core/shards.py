@@ -3,9 +3,9 @@
 import io
 import tarfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -55,33 +55,23 @@ def decode(encoded: bytes, min_side: int | None = None) -> np.ndarray:
         return np.array(image)
 
 
-class ShardWriter:
+class ShardWriter(ExitStack):
     """Writes shards into a stage's output folder, whose name starts each row's `shard`."""
 
     def __init__(self, folder: Path) -> None:
+        super().__init__()
         self._folder = folder
         self._written = 0
-        self._tar: tarfile.TarFile | None = None
 
     def add(self, sample: str, encoded: bytes) -> dict[str, Any]:
         """Store one sample, and return the manifest columns that find it again."""
         name = f"{self._written // SAMPLES_PER_SHARD:05d}.tar"
-        if self._tar is None or self._written % SAMPLES_PER_SHARD == 0:
+        if self._written % SAMPLES_PER_SHARD == 0:
             self.close()
-            self._tar = tarfile.open(self._folder / name, "w", format=tarfile.USTAR_FORMAT)  # noqa: SIM115
+            self._tar = self.enter_context(tarfile.TarFile(self._folder / name, "w", format=tarfile.USTAR_FORMAT))
         member = tarfile.TarInfo(f"{sample}.{suffix(encoded)}")
         member.size = len(encoded)
         offset = self._tar.offset + tarfile.BLOCKSIZE
         self._tar.addfile(member, io.BytesIO(encoded))
         self._written += 1
         return {"shard": f"{self._folder.name}/{name}", "offset": offset, "length": len(encoded)}
-
-    def close(self) -> None:
-        if self._tar is not None:
-            self._tar.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self.close()

@@ -17,8 +17,37 @@ _DVC_COPIES = "/.dvc/tmp/exps/"
 
 
 @dataclass(frozen=True)
+class _Place:
+    """An attribute of a workspace that gives this path under its root."""
+
+    path: str
+
+    def __get__(self, workspace: "Workspace", owner: type) -> Path:
+        return workspace.root / self.path
+
+
+@dataclass(frozen=True)
 class Workspace:
     root: Path
+
+    params_file = _Place("params.yaml")
+    joined = _Place("data/joined")
+    """A folder for each dataset, with the located rows of all its sources."""
+    reports = _Place("reports")
+    summary_text = _Place("reports/summary.txt")
+    """What the last run printed at its end."""
+    summary_markdown = _Place("reports/summary.md")
+    state = _Place(".bedside")
+    """The tools' own files: MLflow, Prefect, the plan, downloads, checkpoints."""
+    plan = _Place(".bedside/plan")
+    parsed_code = _Place(".bedside/parsed-code.json")
+    """What fingerprints need of each of Bedside's modules."""
+    dvc_index = _Place(".bedside/dvc-site")
+    """DVC's "site cache", with the names and hashes of outputs, when Bedside starts DVC."""
+    mlflow = _Place(".bedside/mlflow")
+    synced = _Place(".bedside/mlflow/synced.json")
+    """An output of `report` inside the MLflow store. Without it, DVC runs that stage again."""
+    upgrade_note = _Place(".bedside/unfinished-upgrade.json")
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Workspace":
@@ -43,61 +72,11 @@ class Workspace:
         return next(map(cls, roots), None)
 
     @property
-    def params_file(self) -> Path:
-        return self.root / "params.yaml"
-
-    @property
     def private(self) -> Path:
         """What links ids to people: the secret, source paths, links, ledgers, exclusions and memos."""
         folder = self.root / "private"
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
-
-    @property
-    def state(self) -> Path:
-        """The tools' own files: MLflow, Prefect, the plan, downloads, checkpoints."""
-        return self.root / ".bedside"
-
-    @property
-    def plan(self) -> Path:
-        return self.state / "plan"
-
-    @property
-    def parsed_code(self) -> Path:
-        """What fingerprints need of each of Bedside's modules."""
-        return self.state / "parsed-code.json"
-
-    @property
-    def dvc_index(self) -> Path:
-        """DVC's "site cache", with the names and hashes of outputs, when Bedside starts DVC."""
-        return self.state / "dvc-site"
-
-    @property
-    def mlflow(self) -> Path:
-        return self.state / "mlflow"
-
-    @property
-    def synced(self) -> Path:
-        """An output of `report` inside the MLflow store. Without it, DVC runs that stage again."""
-        return self.mlflow / "synced.json"
-
-    @property
-    def reports(self) -> Path:
-        return self.root / "reports"
-
-    @property
-    def summary_text(self) -> Path:
-        """What the last run printed at its end."""
-        return self.reports / "summary.txt"
-
-    @property
-    def summary_markdown(self) -> Path:
-        return self.reports / "summary.md"
-
-    @property
-    def joined(self) -> Path:
-        """A folder for each dataset, with the located rows of all its sources."""
-        return self.root / "data" / "joined"
 
     def links(self, source: str) -> Path:
         """The table from a source's sample and subject ids to its files and names."""
@@ -152,15 +131,12 @@ class BusyError(BedsideError):
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
     """The system releases the lock if its holder is killed."""
-    lock = FileLock(workspace.state / "run.lock", thread_local=False)
     try:
-        lock.acquire(blocking=False)
+        held = FileLock(workspace.state / "run.lock", thread_local=False).acquire(blocking=False)
     except Timeout:
         raise BusyError from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def held_by_stage(workspace: Workspace) -> AbstractContextManager[None]:
@@ -168,10 +144,6 @@ def held_by_stage(workspace: Workspace) -> AbstractContextManager[None]:
     return nullcontext() if os.environ.get(IN_RUN_VARIABLE) else exclusive(workspace)
 
 
-def upgrade_note(workspace: Workspace) -> Path:
-    return workspace.state / "unfinished-upgrade.json"
-
-
 def refuse_half_upgraded(workspace: Workspace) -> None:
-    if upgrade_note(workspace).exists():
+    if workspace.upgrade_note.exists():
         raise BedsideError("An upgrade of this workspace has not finished. Run `bedside upgrade`.")

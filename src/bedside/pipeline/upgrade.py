@@ -19,9 +19,9 @@ from bedside.access.identity.exclusions import Exclusions
 from bedside.access.identity.secret import ids_for
 from bedside.access.paths import given_path
 from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import read_json, remove, write_json, write_text
+from bedside.core.files import read_versioned, remove, write_json, write_text
 from bedside.core.settings import read_yaml
-from bedside.core.workspace import Workspace, refuse_half_upgraded, upgrade_note
+from bedside.core.workspace import Workspace, refuse_half_upgraded
 from bedside.media.tree import Tree
 from bedside.pipeline.params import FORMAT_VERSION, validate
 from bedside.pipeline.params_file import as_text, set_key
@@ -48,12 +48,11 @@ def require_current(workspace: Workspace) -> None:
 
 def upgrade(workspace: Workspace) -> Iterator[str]:
     """A line for each thing that is changed."""
-    note, exclusions = upgrade_note(workspace), Exclusions.of(workspace)
+    note, exclusions = workspace.upgrade_note, Exclusions.of(workspace)
     # Counted before anything changes, and kept until secret-check.json has it. The ids of format 1 count as one.
     forgotten = len(exclusions.people) + bool(exclusions.unscoped)
     if was_begun := note.exists():
-        refuse_newer((noted := read_json(note))["version"], _NOTE_VERSION, note.name)
-        forgotten = max(forgotten, noted["forgotten"])
+        forgotten = max(forgotten, read_versioned(note, _NOTE_VERSION, note.name)["forgotten"])
     write_json(note, {"version": _NOTE_VERSION, "forgotten": forgotten})
     try:
         yield from _upgrade_params(workspace)
