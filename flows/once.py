@@ -8,8 +8,7 @@ from bedside.core.errors import BedsideError
 from bedside.core.failures import explained
 from bedside.core.processes import treat_termination_as_interrupt
 from bedside.core.workspace import Workspace
-from bedside.pipeline.execution.prefect_profile import set_up_prefect
-from bedside.pipeline.execution.servers import prefect_server
+from bedside.pipeline.execution.servers import prefect_server, set_up_prefect
 
 
 class _Plain(logging.Formatter):

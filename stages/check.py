@@ -5,9 +5,8 @@ from bedside.core.files import sweep_partials, whole_folder, write_json
 from bedside.core.fingerprints import recall_parsed, save_parsed
 from bedside.core.settings import read_yaml
 from bedside.core.workspace import Workspace, held_by_stage
-from bedside.pipeline.ablations import check_in_step, declared_only
+from bedside.pipeline.ablations import params_in_step
 from bedside.pipeline.leavers import clear_leavers, finish_forgetting
-from bedside.pipeline.params import validate
 from bedside.pipeline.stamps import all_stamps
 from bedside.pipeline.upgrade import require_current
 
@@ -15,10 +14,7 @@ from bedside.pipeline.upgrade import require_current
 def main(workspace: Workspace) -> None:
     require_current(workspace)
     finish_forgetting(workspace, in_a_run=True)
-    given = read_yaml(workspace.params_file)
-    validate(declared_only(given))  # A mistake is named where the user made it, not in the copies.
-    params = validate(given)
-    check_in_step(given, params)
+    params = params_in_step(read_yaml(workspace.params_file))
     recall_parsed(workspace.parsed_code)
     stamps = all_stamps(workspace, params)
     save_parsed(workspace.parsed_code)

@@ -6,9 +6,9 @@ from bedside.core.tables import write_csv
 from bedside.core.workspace import Workspace
 from bedside.evaluation.comparison import all_tables
 from bedside.evaluation.results import COLUMNS, read_results, result_rows
+from bedside.pipeline.execution.graph import fill_run_cache
 from bedside.pipeline.freshness import fresh_stages
 from bedside.pipeline.params import Params
-from bedside.pipeline.run_cache import fill_run_cache
 from bedside.privacy.gate import sharing_verdict
 from bedside.report.champions import read_contests
 from bedside.report.contents import Report

@@ -3,7 +3,7 @@ import pytest
 from bedside.core.errors import BedsideError
 from bedside.core.settings import read_yaml
 from bedside.core.workspace import Workspace
-from bedside.pipeline.ablations import check_in_step, written_out
+from bedside.pipeline.ablations import params_in_step, written_out
 from bedside.pipeline.params import load_params
 from bedside.pipeline.params_file import write_ablations_out
 from bedside.pipeline.prune import prune
@@ -40,7 +40,7 @@ def edit(workspace, old, new):
 
 
 def check(workspace):
-    check_in_step(read_yaml(workspace.params_file), load_params(workspace))
+    assert params_in_step(read_yaml(workspace.params_file)) == load_params(workspace)
 
 
 def test_a_grid_becomes_named_experiments_that_share_datasets(workspace):

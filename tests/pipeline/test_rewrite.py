@@ -3,7 +3,7 @@ import random
 import pytest
 from ruamel.yaml import YAML, CommentedMap
 
-from bedside.pipeline.params_file import append_entry, as_text, set_key
+from bedside.pipeline.params_file import append_entry, set_key, yaml_text
 
 SECTIONS = ("sources", "datasets", "experiments")
 BODIES = (
@@ -31,7 +31,7 @@ def test_an_entry_joins_its_section_and_every_heading_keeps_its_comment(seed):
     if "a" in expected["sources"]:
         set_key(document["sources"], "a", "people", "2024")
         expected["sources"]["a"] = (expected["sources"]["a"] or {}) | {"people": "2024"}
-    written = as_text(document)
+    written = yaml_text(document)
     assert YAML(typ="safe").load(written) == expected
     assert all(f"# About {name}\n{name}:" in written for name in SECTIONS)
     assert written.count("#") == text.count("#")

@@ -16,7 +16,33 @@ _SECTIONS = ("datasets", "experiments")
 _DATA_PREFIX = "dataset."
 
 
-def declared_only(given: Any) -> Any:
+def written_out(given: Any) -> dict[str, dict[str, Any]]:
+    """The datasets and experiments that the declared ablations stand for."""
+    declared = _declared_only(given)
+    entries: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
+    for name, ablation in validate(declared).ablations.items():
+        _write_out(name, ablation, declared, entries)
+    validate(_with(declared, entries))
+    return entries
+
+
+def params_in_step(given: Any) -> Params:
+    """The contents of params.yaml, once its ablations are known to be written out."""
+    # The declared entries go first, so that a mistake is named where the user made it, and not in the copies.
+    expected = validate(_with(_declared_only(given), written_out(given)))
+    if (params := validate(given)) == expected:
+        return params
+    if os.environ.get("DVC_EXP_NAME"):
+        raise BedsideError(
+            "`dvc exp run -S` cannot change an ablation, its base or its variants in one step, because DVC lists the "
+            "experiments before they can be written out again. The change is now in params.yaml. To apply it to the "
+            "whole ablation, run `bedside ablate`, then `dvc exp run`. To try it on one experiment, undo it, and copy "
+            "that experiment under a new name."
+        )
+    raise BedsideError("The ablations in params.yaml disagree with its experiments. Run `bedside ablate`.")
+
+
+def _declared_only(given: Any) -> Any:
     """The contents of params.yaml without the entries that `bedside ablate` wrote."""
     if not isinstance(given, dict):
         return given
@@ -29,29 +55,6 @@ def declared_only(given: Any) -> Any:
 
 def is_written_out(entry: Any) -> bool:
     return isinstance(entry, dict) and entry.get("ablation") is not None
-
-
-def written_out(given: Any) -> dict[str, dict[str, Any]]:
-    """The datasets and experiments that the declared ablations stand for."""
-    declared = declared_only(given)
-    entries: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
-    for name, ablation in validate(declared).ablations.items():
-        _write_out(name, ablation, declared, entries)
-    validate(_with(declared, entries))
-    return entries
-
-
-def check_in_step(given: Any, params: Params) -> None:
-    if params == validate(_with(declared_only(given), written_out(given))):
-        return
-    if os.environ.get("DVC_EXP_NAME"):
-        raise BedsideError(
-            "`dvc exp run -S` cannot change an ablation, its base or its variants in one step, because DVC lists the "
-            "experiments before they can be written out again. The change is now in params.yaml. To apply it to the "
-            "whole ablation, run `bedside ablate`, then `dvc exp run`. To try it on one experiment, undo it, and copy "
-            "that experiment under a new name."
-        )
-    raise BedsideError("The ablations in params.yaml disagree with its experiments. Run `bedside ablate`.")
 
 
 def _with(declared: dict[str, Any], entries: dict[str, dict[str, Any]]) -> dict[str, Any]:

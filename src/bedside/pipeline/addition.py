@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +26,9 @@ from bedside.faces import weights
 from bedside.media.table import column_name, index_tables
 from bedside.media.tree import Tree
 from bedside.pipeline.commissioning import PUBLIC_MATS, Commissioning
-from bedside.pipeline.ordering import Ordering, question
 from bedside.pipeline.params import load_params, validate
-from bedside.pipeline.params_file import append_entry, as_text, set_key, write_ablations_out
-from bedside.pipeline.starter import block, starter_dataset, starter_experiments
+from bedside.pipeline.params_file import append_entry, set_key, write_ablations_out, yaml_text
+from bedside.pipeline.starter import Ordering, block, question, starter_dataset, starter_experiments
 from bedside.readers.settings import DECLARATIONS, FACE_KINDS, Source
 from bedside.readers.typos import several_in_one
 from bedside.sources.survey import Survey, survey
@@ -56,51 +55,58 @@ class Request:
         named = self.settings.get("label_column"), *self.settings.get("other_label_columns", ())
         return list(dict.fromkeys(map(column_name, filter(None, named))))
 
+    @property
+    def dataset_columns(self) -> list[str]:
+        """Each gets a dataset, whether or not the source is new."""
+        return [] if self.to else self.label_columns
+
 
 class Addition:
     """Making one looks at the files and changes nothing; `carry_out` does."""
 
     def __init__(self, workspace: Workspace, request: Request) -> None:
         self._workspace, self._request, self._params = workspace, request, load_params(workspace)
-        # Each gets a dataset, whether or not the source is new.
-        self._stem, self._columns = request.name, [] if request.to else request.label_columns
         self._check_names()
-        self._request = replace(request, name=self._source_name())
-        self._known = self._params.sources.get(self._request.name)
+        self._name = self._source_name()
+        self._known = self._params.sources.get(self._name)
+        self._first = self._params.sources_of(request.to)[0] if request.to else None
+        """The source that a batch is read like."""
         self._settings = self._with_columns(self._source_settings())
-        self.found: Survey = survey(request.path, self._surveyed_as(), [workspace], self._request.name)
+        self._datasets = self._new_datasets()
+        # Different people are not those who were forgotten under the same ids.
+        people = {"people": own_word(self._name, self._params.sources)} if request.people.different else {}
+        self.found: Survey = survey(request.path, self._settings | people, [workspace], self._name)
         if request.probe_only and self.found.kind not in FACE_KINDS:
             raise BedsideError("The probe reads faces, and these are postures. Leave out --probe-only.")
 
     def carry_out(self) -> Iterator[str]:
         """Lines for the user."""
-        workspace, name, found = self._workspace, self._request.name, self.found
+        workspace, name, found = self._workspace, self._name, self.found
         people, document = self._people(), read_yaml(workspace.params_file, keep_comments=True)
         if not found.kept:
             raise BedsideError(
                 f"Nothing usable is at {self._request.path}. `bedside inspect PATH --rejected` says why."
             )
-        datasets = self._new_datasets()
         yield from self._add_datasets(document, []) if self._known else self._add_source(document)
         for source, word in people.items():
             set_key(document["sources"], source, "people", word)
         declared = sorted(DECLARATIONS & self._request.settings.keys()) if self._known else []
-        declared += sorted(_COLUMN_KEYS & self._settings.keys()) if self._known and datasets else []
+        declared += sorted(_COLUMN_KEYS & self._settings.keys()) if self._known and self._datasets else []
         for key in declared:
             set_key(document["sources"], name, key, self._settings[key])
-        text = self._checked(as_text(document), {*people, name})
+        self._refuse_side_effects(text := yaml_text(document), {*people, name})
         record_path(workspace, name, found.path)
-        if people or declared or datasets or not self._known:
+        if people or declared or self._datasets or not self._known:
             write_text(workspace.params_file, text)
         if self._request.to:
             write_ablations_out(workspace)  # Their datasets are copies of this one.
         update_exclusions(workspace, load_params(workspace).sources)
         if not self._settings.get("public"):
             hide_from_git(workspace, found.paths())
-        if self._known and not datasets:
+        if self._known and not self._datasets:
             yield f"Source '{name}' now reads these files."
         else:
-            yield f"Added {', '.join(map(repr, datasets or [name]))} to params.yaml."
+            yield f"Added {', '.join(map(repr, self._datasets or [name]))} to params.yaml."
         yield from self._advice()
 
     def _check_names(self) -> None:
@@ -120,21 +126,21 @@ class Addition:
             named({name: one for name, one in params.datasets.items() if not one.ablation}, request.to, "dataset")
         name, datasets = request.to or request.name, params.datasets.items()
         has_scale = any(one.labels.ordered for key, one in datasets if key == request.to or request.name in one.sources)
-        is_changing = (request.to or known) and not (self._columns or has_scale)
+        is_changing = (request.to or known) and not (request.dataset_columns or has_scale)
         if is_changing and (request.ordering.ordered or request.ordering.levels):
             raise BedsideError(f"'{name}' exists already. Set `ordered` under its dataset's `labels` in params.yaml.")
 
     def _source_name(self) -> str:
         """Another label column of files that are a source already needs no second one."""
         request, sources = self._request, self._params.sources
-        if request.name in sources or not self._columns:
+        if request.name in sources or not request.dataset_columns:
             return request.name
         paths, path = stored_paths(self._workspace, sources), stored_path(self._workspace, request.path)
         return next((name for name in sources if paths.get(name) == path), request.name)
 
     def _with_columns(self, settings: dict[str, Any]) -> dict[str, Any]:
         """A new source's own label is the first column named, unless the data that it joins has that as another."""
-        joined = self._params.sources_of(self._request.to)[0].other_label_columns if self._request.to else []
+        joined = self._first.other_label_columns if self._first else []
         own, others = settings.get("label_column"), settings.get("other_label_columns", [])
         for column in self._request.label_columns:
             if not (own or self._known or column in map(column_name, joined)):
@@ -147,40 +153,33 @@ class Addition:
     def _new_datasets(self) -> dict[str, str | None]:
         """Each one's `labels.column`, which is None for the source's own label."""
         request = self._request
-        if not self._columns:
-            return {} if self._known or request.to else {self._stem: None}
-        learned = [one.labels.column for one in self._params.datasets.values() if request.name in one.sources]
+        if not request.dataset_columns:
+            return {} if self._known or request.to else {request.name: None}
+        learned = [one.labels.column for one in self._params.datasets.values() if self._name in one.sources]
         others = {column_name(one): one for one in self._settings.get("other_label_columns", ())}
-        columns = [one for one in self._columns if others.get(one) not in learned]
-        if len(columns) == 1 and self._stem not in self._params.datasets:
-            return {self._stem: others.get(columns[0])}
+        columns = [one for one in request.dataset_columns if others.get(one) not in learned]
+        if len(columns) == 1 and request.name not in self._params.datasets:
+            return {request.name: others.get(columns[0])}
         # A heading in another script cannot be part of a name.
-        names = [f"{self._stem}-{one if one.isascii() else at}" for at, one in enumerate(columns, len(learned) + 1)]
+        names = [f"{request.name}-{one if one.isascii() else at}" for at, one in enumerate(columns, len(learned) + 1)]
         return dict(zip(names, map(others.get, columns), strict=True))
 
     def _source_settings(self) -> dict[str, Any]:
-        name = self._request.name
         given = {key: value for key, value in self._request.settings.items() if key not in _COLUMN_KEYS}
         if self._known:
             stated = self._known.model_dump(mode="json")
             if differing := sorted(key for key in given.keys() - DECLARATIONS if (stated[key] or False) != given[key]):
-                raise BedsideError(f"Source '{name}' exists already. Set its `{differing[0]}` in params.yaml.")
+                raise BedsideError(f"Source '{self._name}' exists already. Set its `{differing[0]}` in params.yaml.")
             return self._known.declaring(given).model_dump(mode="json", exclude_unset=True)
-        if not self._request.to:
+        if not (first := self._first):
             return given
-        first = self._params.sources_of(self._request.to)[0]
         has_table = self._request.path.exists() and index_tables(Tree(self._request.path, first.encoding))
         keys = _INHERITED | _COLUMN_KEYS if has_table and not self._request.label_columns else _INHERITED
         return first.model_dump(mode="json", include=keys, exclude_defaults=True) | given
 
-    def _surveyed_as(self) -> dict[str, Any]:
-        """Different people are not those who were forgotten under the same ids."""
-        word = own_word(self._request.name, self._params.sources)
-        return self._settings | ({"people": word} if self._request.people.different else {})
-
     def _people(self) -> dict[str, str]:
         """The `people` to set, by source."""
-        workspace, name, found = self._workspace, self._request.name, self.found
+        workspace, name, found = self._workspace, self._name, self.found
         source = self._known or Source.model_validate({"kind": found.kind, **self._settings})
         sources = {**self._params.sources, name: source}
         names = tidy_names(entry.subject for entry in (*found.kept, *found.left_out))
@@ -188,12 +187,15 @@ class Addition:
         return people_to_set(workspace, sources, name, overlap, self._request.people, is_new=not self._known)
 
     def _add_source(self, document: CommentedMap) -> Iterator[str]:
-        name, found = self._request.name, self.found
+        name, found = self._name, self.found
         declared = {"one_photo_per_person": True} if found.is_anonymous_benchmark else {}
         source = {"kind": found.kind, "format": found.format, **self._settings, **declared}
-        if found.kind in FACE_KINDS:
-            locate, note = self._locate()
-            source["locate"] = block(**locate)
+        if found.kind in FACE_KINDS and self._first:  # A batch's faces are found as its dataset's are.
+            locate = self._first.locate
+            source["locate"] = block(**{"detector": locate.detector} | locate.model_dump(exclude_defaults=True))
+        elif found.kind in FACE_KINDS:
+            detector, note = weights.best_detector()
+            source["locate"] = block(detector=detector)
             yield from filter(None, [note])
         public_mats: list[str] = []
         if found.kind == "frames":
@@ -222,7 +224,7 @@ class Addition:
         ]
 
     def _add_datasets(self, document: CommentedMap, public_mats: list[str]) -> Iterator[str]:
-        request, found, columns = self._request, self.found, self._new_datasets()
+        request, found, columns = self._request, self.found, self._datasets
         labels = {name: found.labels_in(column) for name, column in columns.items()}
         lists = [problem for own in labels.values() for problem in several_in_one(own).values()]
         if lists and found.format == "sheet":
@@ -233,8 +235,8 @@ class Addition:
                 raise BedsideError(
                     f"params.yaml already has a dataset or experiment '{taken[0]}'. Choose another name."
                 )
-            entry = starter_dataset(request.name, found, request.probe_only, public_mats)
-            if earlier := next((one for one in self._params.datasets.values() if one.sources == [request.name]), None):
+            entry = starter_dataset(self._name, found, request.probe_only, public_mats)
+            if earlier := next((one for one in self._params.datasets.values() if one.sources == [self._name]), None):
                 entry["split"] = earlier.split.model_dump(exclude_defaults=True)  # The user may have changed it.
             if said := {key: value for key, value in {"column": columns[name], "ordered": ordered}.items() if value}:
                 entry.insert(1, "labels", said)
@@ -253,7 +255,7 @@ class Addition:
             if source.data == keys["data"] and source.public and source.pmd_experiment != 2:
                 return name
         name = f"public-{keys['data']}"
-        if name in (*self._params.sources, self._request.name):
+        if name in (*self._params.sources, self._name):
             raise BedsideError(f"The name '{name}' is needed for a public mat. Give your source another.")
         append_entry(document, "sources", name, CommentedMap(keys))
         return name
@@ -266,15 +268,7 @@ class Addition:
                     f"Remove '{name}' from that dataset in params.yaml, then add again."
                 )
 
-    def _locate(self) -> tuple[dict[str, Any], str | None]:
-        """A batch's faces are found as its dataset's are. Also a line for the user, if there is something to say."""
-        if self._request.to:
-            first = self._params.sources_of(self._request.to)[0].locate
-            return {"detector": first.detector} | first.model_dump(exclude_defaults=True), None
-        detector, note = weights.best_detector()
-        return {"detector": detector}, note
-
-    def _checked(self, text: str, changed_sources: set[str]) -> str:
+    def _refuse_side_effects(self, text: str, changed_sources: set[str]) -> None:
         """An edit through a YAML anchor would reach other entries too."""
         before, after = self._params, validate(YAML(typ="safe").load(text))
         others = [("sources", name) for name in before.sources.keys() - changed_sources]
@@ -284,10 +278,9 @@ class Addition:
                 raise BedsideError(
                     f"{section}.{name} takes its keys from a YAML anchor. Write them out, then add again."
                 )
-        return text
 
     def _advice(self) -> Iterator[str]:
-        name, settings, found = self._request.name, self._settings, self.found
+        name, settings, found = self._name, self._settings, self.found
         declared = settings.get("public") or settings.get("one_photo_per_person") or found.is_anonymous_benchmark
         if not declared and not all(entry.subject for entry in found.kept):
             yield (

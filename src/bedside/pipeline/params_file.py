@@ -28,11 +28,11 @@ def write_ablations_out(workspace: Workspace) -> dict[str, list[str]]:
                 document[section].insert(position, name, entry)
             if document[section]:
                 document[section].fa.set_block_style()
-        write_text(workspace.params_file, as_text(document))
+        write_text(workspace.params_file, yaml_text(document))
     return {section: list(entries) for section, entries in wanted.items()}
 
 
-def as_text(document: CommentedMap) -> str:
+def yaml_text(document: CommentedMap) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.width, yaml.default_flow_style = 120, None
     yaml.indent(mapping=2, sequence=4, offset=2)

@@ -24,7 +24,7 @@ from bedside.core.settings import read_yaml
 from bedside.core.workspace import Workspace, refuse_half_upgraded
 from bedside.media.tree import Tree
 from bedside.pipeline.params import FORMAT_VERSION, validate
-from bedside.pipeline.params_file import as_text, set_key
+from bedside.pipeline.params_file import set_key, yaml_text
 from bedside.pipeline.studies.catalog import IGNORES, pipeline_text
 from bedside.readers.settings import Source
 from bedside.readers.vocabulary import consent_meaning
@@ -92,13 +92,13 @@ def _upgrade_params(workspace: Workspace) -> Iterator[str]:
         lines.append(f"sources.{name}.locate.patient_ratio is gone: the patient is now known by their face.")
     document["version"] = FORMAT_VERSION
     lines += _declare_tables(workspace, document)
-    _replace(workspace, "params.yaml", as_text(document))
+    _replace(workspace, "params.yaml", yaml_text(document))
     yield from lines
 
 
 def _declare_tables(workspace: Workspace, document: CommentedMap) -> Iterator[str]:
     """Format 2 passed over tables that it did not take for consent. Those that cannot hold an answer are declared."""
-    for name, source in validate(YAML(typ="safe").load(as_text(document))).sources.items():
+    for name, source in validate(YAML(typ="safe").load(yaml_text(document))).sources.items():
         harmless = [choice for question in _open_questions(workspace, name, source) for choice in question.harmless]
         for key in dict.fromkeys(choice.key for choice in harmless):
             added = list(dict.fromkeys(choice.value for choice in harmless if choice.key == key))
@@ -143,7 +143,7 @@ def _upgrade_pipeline(workspace: Workspace) -> Iterator[str]:
             {name: stage for name, stage in theirs.get("stages", {}).items() if name not in ours["stages"]}
         )
         ours.update({key: section for key, section in theirs.items() if key not in ours})
-        _replace(workspace, "dvc.yaml", as_text(ours))
+        _replace(workspace, "dvc.yaml", yaml_text(ours))
         yield f"dvc.yaml now has this release's {', '.join(outdated)}."
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
-from bedside.pipeline.execution.prefect_profile import set_up_prefect
+from bedside.pipeline.execution.servers import set_up_prefect
 from bedside.pipeline.studies.catalog import create_workspace
 from support.ward import Ward
 from support.web import reply, serve

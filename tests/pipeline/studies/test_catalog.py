@@ -4,7 +4,7 @@ import pytest
 
 from bedside.core.errors import BedsideError
 from bedside.core.settings import read_yaml
-from bedside.pipeline.ablations import check_in_step
+from bedside.pipeline.ablations import params_in_step
 from bedside.pipeline.params import load_params
 from bedside.pipeline.studies.catalog import DVC_CONFIG, IGNORES, create_workspace, study_names, study_text
 
@@ -15,7 +15,7 @@ CHECKOUT = Path(__file__).parents[3]
 def test_every_study_makes_a_valid_workspace(tmp_path, study):
     workspace = create_workspace(tmp_path, study)
     params = load_params(workspace)
-    check_in_step(read_yaml(workspace.params_file), params)
+    assert params_in_step(read_yaml(workspace.params_file)) == params
     assert bool(params.datasets) == (study != "empty")
 
 

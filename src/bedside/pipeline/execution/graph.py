@@ -1,7 +1,7 @@
-"""DVC's view of the pipeline: the stages, their order, and which may be stale."""
+"""DVC's view of the pipeline: the stages, their order, which may be stale, its locks and its run cache."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 import networkx as nx
 from dvc.exceptions import DvcException
@@ -57,6 +57,20 @@ def plan_kept(workspace: Workspace) -> Iterator[None]:
         with _locked_repo(workspace) as repo:
             kept.enter_context(_rwlock(repo, read=[str(workspace.plan)], write=[]))
         yield
+
+
+def fill_run_cache(workspace: Workspace) -> None:
+    """The run cache restores outputs when a change is undone. Add the up-to-date stages, as `dvc commit` would.
+
+    `dvc repro` leaves out a stage that writes a file for git, unless the file is declared as metrics, which would
+    make every count in it a column of `dvc exp show`. Stages with private files stay out, since those are `persist`.
+    """
+    # Without an entry a stage only runs again, which is no reason to fail.
+    with suppress(BedsideError), _locked_repo(workspace) as repo:
+        for stage in repo.index.stages:
+            is_ours = "bedside.stages." in str(stage.cmd) and not any(out.persist for out in stage.outs)
+            if is_ours and not all(out.use_cache for out in stage.outs) and not stage.changed():
+                repo.stage_cache.save(stage)
 
 
 def _rwlock(repo: Repo, read: list[str], write: list[str]) -> AbstractContextManager[None]:

@@ -7,7 +7,6 @@ from dulwich.repo import Repo
 
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import write_text
-from bedside.core.permissions import protect
 from bedside.core.workspace import Workspace
 from bedside.pipeline.params_file import write_ablations_out
 
@@ -51,9 +50,8 @@ def create_workspace(root: Path, study: str) -> Workspace:
         write_text(root / name, before + text)
     for name, text in new.items():
         write_text(root / name, text)
-    protect(root)
+    workspace = Workspace.find(root)
     if not (root / ".git").exists():
         Repo.init(str(root), default_branch=b"main").close()
-    workspace = Workspace(root.resolve())
     write_ablations_out(workspace)
     return workspace
