@@ -6,7 +6,7 @@ import pytest
 
 from bedside.core import manifest, shards
 from bedside.core.errors import BedsideError
-from bedside.core.files import whole_folder
+from bedside.core.files import read_backed_up, whole_folder
 from support.rows import row, table
 
 
@@ -60,3 +60,10 @@ def test_a_failed_write_leaves_the_old_output(tmp_path):
         raise OSError("full")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert (tmp_path / "out/file").read_text() == "old"
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": 1}', '{"version": "1", "pages": {}}'])
+def test_a_damaged_private_file_is_named_whatever_is_left_of_it(tmp_path, text):
+    (file := tmp_path / "ledger.json").write_text(text)
+    with pytest.raises(BedsideError, match="the ledger is damaged"):
+        read_backed_up(file, "the ledger", 1, "pages")

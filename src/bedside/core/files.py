@@ -85,7 +85,7 @@ def read_backed_up(path: Path, name: str, version: int, key: str) -> dict[str, A
         return {}
     try:
         return dict(read_versioned(path, version, name)[key])
-    except ValueError:
+    except (ValueError, KeyError, TypeError):
         raise BedsideError(f"{name} is damaged. Restore it from your backup.") from None
 
 
