@@ -21,7 +21,8 @@ from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene, mirrored
 from bedside.models import builtin
 from bedside.models.pretrained import BUILTIN_FOLDER
-from bedside.models.probe import fit, measuring
+from bedside.models.probe import measuring
+from bedside.models.probe.cross_fitting import held_out_predictions
 from bedside.models.probe.encoder import Encoder
 from bedside.models.probe.encoder_files import encoder_file, encoder_for
 from bedside.models.probe.familiar import Familiar
@@ -128,7 +129,7 @@ def test_the_export_says_of_an_original_what_was_evaluated(ward):
 def test_it_predicts_without_torch_or_the_encoders_file(ward):
     script = (
         "import sys, bedside; assert bedside.Predictor(sys.argv[1]).predict(sys.argv[2])[0]['label'];"
-        "from bedside.models.probe.weights import encoder_weights;"
+        "from bedside.models.probe.encoder_files import encoder_weights;"
         "assert not {'torch', 'timm', 'scipy', 'pandas'} & set(sys.modules)"
     )
     arguments = [ward.experiment.folder("export"), next(ward.photos.rglob("*.jpg"))]
@@ -186,9 +187,9 @@ def test_held_out_predictions_find_a_signal_only_where_there_is_one(ward):
     samples = ward.experiment.samples(ward.stored())
     pictures, labels, people = list(samples), samples.rows["label"].tolist(), samples.rows["subject"].tolist()
     options = Options(encoder="none")
-    assert np.mean(np.array(fit.held_out_predictions(pictures, labels, people, options)) == labels) > 0.8
+    assert np.mean(np.array(held_out_predictions(pictures, labels, people, options)) == labels) > 0.8
     blank = [phantom_face()] * len(labels)
-    assert np.mean(np.array(fit.held_out_predictions(blank, labels, people, options)) == labels) <= 0.65
+    assert np.mean(np.array(held_out_predictions(blank, labels, people, options)) == labels) <= 0.65
 
 
 def test_a_transformer_exports_and_reads_a_mirror_image_alike(tmp_path, monkeypatch):

@@ -8,24 +8,38 @@ from typing import Any
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest, file_digest, read_json, whole
 from bedside.core.fingerprints import code_fingerprint
+from bedside.core.hub import hub_file
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
-from bedside.models.pretrained import BUILTIN_FOLDER, BUNDLE_FILE, NETWORK_FILE, RECORD_FILE, local_weights
+from bedside.models.pretrained import (
+    BUILTIN_FOLDER,
+    BUNDLE_FILE,
+    HUB_OWNER,
+    NETWORK_FILE,
+    RECORD_FILE,
+    WEIGHTS_FILE,
+    local_weights,
+)
 from bedside.models.probe.onnx_encoder import BLANK, FEATURES, FILE_NAME, OnnxEncoder, with_metadata
-from bedside.models.probe.settings import NO_ENCODER, Options
-from bedside.models.probe.weights import encoder_weights
+from bedside.models.probe.settings import DINOV2, NO_ENCODER, Options
 from bedside.models.runtime import network_input
 from bedside.readers.settings import FACE_KINDS
 
 
 def encoder_file(options: Options) -> Path:
     """An ONNX file, a training's weights, or published ones."""
-    if options.pretrained is None:
-        return encoder_weights(options.encoder)
+    if options.published_name:
+        return encoder_weights(options.published_name)
     start = workspace.root if (workspace := Workspace.around(Path.cwd())) else Path.cwd()
-    if file := local_weights(options.pretrained, start):
+    if options.pretrained and (file := local_weights(options.pretrained, start)):
         return file
     raise BedsideError("options.encoder was not found. Give an experiment's name, a train folder or an ONNX file.")
+
+
+def encoder_weights(name: str = DINOV2) -> Path:
+    """Published ones: from BEDSIDE_MODELS or an earlier download, else fetched."""
+    is_tagged = name == DINOV2 or "." in name
+    return local_weights(name) or hub_file(name if is_tagged else _with_default_tag(name), WEIGHTS_FILE)
 
 
 def encoder_checksum(options: Options) -> str:
@@ -38,6 +52,18 @@ def encoder_for(options: Options) -> OnnxEncoder:
     return _opened(encoder_file(options), encoder_checksum(options), options)
 
 
+def _with_default_tag(name: str) -> str:
+    """Only timm knows it, and that loads torch."""
+    import timm
+
+    published = timm.get_pretrained_cfg(name.removeprefix(HUB_OWNER))
+    if not (published and published.hf_hub_id):
+        raise BedsideError(
+            f"options.encoder: timm has no weights for {name}. Use {DINOV2}, or a name from timm's list."
+        )
+    return str(published.hf_hub_id)
+
+
 @cache
 def _checksum(file: Path, modified: int) -> str:
     return file_digest(file)
@@ -48,9 +74,8 @@ def _opened(file: Path, checksum: str, options: Options) -> OnnxEncoder:
     if options.published_name:
         return OnnxEncoder(_published(file, checksum, options), checksum, options)
     try:
-        encoder = OnnxEncoder(
-            file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file), checksum, options
-        )
+        content = file.read_bytes() if file.parent == BUILTIN_FOLDER else _converted(file)
+        encoder = OnnxEncoder(content, checksum, options)
         assert len(encoder(BLANK))  # A trial run, while its failure can still be explained.
         return encoder
     except BedsideError:
