@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import Image
@@ -21,9 +22,10 @@ from bedside.models import builtin
 from bedside.models.conversion import write_onnx
 from bedside.models.damage import covered, damaged, damaged_bytes
 from bedside.models.pretrained import BUILTIN_FOLDER
-from bedside.models.probe import head
+from bedside.models.probe import head, inputs
 from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.familiar import Familiar
+from bedside.models.probe.onnx_encoder import OnnxEncoder, expressions_of
 from bedside.models.probe.settings import Options
 from bedside.models.small_resnet.inputs import prepare
 from bedside.pipeline.params import validate
@@ -120,6 +122,19 @@ def test_a_published_classifier_gives_what_its_last_layer_takes(tmp_path, is_pla
 
 def test_a_probe_counts_the_encoders_parameters_as_its_own():
     assert encoder_for(Options()).parameters == pytest.approx(1_540_000, rel=0.01)
+
+
+def test_an_export_reads_expressions_with_its_own_copy_of_builtin(tmp_path):
+    """With no weights in its last layer, this other release's `builtin` finds all eight equally likely."""
+    model, face = onnx.load(BUILTIN_FOLDER / "model.onnx"), phantom_face()
+    for weight in model.graph.initializer:
+        if ".classifier." in weight.name:
+            weight.CopyFrom(onnx.numpy_helper.from_array(np.zeros(weight.dims, np.float32), weight.name))
+    onnx.save(model, tmp_path / "encoder.onnx")
+    encoder = OnnxEncoder.of_export(tmp_path, Options())
+    assert expressions_of(face, encoder) == pytest.approx([1 / 8] * 8)
+    assert inputs.prepare(face, Options(), encoder, ordered=True)[-8:] == pytest.approx([1 / 8] * 8)
+    assert expressions_of(face, None).max() > 0.3
 
 
 def test_an_encoder_that_is_missing_or_no_model_is_named(tmp_path):

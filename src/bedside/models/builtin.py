@@ -28,15 +28,18 @@ class Reading:
     """The probability of each of EXPRESSIONS."""
 
 
-def read_face(picture: Picture) -> Reading:
-    """From untouched pixels. The last few readings are kept, so asking again about a face does not run the network."""
-    return _reading(prepare(picture).tobytes())
+def read_face(picture: Picture, session: InferenceSession | None = None) -> Reading:
+    """From untouched pixels, by the installed `builtin` or by the `session` of a copy, which may be of another release.
+
+    The last few readings are kept, so asking again about a face does not run the network.
+    """
+    return _reading(prepare(picture).tobytes(), session or builtin_session())
 
 
 @lru_cache(maxsize=8)
-def _reading(face: bytes) -> Reading:
+def _reading(face: bytes, session: InferenceSession) -> Reading:
     batch = np.frombuffer(face, np.uint8).reshape(1, 1, SIDE, SIDE)
-    logits, features, covered, expressions = (one[0] for one in builtin_session().run(None, {INPUT: batch}))
+    logits, features, covered, expressions = (one[0] for one in session.run(None, {INPUT: batch}))
     return Reading(logits, features, float(covered), expressions)
 
 

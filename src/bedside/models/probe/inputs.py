@@ -6,8 +6,8 @@ import numpy as np
 
 from bedside.faces.picture import Picture
 from bedside.faces.scene import JAW, MIRRORED_ORDER, MOUTH
-from bedside.models.builtin import read_face
 from bedside.models.probe.encoder_files import encoder_for
+from bedside.models.probe.onnx_encoder import expressions_of
 from bedside.models.probe.settings import NO_ENCODER, Options
 
 TRUSTED, DOUBTFUL, MISSING = STATES = range(3)
@@ -26,7 +26,7 @@ def prepare(
     """An export brings its own `encoder`. On a scale, `builtin`'s expressions follow the features."""
     features = [] if options.encoder == NO_ENCODER else [(encoder or encoder_for(options))(picture)]
     if features and ordered:
-        features.append(read_face(picture).expressions)
+        features.append(expressions_of(picture, encoder))
     row = np.concatenate([_geometry(picture), *features], dtype=np.float32)
     return with_mirror_image(row) if options.mirror else row
 

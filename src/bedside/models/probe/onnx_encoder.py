@@ -18,7 +18,7 @@ from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.models.builtin import builtin_session, read_face
 from bedside.models.experiment import Experiment
-from bedside.models.pretrained import BUILTIN_FOLDER, NETWORK_FILE
+from bedside.models.pretrained import BUILTIN, BUILTIN_FOLDER, NETWORK_FILE
 from bedside.models.probe.settings import Options
 from bedside.models.runtime import network_input, open_session
 
@@ -54,13 +54,12 @@ class OnnxEncoder:
     def __init__(self, content: bytes, checksum: str, options: Options) -> None:
         """`content` has the output `features`. If Bedside trained it, its metadata say how it is shown a face."""
         self.content, self.options = content, options
-        self._session = None if checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE) else open_session(content)
-        stated = self._session.get_modelmeta().custom_metadata_map if self._session else {}
+        is_installed = checksum == file_digest(BUILTIN_FOLDER / NETWORK_FILE)
+        self.session = builtin_session() if is_installed else open_session(content)
+        self.is_builtin = is_installed or options.encoder == BUILTIN
+        stated = self.session.get_modelmeta().custom_metadata_map
+        self.parameters = int(stated.get(PARAMETERS_KEY, 0))
         self._experiment = Experiment.model_validate_json(stated[EXPERIMENT_KEY]) if EXPERIMENT_KEY in stated else None
-
-    @property
-    def parameters(self) -> int:
-        return int((self._session or builtin_session()).get_modelmeta().custom_metadata_map.get(PARAMETERS_KEY, 0))
 
     @classmethod
     def of_export(cls, folder: Path, options: Any) -> Callable[[Picture], np.ndarray] | None:
@@ -70,18 +69,17 @@ class OnnxEncoder:
         return partial(pixel_row, options) if getattr(options, "published_name", None) else None
 
     def __call__(self, picture: Picture) -> np.ndarray:
-        if self._session is None:
-            return read_face(picture).features
-        (taken,) = self._session.get_inputs()
+        if self.is_builtin:
+            return read_face(picture, self.session).features
+        (taken,) = self.session.get_inputs()
         views = self._views(picture, taken.shape)
         feeds = ({taken.name: view.astype(_TYPES.get(taken.type, np.float32))} for view in views)
-        found = np.mean([self._session.run([FEATURES], feed)[0][0] for feed in feeds], axis=0, dtype=np.float32)
+        found = np.mean([self.session.run([FEATURES], feed)[0][0] for feed in feeds], axis=0, dtype=np.float32)
         # Maps are averaged over their places, and tokens over the sequence.
         return found.mean(axis={3: (1, 2), 2: (0,)}.get(found.ndim, ()))
 
     def _views(self, picture: Picture, shape: list[int | str | None]) -> list[np.ndarray]:
         """For a user's file, the aligned face in the size, the channels and their order that it states."""
-        assert self._session
         if self._experiment:
             return [network_input(picture, self._experiment)]
         if self.options.published_name:
@@ -92,8 +90,14 @@ class OnnxEncoder:
         face = cv2.resize(aligned_face(picture, max(height, width)).pixels, (width, height)).astype(np.float32)
         if channels == 1 or not options.colour:
             face[:] = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)[..., None]
-        mean, spread = _LEVELS["0-255" if self._session.get_inputs()[0].type == "tensor(uint8)" else options.levels]
+        mean, spread = _LEVELS["0-255" if self.session.get_inputs()[0].type == "tensor(uint8)" else options.levels]
         face = (face - mean) / spread
         batch = (face.mean(axis=2, keepdims=True) if channels == 1 else face)[None]
         views = [batch, batch[:, :, ::-1]] if options.mirror else [batch]
         return [view.transpose(0, 3, 1, 2) if is_planar else view for view in views]
+
+
+def expressions_of(picture: Picture, encoder: Callable[[Picture], np.ndarray] | None) -> np.ndarray:
+    """By the encoder if that is `builtin`, so that an export answers the same after a release has retrained it."""
+    own = encoder.session if isinstance(encoder, OnnxEncoder) and encoder.is_builtin else None
+    return read_face(picture, own).expressions
