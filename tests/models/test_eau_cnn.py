@@ -11,9 +11,8 @@ from bedside.core.errors import BedsideError
 from bedside.faces.alignment import aligned_face
 from bedside.faces.picture import Picture
 from bedside.models.eau_cnn.groups import GROUP_SETS, expression_weights
-from bedside.models.eau_cnn.inputs import prepare
+from bedside.models.eau_cnn.inputs import corners_xy, prepare
 from bedside.models.eau_cnn.network import Network
-from bedside.models.eau_cnn.regions import corners_xy
 from bedside.models.eau_cnn.settings import Options
 from bedside.pipeline.params import validate
 from support.classifier import phantom_face

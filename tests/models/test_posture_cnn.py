@@ -4,9 +4,7 @@ import torch
 
 from bedside.faces.picture import Picture
 from bedside.models.posture_cnn.inputs import frame_channels, load_from, prepare
-from bedside.models.posture_cnn.mat_effects import on_other_mats
-from bedside.models.posture_cnn.mirror import mirror_partners
-from bedside.models.posture_cnn.network import Network
+from bedside.models.posture_cnn.network import Network, mirror_partners, on_other_mats
 from bedside.models.posture_cnn.settings import Options
 from bedside.readers.layouts.pmd import POSTURES
 from bedside.sources.phantoms.mats import record

@@ -10,8 +10,7 @@ from safetensors.torch import save_file
 
 from bedside.core.errors import BedsideError
 from bedside.models.sge_efficientnet.blocks import QuadrantResidual, SpatialGroupEnhance
-from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
-from bedside.models.sge_efficientnet.network import Network
+from bedside.models.sge_efficientnet.network import Network, combo_loss, kl_loss
 from bedside.models.sge_efficientnet.settings import Options
 from bedside.training.fit import fit
 from bedside.training.prediction import predict

@@ -35,5 +35,5 @@ class Classifier(Network):
         return [[layer for layer in self.modules() if isinstance(layer, nn.ReLU | nn.LeakyReLU | nn.SiLU)]]
 
     def head(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The weight and bias that turn features into logits, where that is a linear map."""
+        """The weight and bias that turn features into logits, for the council vote, which also needs `dropout`."""
         return None

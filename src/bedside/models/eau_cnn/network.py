@@ -3,7 +3,6 @@
 from itertools import pairwise
 from typing import cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -60,9 +59,6 @@ class Network(Classifier):
 
     def feature_layers(self) -> list[list[nn.Module]]:
         return [[layer for layer in branch.children() if isinstance(layer, nn.ReLU)] for branch in self.branches]
-
-    def head(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.weight.numpy(force=True), self.classifier.bias.numpy(force=True)
 
     def _crops(self, sheets: Tensor) -> list[Tensor]:
         """Each standardized by itself, so that neither light nor skin tone sets its level."""

@@ -21,8 +21,11 @@ def fit(settings: OpenSet, held_out: Observed, head: tuple[np.ndarray, np.ndarra
 
 
 def score(state: State, features: np.ndarray) -> dict[str, np.ndarray]:
-    votes = vote(*deliberate(state, features), state["councils"])
-    return {name: log(novelty) for name, novelty in votes.items()}
+    """The council's mean uncertainty, and the paper's two variants."""
+    leaders, uncertainty = deliberate(state, features)
+    is_leader = np.eye(uncertainty.shape[1], dtype=bool)[leaders]
+    voters = {"council": state["councils"][leaders], "all-vote": ~is_leader, "leader": is_leader}
+    return {name: log(uncertainty.mean(axis=1, where=members)) for name, members in voters.items()}
 
 
 def deliberate(state: State, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,10 +43,3 @@ def elect(leaders: np.ndarray, uncertainty: np.ndarray, targets: np.ndarray, cre
         if len(true_positives) and (credible := others & (true_positives.var(axis=0) < credibility)).any():
             councils[leader] = credible
     return councils
-
-
-def vote(leaders: np.ndarray, uncertainty: np.ndarray, councils: np.ndarray) -> dict[str, np.ndarray]:
-    """The council's mean uncertainty, and the paper's two variants."""
-    is_leader = np.eye(len(councils), dtype=bool)[leaders]
-    voters = {"council": councils[leaders], "all-vote": ~is_leader, "leader": is_leader}
-    return {name: uncertainty.mean(axis=1, where=members) for name, members in voters.items()}

@@ -52,8 +52,7 @@ class NoveltyDetector:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = read_json(folder / DECISION_FILE)
-        refuse_newer(stored["version"], FORMAT_VERSION, "This open-set model")
+        refuse_newer((stored := read_json(folder / DECISION_FILE))["version"], FORMAT_VERSION, "This open-set model")
         return cls(load_file(folder / STATE_FILE), stored["scales"], NoveltyRule.model_validate(stored["details"]))
 
 

@@ -35,8 +35,7 @@ class Doubt:
     def load(cls, folder: Path, classes: Sequence[str]) -> Self | None:
         if not (folder / DOUBT_FILE).is_file():
             return None
-        stored = read_json(folder / DOUBT_FILE)
-        refuse_newer(stored["version"], FORMAT_VERSION, "This posture model")
+        refuse_newer((stored := read_json(folder / DOUBT_FILE))["version"], FORMAT_VERSION, "This posture model")
         return cls(tuple(classes), stored["limit"])
 
     def save(self, folder: Path) -> None:

@@ -7,6 +7,7 @@ Departures from the paper, each of which an option turns off:
   is only nearly a right.
 """
 
+import re
 from typing import cast
 
 import numpy as np
@@ -17,14 +18,19 @@ from torch.nn import functional
 from bedside.models.classifier import Classifier
 from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter, cut_out
-from bedside.models.posture_cnn.mat_effects import on_other_mats
-from bedside.models.posture_cnn.mirror import mirror_partners
+from bedside.models.posture_cnn.inputs import load_channels, load_from
 from bedside.models.posture_cnn.settings import REGIONS, Options
 from bedside.models.resampling import resampled
+from bedside.readers.postures import mirrored_name
 
 NECK_WIDTH = 128
 # So that the network cannot lean on one limb.
 CUTOUT_XY = (0.6, 0.3)
+# A sensor's response is a power of the pressure, between these.
+GAMMAS = (0.4, 1.3)
+# A soft mattress spreads load over up to so many sensors. The others are the most, as shares of the mean load.
+SPREAD, ROW_GAIN, OFFSET, NOISE = 1.3, 0.25, 0.15, 0.15
+FAULTY_SHARE = 0.003
 
 
 class Network(Classifier):
@@ -127,6 +133,49 @@ class Member(nn.Module):
 
 def build(experiment: Experiment, classes: list[str]) -> Network:
     return Network(cast(Options, experiment.options), classes)
+
+
+def mirror_partners(classes: list[str]) -> list[int | None]:
+    """For each class, the index of its mirror image, or None if it must not be mirrored.
+
+    A name without a side is its own partner, but only where other names pair up: classes called 1, 2 and 3 may well
+    have sides that their names do not tell.
+    """
+    names = [re.sub(r"^\d+[\W_]+", "", name.lower()) for name in classes]  # As in `02_left` and `03_right`.
+    swapped = list(map(mirrored_name, names))
+    if len(set(names)) < len(names) or not any(
+        new in names for old, new in zip(names, swapped, strict=True) if new != old
+    ):
+        return [None] * len(classes)
+    return [names.index(name) if name in names else None for name in swapped]
+
+
+def on_other_mats(inputs: Tensor, share: float) -> Tensor:
+    """That share of a batch of frames' channels, each as another mat and mattress would have recorded it."""
+
+    def drawn(low: float, high: float) -> Tensor:
+        return low + (high - low) * torch.rand(len(inputs), 1, 1, 1, device=inputs.device)
+
+    load = _over_mean(_spread(load_from(inputs[:, :1], torch), drawn(0.1, SPREAD)) ** drawn(*GAMMAS))
+    for line in (load[..., :1], load[..., :1, :]):
+        load = load * (1 + drawn(0, ROW_GAIN) * torch.randn_like(line)).clamp(min=0)
+    load = load + drawn(-OFFSET, OFFSET) + drawn(0, NOISE) * torch.randn_like(load)
+    load = torch.where(torch.rand_like(load) < FAULTY_SHARE, 10 * torch.rand_like(load) ** 3, load)
+    changed = torch.cat(load_channels(_over_mean(load.clamp(min=0)), torch), dim=1)
+    return torch.where(drawn(0, 1) < share, changed, inputs)
+
+
+def _spread(load: Tensor, sigma: Tensor) -> Tensor:
+    """A Gaussian blur, of another width for each frame."""
+    taps = torch.exp(-0.5 * (torch.arange(-2, 3, device=load.device) / sigma) ** 2)
+    frames = load.transpose(0, 1)
+    for kernel, padding in ((taps, (0, 2)), (taps.transpose(2, 3), (2, 0))):
+        frames = functional.conv2d(frames, kernel, padding=padding, groups=len(load))
+    return frames.transpose(0, 1).clamp(min=0)
+
+
+def _over_mean(load: Tensor) -> Tensor:
+    return load / load.mean(dim=(2, 3), keepdim=True).clamp(min=1e-6)
 
 
 def _jitter(strength: float) -> Jitter:

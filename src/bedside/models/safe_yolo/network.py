@@ -25,7 +25,8 @@ def build(experiment: Experiment, classes: list[str]) -> Detector:
     layers = detector.yolo.model
     for index, layer in enumerate(layers):
         if options.eucb and isinstance(layer, nn.Upsample):
-            layers[index] = _in_place_of(layer, EUCB(layers[index - 1].cv2.conv.out_channels))
+            layers[index] = EUCB(layers[index - 1].cv2.conv.out_channels)
+            layers[index].i, layers[index].f = layer.i, layer.f  # Ultralytics routes by a layer's index and source.
         elif options.uib and isinstance(layer, C3k2):
             # C3k2 is C2f around other bottlenecks, so replacing those gives C2f-UIB at the same hidden width.
             layer.m = nn.ModuleList(_bottleneck(layer.c, options, index in COARSE_LAYERS) for _ in layer.m)
@@ -39,9 +40,3 @@ def build(experiment: Experiment, classes: list[str]) -> Detector:
 def _bottleneck(channels: int, options: Options, coarse: bool) -> nn.Module:
     block = UIB(channels, options.uib_expansion, options.uib_kernels)
     return nn.Sequential(block, MobileMQA(channels)) if options.mqa and coarse else block
-
-
-def _in_place_of(old: nn.Module, new: nn.Module) -> nn.Module:
-    """Ultralytics routes by each layer's index `i` and source `f`."""
-    new.i, new.f = old.i, old.f
-    return new

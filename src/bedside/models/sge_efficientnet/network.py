@@ -12,10 +12,11 @@ from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.sge_efficientnet import backbone
 from bedside.models.sge_efficientnet.blocks import Depthwise, QuadrantResidual
-from bedside.models.sge_efficientnet.losses import combo_loss, kl_loss
 from bedside.models.sge_efficientnet.settings import Options
 
 SIZE_STEP = 16
+DICE_SMOOTHING = 1.0
+_SMALLEST_PROBABILITY = 1e-7
 
 
 class Network(Classifier):
@@ -55,9 +56,9 @@ class Network(Classifier):
         classes, smoothing = logits.shape[1], options.label_smoothing
         shares = targets if targets.is_floating_point() else torch.eye(classes, device=targets.device)[targets]
         truth = shares * (1.0 - smoothing) + smoothing / classes
-        return (
-            kl_loss(logits, truth) if options.loss == "kl" else combo_loss(logits, truth, options.alpha, options.beta)
-        )
+        if options.loss == "combo":
+            return combo_loss(logits, truth, options.alpha, options.beta)
+        return kl_loss(logits, truth)
 
     def start_fit(self, *sample: Tensor) -> None:
         if self.options.pretrained:
@@ -94,6 +95,20 @@ class Network(Classifier):
 
 def build(experiment: Experiment, classes: list[str]) -> Network:
     return Network(cast(Options, experiment.options), classes)
+
+
+def kl_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """`truth` is each sample's distribution over the classes. Where that is one-hot, this equals cross-entropy."""
+    return functional.kl_div(logits.log_softmax(dim=1), truth, reduction="batchmean")
+
+
+def combo_loss(logits: Tensor, truth: Tensor, alpha: float, beta: float) -> Tensor:
+    """Combo (Taghanaki et al., arXiv 1805.02798): the mean of each class's weighted binary cross-entropy, and Dice."""
+    scores = logits.softmax(dim=1)
+    missed = -truth * logits.log_softmax(dim=1)
+    false_alarms = -(1 - truth) * torch.log((1 - scores).clamp(min=_SMALLEST_PROBABILITY))
+    dice = (2 * (scores * truth).sum() + DICE_SMOOTHING) / (scores.sum() + truth.sum() + DICE_SMOOTHING)
+    return alpha * (beta * missed + (1 - beta) * false_alarms).mean() + (1 - alpha) * (1 - dice)
 
 
 def _depthwise_head(width: int) -> nn.Module:

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-import numpy as np
 import torch
 from timm.layers import ConvNormAct
 from timm.models.resnet import BasicBlock, downsample_avg
@@ -61,9 +60,6 @@ class Network(Classifier):
         )
         class_loss = functional.cross_entropy(self.classifier(features).float(), torch.cat([targets, targets]))
         return class_loss + _COVER_LOSS_WEIGHT * cover_loss + _DRIFT_LOSS_WEIGHT * drift_loss
-
-    def head(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.weight.numpy(force=True), self.classifier.bias.numpy(force=True)
 
     def _features(self, images: Tensor) -> Tensor:
         centred = images - images.mean((2, 3), keepdim=True)

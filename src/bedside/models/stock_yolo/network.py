@@ -5,26 +5,31 @@ is one more copy of personal data. It also pickles its checkpoints, resumes in h
 """
 
 import math
+import shutil
+import tempfile
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
 import torch
 from PIL import Image
 from torch import Tensor
-from ultralytics.nn.tasks import DetectionModel
+from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 from ultralytics.utils import patches
 from ultralytics.utils.metrics import bbox_iou
 from ultralytics.utils.nms import non_max_suppression
 from ultralytics.utils.ops import xywh2xyxy, xyxy2xywh
+from ultralytics.utils.torch_utils import intersect_dicts
 
+from bedside.core.errors import BedsideError
 from bedside.models.experiment import Experiment
 from bedside.models.jitter import Jitter
 from bedside.models.network import Network, Optimization
+from bedside.models.pretrained import EARLIER_TRAINING, local_weights
 from bedside.models.scores import MIN_CONFIDENCE
 from bedside.models.stock_yolo.loss import BOX_WEIGHT, DISTRIBUTION_WEIGHT, one_box_loss
-from bedside.models.stock_yolo.pretrained import load_pretrained
 from bedside.models.stock_yolo.settings import Options, Training
 
 # Importing Ultralytics replaces this with one that meets a damaged file by trying to install a HEIF plug-in.
@@ -32,6 +37,7 @@ Image.open = patches._image_open
 
 NMS_OVERLAP = 0.7  # Ultralytics' default
 MAX_DETECTIONS = 30
+LEAST_PRETRAINED_SHARE = 0.6
 
 
 class Detector(Network):
@@ -91,7 +97,7 @@ class Detector(Network):
         *_, boxes_xyxy = sample
         self._start_head_at(float((boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]).quantile(0.5)) * self._settings.image_size)
         if self._options.pretrained:
-            load_pretrained(self.yolo, self._options.pretrained)
+            _load_pretrained(self.yolo, self._options.pretrained)
 
     def start_epoch(self, progress: float) -> None:
         # A model with two heads moves its loss from one to the other, epoch by epoch.
@@ -133,6 +139,30 @@ class Detector(Network):
 
 def build(experiment: Experiment, classes: list[str]) -> Detector:
     return Detector(experiment.model, experiment, classes)
+
+
+def _load_pretrained(yolo: DetectionModel, name: str) -> None:
+    """From an Ultralytics checkpoint. Layers that SAFE-YOLO changes, and the last for the classes, stay as they are."""
+    if (path := local_weights(name)) is None:
+        raise BedsideError(
+            "options.pretrained is not a file. Give a local .pt file's path, its name in BEDSIDE_MODELS, "
+            f"or {EARLIER_TRAINING}."
+        )
+    try:
+        # Ultralytics rewrites some file names, and goes online when a well-known one is missing or damaged.
+        with tempfile.TemporaryDirectory() as scratch:
+            checkpoint, _ = torch_safe_load(shutil.copyfile(path, Path(scratch, "start.pt")), safe_only=True)
+        stored = (checkpoint.get("ema") or checkpoint["model"]).float().state_dict()
+    except (AttributeError, ImportError, KeyError, RuntimeError, TypeError):
+        raise BedsideError(
+            "options.pretrained is not a plain Ultralytics checkpoint, nor a training of this model. Give another file."
+        ) from None
+    ours = yolo.state_dict()
+    fitting = intersect_dicts(stored, ours)
+    share = sum(value.numel() for value in fitting.values()) / sum(value.numel() for value in ours.values())
+    if share < LEAST_PRETRAINED_SHARE:
+        raise BedsideError("options.pretrained is of another architecture. Give this model's (safe-yolo: yolo11n).")
+    yolo.load_state_dict(fitting, strict=False)
 
 
 def _in_fp32(maps: dict[str, Any]) -> dict[str, Any]:
