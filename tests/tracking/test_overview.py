@@ -3,14 +3,16 @@ from pathlib import Path
 
 import pytest
 
+from bedside.core.workspace import Workspace
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.pipeline.upgrade import upgrade
 from bedside.tracking import registry
 from bedside.tracking.curves import complete_curves, log_epoch
 from bedside.tracking.descriptions import OF_A_MODEL, describe_models
 from bedside.tracking.overview import publish_overview
-from bedside.tracking.runs import EXPERIMENT_TAG, log_metrics
+from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, log_metrics
 from bedside.tracking.store import experiment_id, open_store
+from bedside.tracking.trainees import Note
 from bedside.training.record import Fit, Record
 
 NOTE = "mlflow.note.content"
@@ -60,6 +62,32 @@ def test_the_latest_table_comes_first_with_what_differs_at_an_address_that_lasts
         "0.800 (0.500 to 0.900)",
         "Ours",
     ]
+
+
+def test_on_a_shared_server_each_workspace_lists_and_tags_only_its_own_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
+    ours, theirs = Workspace(tmp_path / "ours"), Workspace(tmp_path / "theirs")
+
+    def trained(workspace, home, name):
+        workspace.root.mkdir(exist_ok=True)
+        Note(used=[]).save(workspace, name)
+        tags = {EXPERIMENT_TAG: name, FINGERPRINT_TAG: name}
+        return client.create_run(experiment_id(workspace, client, home), tags=tags, run_name=name).info.run_id
+
+    def listed(page):
+        text = Path(client.download_artifacts(page.split("/")[5], "results.md")).read_text()
+        return sorted(re.findall(r"^\| \[(\w+)\]", text, re.MULTILINE))
+
+    with open_store(ours) as client:
+        others = [trained(theirs, "ward", "rival"), trained(theirs, "mats", "elsewhere")]
+        assert publish_overview(ours, client) is None
+        own = trained(ours, "ward", "own")
+        page = publish_overview(ours, client)
+        assert [NOTE in client.get_run(run).data.tags for run in (own, *others)] == [True, False, False]
+        assert NOTE not in client.get_experiment_by_name("mats").tags
+        assert listed(publish_overview(theirs, client)) == ["elsewhere", "rival"]
+        assert listed(page) == ["own"] and publish_overview(ours, client) == page
 
 
 def test_the_epochs_that_a_run_lacks_are_logged_once(workspace):

@@ -5,15 +5,18 @@ It is a logged file, because MLflow's table of runs forgets the columns of a sha
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from uuid import uuid4
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 
+from bedside.core.files import write_text
 from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, pipe_table
 from bedside.core.workspace import Workspace
-from bedside.tracking.runs import EXPERIMENT_TAG
-from bedside.tracking.store import experiment_id
+from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
+from bedside.tracking.store import experiment_id, server_uri
+from bedside.tracking.trainees import Note
 
 # Without this the UI shows its menus for language models.
 FOR_TRAINING = "?workflowType=machine_learning"
@@ -28,11 +31,7 @@ _ACCURACIES = (
 
 def publish_overview(workspace: Workspace, client: MlflowClient) -> str | None:
     """Returns the page's path on the server, or None while nothing has been trained."""
-    found = [
-        (experiment, runs)
-        for experiment in client.search_experiments()
-        if (runs := client.search_runs([experiment.experiment_id], f"tags.`{EXPERIMENT_TAG}` != ''"))
-    ]
+    found = [(home, runs) for home in client.search_experiments() if (runs := _trainings(workspace, client, home))]
     if not found:
         return None
     found.sort(key=lambda pair: -pair[1][0].info.start_time)  # MLflow lists the latest run first.
@@ -51,14 +50,23 @@ def publish_overview(workspace: Workspace, client: MlflowClient) -> str | None:
     return page
 
 
+def _trainings(workspace: Workspace, client: MlflowClient, home: Experiment) -> list[Run]:
+    """A server holds other workspaces' too. This one has a note of each of its own."""
+    runs = client.search_runs([home.experiment_id], f"tags.`{EXPERIMENT_TAG}` != ''")
+    return [run for run in runs if not server_uri() or Note.path(workspace, run.data.tags[FINGERPRINT_TAG]).is_file()]
+
+
 def _holder(workspace: Workspace, client: MlflowClient) -> Run:
-    """The run whose file the page is. It is always the same one, so that links to the page last."""
-    home = experiment_id(workspace, client, _HOME)
-    if runs := client.search_runs([home], f"tags.`{_PAGE_TAG}` != ''", ViewType.ALL):
+    """The run whose file the page is. Each workspace keeps the same one, so that links to the page last."""
+    home, id_file = experiment_id(workspace, client, _HOME), workspace.mlflow / "page-id.txt"
+    if server_uri() and not id_file.is_file():
+        write_text(id_file, uuid4().hex)
+    page_id = id_file.read_text(encoding="utf-8") if server_uri() else "true"
+    if runs := client.search_runs([home], f"tags.`{_PAGE_TAG}` = '{page_id}'", ViewType.ALL):
         if runs[0].info.lifecycle_stage == "deleted":
             client.restore_run(runs[0].info.run_id)
         return runs[0]
-    run = client.create_run(home, tags={_PAGE_TAG: "true"}, run_name="Results")
+    run = client.create_run(home, tags={_PAGE_TAG: page_id}, run_name="Results")
     client.set_terminated(run.info.run_id)
     return run
 
