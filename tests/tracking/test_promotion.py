@@ -335,6 +335,7 @@ def test_on_a_scale_the_lower_error_wins_unless_kappa_falls(study):
 
     study.enrol(range(30), labels="aaaaaaaabb")
     assert contest("calm", (0.0, 0.0)) is None
-    assert contest("first", (2.0, 10.0)) == "first" and "mae 1.600 against 3.200" in study.said
+    assert contest("loose", (3.0, 10.0)) is None  # Its 2.4 beats the mean's 3.2, but not the median's 2.
+    assert contest("first", (2.0, 10.0)) == "first" and "mae 1.600 against 2.000 for always the median" in study.said
     assert contest("timid", (0.0, 3.0)) == "first" and "kappa" in study.said
     assert contest("better", (1.0, 9.0)) == "better" and "mae -0.600" in study.said

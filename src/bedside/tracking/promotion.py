@@ -99,13 +99,13 @@ class _Closeness(_Accuracy):
     """On a scale, it is minus the error, and `kappa` has a veto."""
 
     scale: Scale
-    metric, usual = "mae", "mean score"
+    metric, usual = "mae", "median score"
 
     def right(self, rows: pd.DataFrame, said: pd.Series) -> np.ndarray:
         return -self.scale.errors(rows["score"].to_numpy(), self._scores(said))
 
     def constant(self, rows: pd.DataFrame) -> float:
-        return -float((rows["score"] - rows["score"].mean()).abs().mean())
+        return -float((rows["score"] - rows["score"].median()).abs().mean())
 
     def kappa(self, rows: pd.DataFrame, said: pd.Series) -> float:
         rows = rows.loc[said.index]
