@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from unittest.mock import MagicMock
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from bedside.cli.main import app
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json, write_json, write_text
+from bedside.core.scale import Scale
 from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
 from bedside.export.face_crop import cut_out
@@ -384,6 +386,24 @@ def test_int8_must_lose_under_a_point(right, passed):
 def test_where_samples_are_too_few_to_lose_an_answer_their_scores_decide(count, score_lost, passed):
     right = np.ones(count, bool)
     assert quantization.Trial(right, right, pd.Series(range(count)), score_lost=score_lost).passed == passed
+
+
+@pytest.mark.parametrize(
+    ("fp32", "int8", "passed"), [(4.49, 4.51, True), (6.0, 9.0, False), (4.0, 4.11, False), (4.0, None, False)]
+)
+def test_on_a_scale_int8_must_add_under_a_hundredth_of_the_span_to_the_error(monkeypatch, fp32, int8, passed):
+    """The first pair moves to another level and passes. The next two are as often on the true level, 4, and fail."""
+    val, scale = MagicMock(rows=pd.DataFrame({"score": [4.0] * 2})), Scale([str(level) for level in range(11)])
+    val.__iter__.return_value, val.__len__.return_value = [None] * 2, 2
+
+    def answering(expected):
+        return MagicMock(scale=scale, predict_picture=lambda _: Prediction(expected=expected))
+
+    monkeypatch.setattr(quantization, "Predictor", answering)
+    rights = (quantization._tried(expected, val)[0] for expected in (fp32, int8))
+    trial = quantization.Trial(*rights, pd.Series(["one"] * 2), span=scale.span)
+    assert trial.passed == passed
+    assert str(trial).startswith(f"a mean error of {(int8 or 10) - 4:.3f} in int8 and {fp32 - 4:.3f} in fp32")
 
 
 def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):

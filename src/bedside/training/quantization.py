@@ -12,7 +12,7 @@ from onnxruntime import quantization
 
 from bedside.core.errors import BedsideError
 from bedside.core.files import whole_folder, write_text
-from bedside.core.intervals import Resampling, estimate_share
+from bedside.core.intervals import Resampling, estimate, estimate_share
 from bedside.core.manifest import kept
 from bedside.core.parallel import progress
 from bedside.dataset.samples import Samples
@@ -31,7 +31,10 @@ ENOUGH_TO_COUNT = 300
 
 @dataclass(frozen=True)
 class Trial:
-    """Whether each validation sample was labelled rightly, and its group."""
+    """Whether each validation sample was labelled rightly, and its group.
+
+    On a scale, an answer is right but for its error, as a share of the scale's `span`.
+    """
 
     right_in_fp32: np.ndarray
     right_in_int8: np.ndarray
@@ -40,6 +43,7 @@ class Trial:
     """A refit has learned from everyone, so its accuracy here says nothing of new people."""
     score_lost: float = 0
     """The mean fall in the right class's score. It shows in every sample, so it can speak where they are few."""
+    span: float | None = None
 
     @property
     def passed(self) -> bool:
@@ -48,16 +52,20 @@ class Trial:
         return bool(100 * (self.right_in_fp32.sum() - self.right_in_int8.sum()) < MAX_POINTS_LOST * len(self.groups))
 
     def __str__(self) -> str:
-        draws = Resampling(self.groups)
-
-        int8, fp32 = (
-            estimate_share(draws.mean(right), draws.groups).text() for right in (self.right_in_int8, self.right_in_fp32)
-        )
+        int8, fp32 = self._figure(self.right_in_int8), self._figure(self.right_in_fp32)
         which = (
             "samples that it was trained on, so only the difference counts" if self.trained_on else "validation samples"
         )
-        scores = f"The right class's mean score changes by {-self.score_lost:+.3f}"
-        return f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}. {scores}"
+        found = f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}"
+        if self.span:
+            return f"a mean error of {found}"
+        return f"{found}. The right class's mean score changes by {-self.score_lost:+.3f}"
+
+    def _figure(self, right: np.ndarray) -> str:
+        draws = Resampling(self.groups)
+        if self.span:
+            return estimate(draws.mean(self.span * (1 - right)), draws.groups).text()
+        return estimate_share(draws.mean(right), draws.groups).text()
 
 
 def quantize(experiment: StoredExperiment, out: Path) -> Trial:
@@ -93,7 +101,10 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
         write_int8(export / NETWORK_FILE, progress(calibration, "calibrating", len(train)), folder / NETWORK_FILE)
     write_bundle(folder, bundle)
     (right, score), (right_in_int8, score_in_int8) = _tried(export, val), _tried(folder, val)
-    trial = Trial(right, right_in_int8, val.rows["group"], experiment.record().exported == REFIT, score - score_in_int8)
+    is_refit, scale = experiment.record().exported == REFIT, bundle.experiment.scale(bundle.classes)
+    trial = Trial(
+        right, right_in_int8, val.rows["group"], is_refit, score - score_in_int8, scale.span if scale else None
+    )
     note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
     write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
     return trial
@@ -143,8 +154,12 @@ def write_uncalibrated_int8(path: Path) -> None:
 
 
 def _tried(export: Path, val: Samples) -> tuple[np.ndarray, float]:
-    """Whether each sample is labelled rightly, and the mean score of the right class."""
-    said = map(Predictor(export).predict_picture, progress(val, "validating", len(val)))
+    """How right each answer is, and the mean score of the right class. A scale's error shows in every sample."""
+    predictor = Predictor(export)
+    said = [predictor.predict_picture(picture) for picture in progress(val, "validating", len(val))]
+    if scale := predictor.scale:
+        expected = np.array([found.expected for found in said], float)
+        return 1 - scale.errors(val.rows["score"].to_numpy(), expected) / scale.span, 0
     pairs = list(zip(said, val.rows["label"], strict=True))
     score = np.mean([found.scores.get(label, 0) for found, label in pairs])
     return np.array([found.label == label for found, label in pairs]), float(score)
