@@ -23,9 +23,8 @@ from bedside.core.files import read_json, write_json, write_text
 from bedside.core.scale import Scale
 from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
-from bedside.export.face_crop import cut_out
 from bedside.export.lookup import find_basis
-from bedside.export.model import Model, Prediction
+from bedside.export.model import Model, Prediction, cut_out
 from bedside.export.pack import pack
 from bedside.export.predictor import Predictor
 from bedside.faces.locator import locate_crop, locate_photo

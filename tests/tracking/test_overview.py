@@ -7,12 +7,11 @@ from bedside.core.workspace import Workspace
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.pipeline.upgrade import upgrade
 from bedside.tracking import registry
-from bedside.tracking.curves import complete_curves, log_epoch
-from bedside.tracking.descriptions import OF_A_MODEL, describe_models
 from bedside.tracking.overview import publish_overview
-from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, log_metrics
+from bedside.tracking.registry import OF_A_MODEL, describe_models
+from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, complete_curves, log_epoch, log_metrics
 from bedside.tracking.store import experiment_id, open_store
-from bedside.tracking.trainees import Note
+from bedside.training.lineage import Note
 from bedside.training.record import Fit, Record
 
 NOTE = "mlflow.note.content"

@@ -16,11 +16,12 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.split.partitions import exported_partition, partitions
 from bedside.evaluation.results import VALIDATION_FILE
 from bedside.pipeline.params import validate
-from bedside.tracking import promotion, registry
+from bedside.tracking import challenge, promotion, registry
 from bedside.tracking.erasure import mark
+from bedside.tracking.notes import with_descendants
 from bedside.tracking.runs import FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, open_store
-from bedside.tracking.trainees import read_note, with_descendants
+from bedside.training.lineage import read_note
 from bedside.training.record import Fit, Record
 from support.rows import row, table
 
@@ -39,7 +40,7 @@ def scoring(*tenths):
 class Study:
     def __init__(self, workspace, client):
         self.workspace, self.client, self.runs, self.split = workspace, client, {}, {}
-        self.refusing, self.variants, self.nights = False, set(), 0
+        self.refusing, self.variants, self.nights, self.labels = False, set(), 0, {}
 
     def enrol(self, val, train=(), labels=LABELS):
         self.write([(person, {"split": "val" if person in val else "train"}) for person in (*val, *train)], labels)
@@ -66,7 +67,7 @@ class Study:
             name: {"dataset": "ward", "model": "yolo11n", "ablation": origin if name in self.variants else None}
             for name in self.runs
         }
-        datasets = {"ward": {"sources": ["s"], "split": self.split}}
+        datasets = {"ward": {"sources": ["s"], "split": self.split, "labels": self.labels}}
         return validate({"sources": {"s": {}}, "datasets": datasets, "experiments": experiments})
 
     def add_a_photo(self):
@@ -129,7 +130,7 @@ def study(empty_store, tmp_path, monkeypatch):
         said = [LABELS[int(sample[-1])] if sample in right else None for sample in samples]
         return pd.DataFrame({"sample": samples, "said": said, "refused": False})
 
-    monkeypatch.setattr(promotion, "_answers", answers)
+    monkeypatch.setattr(challenge, "_answers", answers)
     workspace = Workspace(shutil.copytree(empty_store, tmp_path / "workspace"))
     with open_store(workspace) as client:
         yield Study(workspace, client)
@@ -293,7 +294,7 @@ def test_with_no_unknown_sample_neither_models_refusals_count_and_the_decision_s
 def test_a_champion_is_shown_the_patients_face_and_the_mat_as_it_learned_it():
     def shown(kind, **bundle):
         predictor, original = Mock(bundle=Mock(kind=kind, anonymize=Mock(size=96), **bundle)), Mock(row={"kind": kind})
-        promotion._prediction(predictor, original)
+        challenge._prediction(predictor, original)
         return predictor, original
 
     predictor, original = shown("photos")
@@ -306,7 +307,7 @@ def test_a_champion_is_shown_the_patients_face_and_the_mat_as_it_learned_it():
 
 def test_a_champion_falls_with_its_parent_and_a_clean_model_takes_over(study, monkeypatch):
     monkeypatch.setattr("bedside.tracking.erasure.open_store", lambda _: nullcontext(study.client))
-    monkeypatch.setattr("bedside.tracking.trainees.ancestors_of", lambda at: ["parent"] * (at.parent.name == "child"))
+    monkeypatch.setattr("bedside.tracking.notes.ancestors_of", lambda at: ["parent"] * (at.parent.name == "child"))
     study.enrol(range(24))
     assert study.contest(child=scoring(8), clean=scoring(7)) == "child"
     study.client.set_registered_model_alias("ward", "staging", "1")
@@ -333,6 +334,7 @@ def test_on_a_scale_the_lower_error_wins_unless_kappa_falls(study):
         record.model_copy(update={"classes": [str(level) for level in range(11)]}).write(folder)
         return study.contest()
 
+    study.labels = {"ordered": True}
     study.enrol(range(30), labels="aaaaaaaabb")
     assert contest("calm", (0.0, 0.0)) is None
     assert contest("loose", (3.0, 10.0)) is None  # Its 2.4 beats the mean's 3.2, but not the median's 2.

@@ -9,11 +9,11 @@ import torch
 
 from bedside.models.network import Network
 from bedside.models.precision import without_tf32
+from bedside.models.pretrained import TRAINED_FILE
 from bedside.models.registry import family_of
 from bedside.models.safe_yolo.blocks import CAA, EUCB, UIB, MobileMQA
 from bedside.training import batches
 from bedside.training.batches import Inputs
-from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
 from bedside.training.hardware import choose_device, on_device
 from bedside.training.job import Job
@@ -52,7 +52,7 @@ def long_job(folder, model, optimizer="adamw"):
 
 
 def outcome(work):
-    return fit(work), (work.out / WEIGHTS_FILE).read_bytes()
+    return fit(work), (work.out / TRAINED_FILE).read_bytes()
 
 
 def step_by_step(monkeypatch, work):
@@ -124,7 +124,7 @@ def test_a_fit_on_a_gpu_repeats_exactly_and_predicts_as_it_does_on_a_cpu(tmp_pat
     first, second = job(tmp_path / "first", model), job(tmp_path / "second", model)
     assert fit(first) == fit(second)
     assert torch.cuda.get_device_name() in capsys.readouterr().out
-    assert (first.out / WEIGHTS_FILE).read_bytes() == (second.out / WEIGHTS_FILE).read_bytes()
+    assert (first.out / TRAINED_FILE).read_bytes() == (second.out / TRAINED_FILE).read_bytes()
     on_gpu = predict(first.out, first.experiment, CLASSES, first.val)
     on_cpu = predict(first.out, job(tmp_path / "cpu", model, "cpu").experiment, CLASSES, first.val)
     assert on_gpu.scores.any()

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from bedside.core.errors import BedsideError
+from bedside.models.pretrained import TRAINED_FILE
 from bedside.models.settings import Training
 from bedside.training.batches import Inputs, balanced_order
-from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
 from bedside.training.loop import Loop
 from bedside.training.optimization import rate_share
@@ -42,7 +42,7 @@ def settings(model, **train):
 
 
 def weights(work):
-    return (work.out / WEIGHTS_FILE).read_bytes()
+    return (work.out / TRAINED_FILE).read_bytes()
 
 
 def scripted(monkeypatch, accuracies, losses=None):
@@ -102,7 +102,7 @@ def test_patience_ends_the_fit_and_the_chosen_epoch_is_kept(tmp_path, monkeypatc
     kept = next(load_network(work.out, work.experiment, CLASSES).parameters())
     assert (len(found.history), found.best_epoch) == (4, kept_epoch)
     assert [epoch for epoch, each in enumerate(seen, 1) if kept.equal(each)] == [kept_epoch]
-    assert [path.name for path in work.out.iterdir()] == [WEIGHTS_FILE]
+    assert [path.name for path in work.out.iterdir()] == [TRAINED_FILE]
 
 
 def test_the_lower_loss_breaks_a_classifiers_tie(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ import torch
 from bedside.core import manifest, shards
 from bedside.dataset.augmentation import copy_parts
 from bedside.dataset.settings import Dataset
+from bedside.models.pretrained import TRAINED_FILE
 from bedside.training.batches import Inputs
-from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
 from support.classifier import CLASSES, SMALL, experiment, job, patches
 
@@ -31,7 +31,7 @@ def test_votes_count_in_training_and_not_in_validation(tmp_path):
         work = job(tmp_path / str(side), experiment("posture-cnn", epochs=1))
         if side:
             getattr(work, side).rows.loc[::2, "votes"] = SPLIT_VOTES
-        outcomes.append((fit(work), (work.out / WEIGHTS_FILE).read_bytes()))
+        outcomes.append((fit(work), (work.out / TRAINED_FILE).read_bytes()))
     assert outcomes[0] == outcomes[1]
     assert outcomes[0][1] != outcomes[2][1]
 

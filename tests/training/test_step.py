@@ -78,7 +78,7 @@ def watched(folder, monkeypatch, model, votes=False, **train):
     inputs = Inputs(patches(folder, 12, frames=model == "posture-cnn"), settings, CLASSES, folder / "inputs")
     network = settings.family.build(settings, CLASSES)
     learner = Learner(network, settings.train, 100, replay=True)
-    learner.load_state_dict(learner.state_dict() | {"schedule": {"last_epoch": 50}})
+    learner.load_state_dict(learner.state_dict() | {"steps_done": 50})
 
     def step(progress):
         pixels, classes, *truth = inputs[np.arange(3) + 3 * (len(taken) % 4)]

@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch import nn
 
+from bedside.models.pretrained import TRAINED_FILE
 from bedside.training import threads
-from bedside.training.checkpoint import WEIGHTS_FILE
 from bedside.training.fit import fit
 from support.classifier import experiment, job
 
@@ -64,7 +64,7 @@ def test_a_fit_on_two_threads_resumes_to_the_same_bytes(tmp_path, monkeypatch):
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
-    assert (broken.out / WEIGHTS_FILE).read_bytes() == (unbroken.out / WEIGHTS_FILE).read_bytes()
+    assert (broken.out / TRAINED_FILE).read_bytes() == (unbroken.out / TRAINED_FILE).read_bytes()
 
 
 @on_two_cores

@@ -12,7 +12,7 @@ from bedside.core.files import file_digest, read_json, write_json
 from bedside.export.retired import Retired
 from bedside.models.pretrained import local_weights
 from bedside.pipeline.params import validate
-from bedside.tracking.trainees import note_trainees, trainings_with, with_descendants
+from bedside.tracking.notes import note_training, trainings_with, with_descendants
 from bedside.training.folds import train
 from bedside.training.lineage import ancestors_of, unchecked_start
 from support.classifier import SMALL, patches
@@ -68,9 +68,9 @@ class Lab:
 
     def train(self, name, *given, **others):
         experiment = self.plan(name, *given, **others)
-        note_trainees(experiment, experiment.fingerprint())
+        note_training(experiment, experiment.fingerprint())
         train(experiment, experiment.fingerprint(), lambda *_: None)
-        note_trainees(experiment, experiment.fingerprint())
+        note_training(experiment, experiment.fingerprint())
         return experiment.folder("train")
 
 

@@ -11,11 +11,11 @@ from bedside.anonymize.anonymizer import Anonymizer
 from bedside.anonymize.methods import anonymizer_for
 from bedside.core.errors import BedsideError, Rejected
 from bedside.export.bundle import NETWORK_FILE, bundle_to_run
-from bedside.export.face_crop import cut_out
 from bedside.export.legibility import unreadable
 from bedside.export.lookup import find_basis, find_export
+from bedside.faces.alignment import cut_out_face
 from bedside.faces.geometry import size_of
-from bedside.faces.locator import locate_crop
+from bedside.faces.locator import FILLS, locate_crop
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
 from bedside.media.mats.settings import Head
@@ -30,6 +30,9 @@ from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
 UNKNOWN, NOTHING_FOUND = "unknown", "the model found nothing"
+# The crops of FER2013, RAF-DB and AffectNet are all smaller.
+LARGEST_PLAIN_CROP = 256
+CROP_PER_FACE = 1.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,16 +113,12 @@ class Model:
         scores = experiment.family.scores(outputs[0])[0]
         if not scores.any():
             return Prediction(reason=NOTHING_FOUND)
-        is_unknown = self._novelty is not None and self._novelty.is_unknown(outputs[1], outputs[0])[0]
-        is_unknown = is_unknown or (self._doubt is not None and self._doubt.is_unknown(scores[None])[0])
-        if self._familiar:
-            is_unknown = bool(self._familiar.is_unknown(read_face(picture).expressions))
         by_class = {name: round(float(score), 4) for name, score in zip(classes, scores, strict=True)}
         label, expected = classes[scores.argmax()], None
         if self.scale:
             expected = float(self.scale.expected(scores))
             label = classes[self.scale.nearest(expected)]
-        if is_unknown:
+        if self._is_unknown(picture, outputs, scores):
             return Prediction(UNKNOWN, by_class[label], by_class)
         return Prediction(label, by_class[label], by_class, expected=expected)
 
@@ -138,9 +137,24 @@ class Model:
             return self._session.run(None, {INPUT: row[None]})
         return self._session.run(None, {INPUT: network_input(picture, experiment)})
 
+    def _is_unknown(self, picture: Picture, outputs: list[np.ndarray], scores: np.ndarray) -> bool:
+        """A model has at most one of these rules: a probe's, an open set's or a posture model's."""
+        if self._familiar:
+            return bool(self._familiar.is_unknown(read_face(picture).expressions))
+        if self._novelty:
+            return bool(self._novelty.is_unknown(outputs[1], outputs[0])[0])
+        return bool(self._doubt and self._doubt.is_unknown(scores[None])[0])
+
     @cached_property
     def _anonymizer(self) -> Anonymizer:
         return anonymizer_for(self.bundle.anonymize, self.bundle.kind, find_basis(self.bundle, self._given_basis))
+
+
+def cut_out(pixels: np.ndarray, scene: Scene) -> np.ndarray:
+    """For a model that learned from crops: the patient's face, upright, unless the picture holds little else."""
+    if scene.patient_size > FILLS * max(pixels.shape) and not len(scene.others_xyxy):
+        return pixels
+    return cut_out_face(pixels, scene, LARGEST_PLAIN_CROP / CROP_PER_FACE, LARGEST_PLAIN_CROP)
 
 
 @cache

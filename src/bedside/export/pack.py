@@ -17,7 +17,6 @@ from bedside.core.git_exclude import hide_if_in_workspace
 from bedside.export.bundle import WEIGHTS_FOLDER, Bundle, bundle_to_run
 from bedside.export.lookup import find_export
 from bedside.faces import weights
-from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.readers.settings import FACE_KINDS
 
 NAME = "bedside_predict"
@@ -85,8 +84,9 @@ def _write_our_wheel(folder: Path, pins: list[str]) -> None:
         "entry_points.txt": ["[console_scripts]", "bedside = bedside.cli.packed:main"],
     }
     with WheelFile(folder / f"{NAME}-{release}-py3-none-any.whl", "w") as wheel:
-        for file in sorted([*package.rglob("*.py"), *package.rglob("*.html"), *BUILTIN_FOLDER.iterdir()]):
-            wheel.write(str(file), f"bedside/{file.relative_to(package).as_posix()}")
+        for file in sorted(package.rglob("*")):
+            if file.is_file() and file.parent.name != "__pycache__":
+                wheel.write(str(file), f"bedside/{file.relative_to(package).as_posix()}")
         for name, lines in texts.items():
             wheel.writestr(f"{wheel.dist_info_path}/{name}", "\n".join(lines) + "\n")
 

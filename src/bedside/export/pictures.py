@@ -10,9 +10,8 @@ import numpy as np
 
 from bedside.core.errors import Rejected
 from bedside.core.parallel import map_forked, progress
-from bedside.export.face_crop import LARGEST_PLAIN_CROP, TOO_SMALL_FOR_TWO
 from bedside.export.inputs import InputFiles, Observation
-from bedside.export.model import Model, Prediction
+from bedside.export.model import LARGEST_PLAIN_CROP, Model, Prediction
 from bedside.faces import weights
 from bedside.faces.detection import is_blank
 from bedside.faces.face import Face
@@ -30,6 +29,8 @@ from bedside.readers.settings import FACE_KINDS
 from bedside.readers.vocabulary import tidy
 from bedside.sources.patient_photo import descriptor_in
 
+# Up to this side, a picture that one face fills leaves no room for another that could be found.
+TOO_SMALL_FOR_TWO = 128
 # A worker has to open the model, which fewer photos would not repay.
 _PHOTOS_A_BATCH = 16
 # In grey levels. Compression changes a frozen picture by less, and a sensor's noise changes a live one by more.

@@ -1,7 +1,8 @@
 """A model's predictions on mat recordings, and the checks that a recording lies as its training frames did."""
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from bedside.media.mats.recording import Recording
 from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import headward, levelled, turned
 from bedside.media.streams import Frame
+from bedside.readers.containers import open_parts
 from bedside.readers.entry import Entry
-from bedside.readers.registry import CONTAINERS
 from bedside.sources.originals import how_it_lies
 
 # pmd's recordings lie at 0.18, and none under -0.05.
@@ -37,10 +38,8 @@ class MatReader:
         if entry.reason:
             raise Rejected(entry.reason)
         self._model, self._check, source, trained = model, inputs.check, inputs.source, model.bundle.mat
-        self.recording: Recording = import_module(CONTAINERS[entry.container or "mat"]).parts(
-            inputs.tree, entry.file, source
-        )
-        self.recording.usual_grid = trained.grid if trained else model.bundle.grid
+        opened = cast(Recording, open_parts(inputs.tree, entry.file, entry.container or "mat", source))
+        self.recording = replace(opened, usual_grid=trained.grid if trained else model.bundle.grid)
         head, mirrored = how_it_lies(source, self.recording)
         self._head: Head | None = head or (trained.head if trained else None)
         self._mirrored = trained.mirrored if trained and mirrored is None else mirrored

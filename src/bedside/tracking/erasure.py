@@ -1,9 +1,7 @@
 """Taking the models that learned from someone who has left out of MLflow."""
 
-import tempfile
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
@@ -12,7 +10,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from bedside.core.workspace import Workspace
 from bedside.export.retired import Retired, StoredModel
-from bedside.tracking.registry import BUNDLE_PATH, MODEL_PATH, all_versions, champion, replace_champion
+from bedside.tracking.registry import MODEL_PATH, all_versions, champion, fetched, replace_champion
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG, FORGOTTEN_TAG
 from bedside.tracking.store import has_store, open_store, server_uri
 
@@ -82,8 +80,8 @@ def delete_logged(workspace: Workspace, retired: Retired) -> None:
                 continue
             artifacts = get_artifact_repository(run.info.artifact_uri)
             if artifacts.list_artifacts(MODEL_PATH):
-                with tempfile.TemporaryDirectory() as folder, suppress(MlflowException, OSError):  # If half gone.
-                    export = Path(artifacts.download_artifacts(f"{MODEL_PATH}/{BUNDLE_PATH}", folder))
+                # It may be half gone.
+                with suppress(MlflowException, OSError), fetched(f"{run.info.artifact_uri}/{MODEL_PATH}") as export:
                     retired.add({fingerprint: StoredModel.at(export).checksums()})
                 artifacts.delete_artifacts(MODEL_PATH)
             _tag(client, run, _DELETED_TAG)

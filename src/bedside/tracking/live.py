@@ -1,16 +1,15 @@
 """Logging to MLflow while a model trains."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from bedside.core.workspace import Workspace
 from bedside.evaluation.results import EvaluatedExperiment
 from bedside.models.family import ProbeFamily
-from bedside.tracking.trainees import note_trainees
-
-OnEpoch = Callable[[str, int, dict[str, float]], None]
+from bedside.tracking.notes import note_training
+from bedside.training.folds import OnEpoch
 
 
 @contextmanager
@@ -19,12 +18,12 @@ def live_run(experiment: EvaluatedExperiment, fingerprint: str) -> Iterator[OnEp
 
     A probe is fitted in less time than MLflow takes to import, so its run is left to `report`.
     """
-    note_trainees(experiment, fingerprint)
+    note_training(experiment, fingerprint)
     if isinstance(experiment.settings.family, ProbeFamily):
         yield partial(_say, experiment.name)
     else:
         yield from _logged(experiment, fingerprint)
-    note_trainees(experiment, fingerprint)
+    note_training(experiment, fingerprint)
 
 
 def _logged(experiment: EvaluatedExperiment, fingerprint: str) -> Iterator[OnEpoch]:
@@ -50,7 +49,7 @@ def _say(name: str, fit: str, epoch: int, values: dict[str, float]) -> None:
 
 
 def _log(workspace: Workspace, name: str, run_id: str, fit: str, epoch: int, values: dict[str, float]) -> None:
-    from bedside.tracking.curves import log_epoch
+    from bedside.tracking.runs import log_epoch
     from bedside.tracking.store import open_store
 
     _say(name, fit, epoch, values)

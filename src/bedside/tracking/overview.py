@@ -16,7 +16,7 @@ from bedside.core.tables import as_text, pipe_table
 from bedside.core.workspace import Workspace
 from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
 from bedside.tracking.store import experiment_id, server_uri
-from bedside.tracking.trainees import Note
+from bedside.training.lineage import Note
 
 # Without this the UI shows its menus for language models.
 FOR_TRAINING = "?workflowType=machine_learning"

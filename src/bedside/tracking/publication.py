@@ -18,10 +18,17 @@ from bedside.evaluation.risk import Risk
 from bedside.export.bundle import BUNDLE_FILE
 from bedside.export.predictor import Predictor
 from bedside.models.probe.onnx_encoder import FILE_NAME as ENCODER_FILE
-from bedside.tracking.curves import KEPT_EPOCH, complete_curves
 from bedside.tracking.pyfunc import save_model
 from bedside.tracking.registry import BUNDLE_PATH, MODEL_PATH
-from bedside.tracking.runs import FINGERPRINT_TAG, find_or_create_run, flatten, log_metrics, runs_with
+from bedside.tracking.runs import (
+    FINGERPRINT_TAG,
+    KEPT_EPOCH,
+    complete_curves,
+    find_or_create_run,
+    flatten,
+    log_metrics,
+    runs_with,
+)
 from bedside.tracking.store import experiment_id
 from bedside.training.stored import StoredExperiment
 
@@ -69,10 +76,8 @@ def publish_audit(client: MlflowClient, dataset: StoredDataset) -> None:
     if not (figures := _audit_figures(dataset)):
         return
     settings = dataset.settings.anonymize.model_dump(mode="json")
-    fingerprint, home = (
-        digest([dataset.name, settings, figures])[:32],
-        experiment_id(dataset.workspace, client, _AUDITS),
-    )
+    fingerprint = digest([dataset.name, settings, figures])[:32]
+    home = experiment_id(dataset.workspace, client, _AUDITS)
     if not runs_with(client, [home], fingerprint):
         run_id = client.create_run(home, tags={FINGERPRINT_TAG: fingerprint}, run_name=dataset.name).info.run_id
         for key, value in flatten(settings).items():

@@ -1,4 +1,4 @@
-"""One MLflow run for each training, found again by its fingerprint."""
+"""One MLflow run for each training, found again by its fingerprint, and its figures by epoch."""
 
 import re
 import time
@@ -15,12 +15,17 @@ from bedside.core.workspace import Workspace
 from bedside.dataset.settings import Dataset
 from bedside.evaluation.results import EvaluatedExperiment
 from bedside.models.family import ProbeFamily
+from bedside.tracking.notes import note_training
 from bedside.tracking.store import experiment_id
-from bedside.tracking.trainees import note_trainees
+from bedside.training.record import Record
 
 FINGERPRINT_TAG = "bedside.fingerprint"
 EXPERIMENT_TAG = "bedside.experiment"
 FORGOTTEN_TAG = "bedside.trained_on_forgotten_person"
+KEPT_EPOCH = "kept_epoch"
+_CURVES = ("val_accuracy", "train_loss")
+# MLflow has a section of charts for each prefix, in alphabetical order, and puts those with no prefix last.
+_FIRST_SECTION = "0_training"
 
 
 def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[Run]:
@@ -32,7 +37,7 @@ def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[
 def find_or_create_run(client: MlflowClient, experiment: EvaluatedExperiment, fingerprint: str) -> Run:
     """An ablation is one MLflow experiment; other runs are gathered by dataset."""
     dataset, origin = experiment.dataset, experiment.settings.ablation
-    note_trainees(experiment, fingerprint)
+    note_training(experiment, fingerprint)
     home = experiment_id(experiment.workspace, client, origin.name if origin else dataset.name)
     if found := runs_with(client, [home], fingerprint):
         return found[0]
@@ -63,6 +68,23 @@ def log_metrics(client: MlflowClient, run_id: str, values: Mapping[str, Any], st
     client.log_batch(run_id, metrics=[Metric(key, float(value), now, step) for key, value in numbers.items()])
 
 
+def log_epoch(client: MlflowClient, run_id: str, fit: str, epoch: int, values: Mapping[str, float]) -> None:
+    log_metrics(client, run_id, _named(fit, values), epoch)
+
+
+def complete_curves(client: MlflowClient, run_id: str, record: Record) -> None:
+    """Log the epochs that the run lacks, as after a restore from DVC's cache, and which one was kept."""
+    for name, fit in record.fits.items():
+        epochs = {epoch: _named(name, values) for epoch, values in enumerate(fit.history, 1)}
+        logged = {
+            (key, metric.step) for key in epochs[fit.best_epoch] for metric in client.get_metric_history(run_id, key)
+        }
+        for epoch, values in epochs.items():
+            if missing := {key: value for key, value in values.items() if (key, epoch) not in logged}:
+                log_metrics(client, run_id, missing, epoch)
+    log_metrics(client, run_id, {KEPT_EPOCH: record.fits[record.exported].best_epoch})
+
+
 def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
     """With keys cut down to the characters that MLflow accepts."""
     flat: dict[str, Any] = {}
@@ -76,6 +98,12 @@ def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
         else:
             flat[name] = value
     return flat
+
+
+def _named(fit: str, values: Mapping[str, float]) -> dict[str, float]:
+    """The main curves are logged twice: under their own names, and in the section that MLflow shows first."""
+    own, prefix = (flatten(values, "/"), "") if fit == "model" else (flatten({fit: values}, "/"), f"{fit}_")
+    return own | {f"{_FIRST_SECTION}/{prefix}{curve}": values[curve] for curve in _CURVES if curve in values}
 
 
 def _commit(workspace: Workspace) -> str | None:

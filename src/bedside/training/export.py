@@ -46,9 +46,8 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     settings, record = experiment.settings, experiment.record()
     fit = fit or record.exported
     trained, rows = experiment.folder("train") / fit, manifest.kept(experiment.dataset.manifest("anonymize"))
-    write = _write_probe if isinstance(settings.family, ProbeFamily) else _write_network
     checked = experiment.samples(rows.head(CHECKED_SAMPLES))
-    example, difference = write(trained, settings, record.classes, checked, folder)
+    example, difference = _write_onnx(trained, settings, record.classes, checked, folder)
     for path in trained.iterdir():  # An open-set scorer's class statistics lie beside the weights.
         if path.name != TRAINED_FILE:
             shutil.copyfile(path, folder / path.name)
@@ -57,21 +56,17 @@ def export(experiment: StoredExperiment, folder: Path, fit: str | None = None) -
     return ExportFacts(bundle, rows, example, difference, sorted(filter(None, credits)))
 
 
-def _write_network(
+def _write_onnx(
     trained: Path, settings: Experiment, classes: list[str], checked: Samples, folder: Path
 ) -> tuple[np.ndarray, float]:
+    if isinstance(family := settings.family, ProbeFamily):
+        rows = family.module("fit").measurements(settings, checked)
+        return rows[:1], family.module("head_files").export_head(trained, settings, rows, folder)
     from bedside.models.conversion import check_onnx, write_onnx  # It loads PyTorch.
 
     network, inputs = load_network(trained, settings, classes), [network_input(one, settings) for one in checked]
-    write_onnx(network, inputs[0], list(settings.family.outputs), folder / NETWORK_FILE)
+    write_onnx(network, inputs[0], list(family.outputs), folder / NETWORK_FILE)
     return inputs[0], check_onnx(network, inputs, folder / NETWORK_FILE)
-
-
-def _write_probe(
-    trained: Path, settings: Experiment, _classes: list[str], checked: Samples, folder: Path
-) -> tuple[np.ndarray, float]:
-    inputs = settings.family.module("fit").measurements(settings, checked)
-    return inputs[:1], settings.family.module("head_files").export_head(trained, settings, inputs, folder)
 
 
 def _describe(experiment: StoredExperiment, record: Record, rows: pd.DataFrame, fit: str) -> Bundle:

@@ -11,8 +11,7 @@ from bedside.models.classifier import Classifier
 from bedside.models.network import Network
 from bedside.models.open_set.detector import NoveltyRule, Observed, fit_detector
 from bedside.training.batches import Inputs
-from bedside.training.checkpoint import save_weights
-from bedside.training.forward import infer
+from bedside.training.forward import infer, save_weights
 from bedside.training.graphs import say_uncaptured
 from bedside.training.hardware import choose_device, describe, give_back_memory, on_device, use_bf16
 from bedside.training.job import Job

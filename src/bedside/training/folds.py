@@ -14,14 +14,16 @@ import pandas as pd
 from bedside.core import manifest
 from bedside.core.errors import BedsideError, suggest
 from bedside.core.files import read_json, whole_folder, write_json
+from bedside.core.workspace import Workspace
 from bedside.dataset.labels import classes_in
 from bedside.dataset.split.partitions import REFIT, Partition, exported_partition, partitions
 from bedside.models.experiment import Experiment
-from bedside.models.family import ProbeFamily
 from bedside.models.posture_cnn.doubt import Doubt
+from bedside.models.pretrained import BUILTIN
+from bedside.models.probe.settings import Options as ProbeOptions
 from bedside.training.job import Job
+from bedside.training.lineage import Parent, descend_from
 from bedside.training.prediction import predict
-from bedside.training.probe import fit_probe
 from bedside.training.record import Fit, Measures, Record
 from bedside.training.stored import StoredExperiment
 
@@ -38,12 +40,10 @@ def train(experiment: StoredExperiment, fingerprint: str, on_epoch: OnEpoch) -> 
         if other != scratch:
             shutil.rmtree(other)
     parts = list(partitions(table, split := experiment.dataset.settings.split))
-    fits = {
-        part.name: (_fit if len(part.val) else _unvalidated_fit)(
-            experiment, part, classes, scratch / part.name, on_epoch
-        )
-        for part in parts
-    }
+    fits = {}
+    for part in parts:
+        fitter = _fit if len(part.val) else _unvalidated_fit
+        fits[part.name] = fitter(experiment, part, classes, scratch / part.name, on_epoch)
     if split.folds:
         everyone = exported_partition(table, split, needs_threshold=bool(experiment.settings.open_set))
         epochs = math.ceil(statistics.median(fold.best_epoch for fold in fits.values()))
@@ -125,8 +125,21 @@ def _fit(experiment: StoredExperiment, part: Partition, classes: list[str], scra
 
 
 def _fitted(job: Job) -> Fit:
-    if isinstance(job.experiment.family, ProbeFamily):
-        return fit_probe(job)
+    if isinstance(options := job.experiment.options, ProbeOptions):
+        return _fit_probe(job, options)
     from bedside.training.fit import fit  # It loads PyTorch.
 
     return fit(job)
+
+
+def _fit_probe(job: Job, options: ProbeOptions) -> Fit:
+    """In one step, without PyTorch, and with no cache of inputs, since those are untouched faces."""
+    job.require_samples()
+    family = job.experiment.family
+    if options.pretrained and options.encoder != BUILTIN:  # It carries what its encoder learned.
+        encoder = family.module("encoder_files").encoder_file(options)
+        descend_from(Parent.at(encoder, Workspace.around(job.train.folder)), job, "options.encoder")
+    measures = family.module("fit").fit(job.experiment, job.classes, job.train, job.val, job.out)
+    job.on_epoch(1, measures)
+    parameters, size = family.module("fit").size_of(options, job.out)
+    return Fit(parameters=parameters, history=[measures], best_epoch=1, details=None, weights_bytes=size)

@@ -1,39 +1,58 @@
-"""The earlier training that a fit starts from: which it is, whether it may be used, and the link back to it."""
+"""What each training learned from, people and earlier trainings, and whether a fit may start from it."""
 
 import filecmp
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Self
 
-import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from bedside.access import records
 from bedside.core import manifest
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.core.files import file_digest, read_json, write_json
 from bedside.core.workspace import Workspace
 from bedside.export.retired import PARENT_FILE, export_marks, homes_of, refuse_retired
 from bedside.models.pretrained import NETWORK_FILE, RECORD_FILE, TRAINED_FILE
+from bedside.training.job import Job
 from bedside.training.record import Record
 
 FORMAT_VERSION = 1
 
 
-class ParentLink(BaseModel):
-    """Stored beside the weights of a fit that started from an earlier training."""
+class ValidationAnswer(BaseModel):
+    """What a fit said of a validation sample. Whether it was right is not kept, since labels get corrected."""
 
-    version: int = FORMAT_VERSION
-    weights_sha256: str
-    ancestors: list[str]
-    """Fingerprints: the parent's, then its parent's, and so on. Empty for weights that came without their record."""
+    subject: str | None
+    content_hash: str
+    said: str | None
+    """The likeliest class, or None where a detector found nothing."""
+    refused: bool
 
 
-class _Note(BaseModel):
-    """What is needed of a training's note in private/trainees: subject ids and content hashes."""
+class Note(records.Record):
+    """Of one training. People and pictures are given as subject ids and content hashes."""
 
-    fitted: set[str]
-    used: set[str]
+    FILE, VERSION = "private/trainees/{}.json", 2
+    fitted: list[str] = Field(default_factory=list)
+    """What the exported model learned from."""
+    used: list[str]
+    """With validation and the other folds."""
+    answers: list[ValidationAnswer] = Field(default_factory=list)
+    """They outlast the folds' weights, so that a champion fitted on everyone can still be judged. Not in version 1."""
+    ancestors: list[str] = Field(default_factory=list)
+    """The fingerprints of the trainings that it descends from."""
+    forgotten: bool = False
+    """An earlier release's `forget` erased someone from it, and kept its model."""
+
+
+def read_note(workspace: Workspace, fingerprint: str) -> Note | None:
+    """None for a training from another workspace, and where `workspace` is someone else's."""
+    with suppress(PermissionError):
+        return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -54,13 +73,20 @@ class Parent:
 
     @property
     def ancestors(self) -> list[str]:
+        """Fingerprints: its own, then its parent's, and so on. Empty for weights that came without their record."""
         if self.record:
             return [self.record.fingerprint, *_linked(self.weights.parent)]
         return sorted(export_marks(self.weights.parent)) if self.weights.name == NETWORK_FILE else []
 
-    def write_link(self, folder: Path) -> None:
-        link = ParentLink(weights_sha256=file_digest(self.weights), ancestors=self.ancestors)
-        write_json(folder / PARENT_FILE, link.model_dump())
+
+def descend_from(parent: Parent, job: Job, key: str) -> None:
+    """Link a fit to the parent that its param `key` names, if that may be used."""
+    if workspace := Workspace.around(job.train.folder):
+        marks = set(parent.ancestors) or {file_digest(parent.weights)}
+        refuse_retired(marks, {workspace, *homes_of(parent.weights)}, key)
+        _refuse_leaks(parent, workspace, job.train.folder, key)
+    link = {"version": FORMAT_VERSION, "weights_sha256": file_digest(parent.weights), "ancestors": parent.ancestors}
+    write_json(job.out / PARENT_FILE, link)
 
 
 def ancestors_of(train_folder: Path) -> list[str]:
@@ -68,67 +94,44 @@ def ancestors_of(train_folder: Path) -> list[str]:
     return _linked(train_folder / Record.read(train_folder).exported)
 
 
-def refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, key: str = "options.pretrained") -> None:
-    """Nobody whom the parent learned from may be held out here, nor may anyone it was validated on be tested."""
-    marks = set(parent.ancestors) or {file_digest(parent.weights)}
-    refuse_retired(marks, {workspace, *homes_of(parent.weights)}, key)
-    validating, testing = _held_out(dataset_folder)
-    has_folds = parent.record is not None and len(parent.record.fits) > 1
-    for note, keys in _notes(parent, workspace):
-        learned = note.used if has_folds else note.fitted
-        if any(validating[key] & learned or testing[key] & note.used for key in keys):
-            raise BedsideError(
-                f"{key} learned from people or pictures that are in this dataset's validation or test, so "
-                "the scores would flatter the model. Start from a training on other people."
-            )
-
-
 def unchecked_start(train_folder: Path, workspace: Workspace) -> list[str]:
-    """A warning, if it began from a training whose people `refuse_leaks` could not compare with those held out."""
+    """A warning, if it began from a training whose people could not be compared with those held out."""
     fit = train_folder / Record.read(train_folder).exported
-    is_checked = (ancestors := _linked(fit)) and all(_read_note(workspace, each) for each in ancestors)
+    is_checked = (ancestors := _linked(fit)) and all(read_note(workspace, each) for each in ancestors)
     warning = "started from weights from elsewhere, which may have learned from its test people"
     return [warning] if (fit / PARENT_FILE).is_file() and not is_checked else []
 
 
-def _held_out(dataset_folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """The subject ids and the content hashes of validation and of test. Under cross-validation everyone is tested.
+def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, key: str) -> None:
+    """Nobody whom the parent learned from may be held out here, nor may anyone it was validated on be tested.
 
-    What the dataset trains on too is left out: only the official and leaky protocols have any, and they report it.
+    What the dataset trains on too is let through: only the official and leaky protocols have any, and they report it.
     """
     rows = manifest.read(dataset_folder / "filter", ["subject", "content_hash", "split", "reason"])
-    training = manifest.kept(rows[rows["split"] == "train"])
-
-    def keys(side: pd.DataFrame) -> dict[str, set[str]]:
-        return {key: set(side[key].dropna()) - set(training[key]) for key in ("subject", "content_hash")}
-
-    return keys(rows[rows["split"] == "val"]), keys(rows[rows["split"].isin(["test", "cv"])])
-
-
-def _notes(parent: Parent, workspace: Workspace) -> Iterator[tuple[_Note, list[str]]]:
-    """Each with what can be compared. In another workspace, the same subject id may well be someone else."""
-    home = Workspace.around(parent.weights)
-    is_own = home is not None and home.root.samefile(workspace.root)
+    training, home = manifest.kept(rows[rows["split"] == "train"]), Workspace.around(parent.weights)
+    has_folds = parent.record is not None and len(parent.record.fits) > 1
+    is_own = parent.weights.is_relative_to(workspace.root.resolve() / "data/experiments")
     for generation, fingerprint in enumerate(parent.ancestors):
-        if note := _read_note(workspace, fingerprint):
-            yield note, ["subject", "content_hash"]
-        elif home and (note := _read_note(home, fingerprint)):
-            yield note, ["content_hash"]
-        elif (
-            generation == 0 and is_own and parent.weights.is_relative_to(workspace.root.resolve() / "data/experiments")
-        ):
+        if note := read_note(workspace, fingerprint):
+            columns = ["subject", "content_hash"]
+        elif home and (note := read_note(home, fingerprint)):
+            columns = ["content_hash"]  # In another workspace, the same subject id may well be someone else.
+        elif generation == 0 and is_own:
             raise BedsideError(
                 "private/ has no note of whom options.pretrained learned from. Restore private/ from its backup, or "
                 f"run `dvc repro --force --single-item train@{parent.weights.parents[2].name}`."
             )
-
-
-def _read_note(workspace: Workspace, fingerprint: str) -> _Note | None:
-    try:
-        # Not through `workspace.private`, which would make the folder in someone else's workspace.
-        return _Note.model_validate(read_json(workspace.root / "private" / "trainees" / f"{fingerprint}.json"))
-    except (FileNotFoundError, PermissionError):
-        return None
+        else:
+            continue
+        # Under cross-validation, `cv`, everyone is tested.
+        barred = {"val": note.used if has_folds else note.fitted, "test": note.used, "cv": note.used}
+        for side, column in product(barred, columns):
+            held_out = set(rows[column][rows["split"] == side]) - set(training[column])
+            if not held_out.isdisjoint(barred[side]):
+                raise BedsideError(
+                    f"{key} learned from people or pictures that are in this dataset's validation or test, so "
+                    "the scores would flatter the model. Start from a training on other people."
+                )
 
 
 def _linked(fit_folder: Path) -> list[str]:
@@ -136,4 +139,4 @@ def _linked(fit_folder: Path) -> list[str]:
         return []
     stored = read_json(fit_folder / PARENT_FILE)
     refuse_newer(stored["version"], FORMAT_VERSION, f"The {PARENT_FILE} of options.pretrained")
-    return ParentLink.model_validate(stored).ancestors
+    return list(stored["ancestors"])

@@ -1,5 +1,6 @@
 """Epochs, validation and checkpoints for any network. The network supplies its loss and its measures."""
 
+import io
 import math
 from copy import deepcopy
 
@@ -7,11 +8,11 @@ import numpy as np
 import torch
 
 from bedside.core.errors import BedsideError
+from bedside.core.files import whole
 from bedside.core.parallel import progress
 from bedside.models.network import Network
 from bedside.models.precision import without_tf32
 from bedside.training.batches import Inputs
-from bedside.training.checkpoint import load_checkpoint, save_checkpoint
 from bedside.training.forward import infer
 from bedside.training.graphs import say_uncaptured
 from bedside.training.job import Job
@@ -46,10 +47,12 @@ class Loop:
         self._steps = max(1, len(self._draw(np.random.default_rng(0))) // settings.batch_size)
         start(network, job, train[np.linspace(0, len(train) - 1, _SAMPLE, dtype=int)])
         self._learner = Learner(network, settings, self._steps, replay=is_lavish and not network.why_uncapturable)
-        saved = load_checkpoint(job.checkpoints, device)
-        self.history: list[Measures] = saved["history"] if saved else []
-        self._best_weights = saved["best_weights"] if saved else {}
-        if saved:
+        self.history: list[Measures] = []
+        self._best_weights: dict[str, torch.Tensor] = {}
+        self._checkpoint = job.checkpoints / "last.pt"
+        if self._checkpoint.is_file():
+            saved = torch.load(self._checkpoint, map_location=device, weights_only=True)  # So it can run no code.
+            self.history, self._best_weights = saved["history"], saved["best_weights"]
             self._learner.load_state_dict(saved["learner"])
 
     def run(self) -> tuple[Network, int, list[Measures]]:
@@ -60,13 +63,19 @@ class Loop:
             self.history.append({"train_loss": self._train_epoch(epoch), **self._validate(result)})
             if settings.keep == "best" and self._best_epoch() == epoch:
                 self._best_weights = deepcopy(result.state_dict())
-            state = {"learner": self._learner.state_dict(), "best_weights": self._best_weights}
-            save_checkpoint(self._job.checkpoints, state | {"history": self.history})
+            self._save_checkpoint()
             self._job.on_epoch(epoch, self.history[-1])
         if settings.keep == "last":
             return result.eval(), len(self.history), self.history
         result.load_state_dict(self._best_weights)
         return result.eval(), self._best_epoch(), self.history
+
+    def _save_checkpoint(self) -> None:
+        state = {"learner": self._learner.state_dict(), "best_weights": self._best_weights, "history": self.history}
+        # Through a buffer, since torch.save reports a full disk as an obscure RuntimeError.
+        torch.save(state, buffer := io.BytesIO())
+        with whole(self._checkpoint) as draft:
+            draft.write_bytes(buffer.getbuffer())
 
     def _best_epoch(self) -> int:
         """From 1, and 0 before any. The later epoch wins a tie."""

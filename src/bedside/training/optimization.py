@@ -63,9 +63,7 @@ class Learner:
 
     def state_dict(self) -> dict[str, Any]:
         parts: dict[str, Any] = {"network": self._network, "result": self.result, "optimizer": self._optimizer}
-        return {name: part.state_dict() for name, part in parts.items()} | {
-            "schedule": {"last_epoch": self._steps_done}
-        }
+        return {name: part.state_dict() for name, part in parts.items()} | {"steps_done": self._steps_done}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._network.load_state_dict(state["network"])
@@ -74,7 +72,7 @@ class Learner:
         groups = self._optimizer.param_groups
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state["optimizer"]["state"]})
         self._optimizer.param_groups = groups
-        self._steps_done = state["schedule"]["last_epoch"]
+        self._steps_done = state["steps_done"]
 
     def _pace_statistics(self) -> None:
         """Running statistics start at a variance of one, which would spoil the predictions of a short fit.

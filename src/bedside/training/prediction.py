@@ -32,7 +32,7 @@ class Predictions:
 
 def load_network(folder: Path, experiment: Experiment, classes: list[str]) -> "Network":
     """The network that a fit left in `folder`, on the CPU and ready to predict."""
-    from bedside.training.checkpoint import with_weights
+    from bedside.training.forward import with_weights
 
     return with_weights(experiment.family.build(experiment, classes), folder)
 

@@ -9,9 +9,9 @@ from bedside.core.errors import refuse_newer
 from bedside.core.files import read_json, write_json
 from bedside.dataset.split.partitions import REFIT
 from bedside.models.open_set.detector import NoveltyRule
+from bedside.models.pretrained import RECORD_FILE
 
 FORMAT_VERSION = 2
-FILE_NAME = "record.json"
 
 Measures = dict[str, float]
 """Of one epoch: `train_loss`, `val_accuracy`, and whatever else the network measures. A refit has no `val_`."""
@@ -51,9 +51,9 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        stored = read_json(folder / FILE_NAME)
+        stored = read_json(folder / RECORD_FILE)
         refuse_newer(stored["version"], FORMAT_VERSION, f"The training record of {folder.parent.name}")
         return cls.model_validate(stored)
 
     def write(self, folder: Path) -> None:
-        write_json(folder / FILE_NAME, self.model_dump())
+        write_json(folder / RECORD_FILE, self.model_dump())

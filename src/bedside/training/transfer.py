@@ -15,22 +15,19 @@ from bedside.models.pretrained import EARLIER_TRAINING, local_weights
 from bedside.models.registry import OWN_NAME
 from bedside.training.batches import Batch
 from bedside.training.job import Job
-from bedside.training.lineage import Parent, refuse_leaks
+from bedside.training.lineage import Parent, descend_from
 
 _ADVICE = "Give a training of the same model, with the same options for its layers."
 
 
 def start(network: Network, job: Job, sample: Batch) -> None:
     """`sample` is a batch of the training data."""
-    workspace = Workspace.around(job.train.folder)
-    if (parent := _parent(network, job.experiment, workspace)) is None:
+    if (parent := _parent(network, job.experiment, Workspace.around(job.train.folder))) is None:
         network.start_fit(*sample)
         return
     _refuse_other_task(parent, job.experiment)
-    if workspace:
-        refuse_leaks(parent, workspace, job.train.folder)
+    descend_from(parent, job, "options.pretrained")
     network.load_state_dict(_inherited(parent, job, sample))
-    parent.write_link(job.out)
 
 
 def _parent(network: Network, experiment: Experiment, workspace: Workspace | None) -> Parent | None:
