@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from unittest.mock import MagicMock
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ from bedside.dataset.samples import Samples
 from bedside.evaluation.results import Summary
 from bedside.export.lookup import find_basis
 from bedside.export.model import Model, Prediction, cut_out
-from bedside.export.pack import pack
+from bedside.export.pack import _write_our_wheel, pack
 from bedside.export.predictor import Predictor
 from bedside.faces.locator import locate_crop, locate_photo
 from bedside.faces.picture import Picture
@@ -442,6 +443,13 @@ def test_the_card_marks_a_leaky_split_and_shows_markup_as_text(workspace):
     assert "mAP says little" in card
     assert r"**The model never finds the class '\<b\>'.**" in card
     assert r"\<b\>\|, \!\[x\](y)" in card
+
+
+def test_the_packed_wheel_holds_files_of_every_kind_but_no_bytecode(tmp_path):
+    _write_our_wheel(tmp_path, [])
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        suffixes = {name.rpartition(".")[2] for name in wheel.namelist()}
+    assert {"py", "html", "css", "onnx"} <= suffixes and "pyc" not in suffixes
 
 
 def test_only_the_surrogate_basis_of_training_is_accepted(workspace, tmp_path, monkeypatch):
