@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 from bedside.core.intervals import Estimate, Resampling, gap_between, groups_needed, wilson_interval
 from bedside.core.workspace import Workspace
-from bedside.evaluation.calibration import calibration
 from bedside.evaluation.learning_curve import learning_curve
 from bedside.evaluation.outcomes import outcomes, with_unanswered
+from bedside.evaluation.summary import calibration
 from bedside.evaluation.views import headline, side_views
 from bedside.models.probe import fit
 from bedside.models.probe.inputs import GEOMETRY, STATES, TRUSTED

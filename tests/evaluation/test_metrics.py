@@ -7,7 +7,7 @@ from bedside.core.intervals import Resampling, estimate, estimate_difference, es
 from bedside.evaluation.detection import mean_average_precision
 from bedside.evaluation.outcomes import captions, outcomes, with_unanswered
 from bedside.evaluation.plots import confusion_counts
-from bedside.evaluation.summary import shortcomings
+from bedside.evaluation.shortcomings import Flaw, Shortcoming, plainly, shortcomings
 from bedside.evaluation.views import CONSTANT, constant, headline, side_views
 from bedside.training.prediction import Predictions
 from support.rows import row, table
@@ -190,7 +190,15 @@ def test_a_model_is_told_its_shortcomings(validation, test, expected):
         found = judged("aaabb" * 4, [[answer == "a", answer == "b"] for answer in said * 4])
         views |= {name: headline(found, ["a", "b"]), CONSTANT[name]: constant(found, ["a", "b"], "a")}
     assert values(views["commonest-class"])["accuracy"] == pytest.approx(0.6)
-    assert shortcomings(views, "a") == expected
+    assert [*map(str, shortcomings({name: view.estimates() for name, view in views.items()}, "a"))] == expected
+
+
+def test_the_classes_that_the_same_seeds_never_find_share_a_sentence():
+    found = [Shortcoming(Flaw.NEVER_FOUND, f"'{label}'") for label in "abc"]
+    assert plainly([*found, Shortcoming(Flaw.NEVER_FOUND, "'d'", " with 1 of 2 seeds")]) == [
+        "never finds the classes 'a', 'b' and 'c'",
+        "never finds the class 'd' with 1 of 2 seeds",
+    ]
 
 
 def unanswered(*labels):

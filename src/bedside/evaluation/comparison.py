@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,6 +12,7 @@ from bedside.core.errors import BedsideError, suggest
 from bedside.core.intervals import Estimate
 from bedside.evaluation.metrics import BESIDE_ACCURACY, chief_metric, metric_named
 from bedside.evaluation.results import Result, SideSummary
+from bedside.evaluation.shortcomings import Flaw, Shortcoming
 
 NO_DIFFERENCE = "no clear difference"
 UNPAIRED = "validated on other samples"
@@ -37,8 +38,6 @@ class ComparisonRow:
     validation: Standing | None
     """None in a table that cannot be ranked on validation."""
     paper: float | None = None
-    warnings: tuple[str, ...] = ()
-    """In their stored words."""
     results: tuple[Result, ...] = field(default=(), repr=False, compare=False)
     """One for each seed, and none for the constant answer."""
     beside: dict[str, Estimate | None] = field(default_factory=dict)
@@ -62,8 +61,21 @@ class ComparisonRow:
         """What the order and the verdict come from."""
         return self.validation or self.test
 
-    def plain_warnings(self) -> list[str]:
-        return [f"{self.variant} {self.results[0].explain(warning)}." for warning in self.warnings]
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """In their stored words."""
+        return tuple(map(str, self.shortcomings()))
+
+    def shortcomings(self) -> list[Shortcoming]:
+        counts = Counter(one for result in self.results for one in result.summary.shortcomings)
+        return [
+            replace(one, seeds=f" with {count} of {self.seeds} seeds") if count < self.seeds else one
+            for one, count in counts.items()
+        ]
+
+    def plain_warnings(self, but: Flaw | None = None) -> list[str]:
+        found = [one for one in self.shortcomings() if one.flaw is not but]
+        return [f"{self.variant} {words}." for words in self.results[0].explain(found)] if found else []
 
 
 @dataclass(frozen=True)
@@ -129,61 +141,56 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
         _require_comparable(first, result, metric)
         variants[experiment.ablation.variant if name and experiment.ablation else result.name].append(result)
 
-    validated = _validation_sides(variants, metric)
-    order = _ranked(validated, metric, keep_first=bool(name) or not best_first) if validated else list(variants)
+    validated = _having({key: [run.details.validation for run in runs] for key, runs in variants.items()}, metric)
+    order, is_ranked = list(variants), len(validated) == len(variants)
+    if is_ranked:
+        start, merit = int(bool(name) or not best_first), metric_named(metric).merit
+        order[start:] = sorted(order[start:], key=lambda key: -merit(_draws(validated[key], metric)[:, 0].mean()))
+    validation = _standings({key: validated[key] for key in order}, metric) if is_ranked else {}
     tested = {key: [result.details.test for result in variants[key]] for key in order}
-    others = _BESIDE_MAE if first.summary.scale else BESIDE_ACCURACY
-    test, beside = _standings(tested, metric), {other: _scores(tested, other) for other in others}
-    validation = _standings({key: validated[key] for key in order}, metric) if validated else {}
+    test, others = _standings(tested, metric), _BESIDE_MAE if first.summary.scale else BESIDE_ACCURACY
+    # The variants are taken together, since they share one estimate of seed noise.
+    beside = {other: _standings(having, other) if (having := _having(tested, other)) else {} for other in others}
     rows = []
     for key in order:
-        runs, paper = variants[key], reported.get(metric, {}).get(key)
-        standings, warnings = (test[key], validation.get(key)), _warnings(runs)
-        own = {other: scores.get(key) for other, scores in beside.items()}
-        rows.append(
-            ComparisonRow(key, len(runs), runs[0].summary.parameters, *standings, paper, warnings, tuple(runs), own)
-        )
+        runs, paper = tuple(variants[key]), reported.get(metric, {}).get(key)
+        own = {other: standings.get(key, Standing()).score for other, standings in beside.items()}
+        parameters = runs[0].summary.parameters
+        rows.append(ComparisonRow(key, len(runs), parameters, test[key], validation.get(key), paper, runs, own))
     if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
         label = f"always '{commonest}' ({'median score' if first.summary.scale else 'commonest class'})"
         rows.append(
             ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside))
         )
-    note = _note(variants[order[0]][0], metric, ranked=bool(validated), has_seeds=len(results) > len(variants))
+    note = _note(variants[order[0]][0], metric, ranked=is_ranked, has_seeds=len(results) > len(variants))
     title = name or ", ".join(dict.fromkeys(experiment.dataset for experiment in experiments))
     return Table(title, metric, note, rows, bool(name))
 
 
-def _validation_sides(variants: dict[str, list[Result]], metric: str) -> dict[str, list[SideSummary]]:
-    """Nothing unless every result has the metric on validation."""
-    sides = {key: [run.details.validation for run in runs] for key, runs in variants.items()}
-    complete = all(_all_have(each, metric) for each in sides.values())
-    return {key: [*filter(None, each)] for key, each in sides.items()} if complete else {}
-
-
-def _all_have(sides: Iterable[SideSummary | None], metric: str) -> bool:
-    return all(side and side.draws.get(metric, [None])[0] is not None for side in sides)
-
-
-def _ranked(variants: dict[str, list[SideSummary]], metric: str, *, keep_first: bool) -> list[str]:
-    sign = -1 if metric_named(metric).higher_is_better else 1
-    names, start = list(variants), int(keep_first)
-    return names[:start] + sorted(names[start:], key=lambda key: sign * _draws(variants[key], metric)[:, 0].mean())
+def _having(variants: Mapping[str, Sequence[SideSummary | None]], metric: str) -> dict[str, list[SideSummary]]:
+    """The variants that have a figure for the metric with every seed."""
+    found = {
+        key: [side for side in sides if side and side.draws.get(metric, [None])[0] is not None]
+        for key, sides in variants.items()
+    }
+    return {key: sides for key, sides in found.items() if len(sides) == len(variants[key])}
 
 
 def _standings(variants: dict[str, list[SideSummary]], metric: str) -> dict[str, Standing]:
     """Of each variant and of the constant answer, against the first variant."""
-    scale, draws = metric_named(metric), {key: _draws(sides, metric) for key, sides in variants.items()}
-    noise, span = _seed_noise(list(draws.values())), scale.most - scale.least
+    kind, draws = metric_named(metric), {key: _draws(sides, metric) for key, sides in variants.items()}
+    noise, span = _seed_noise(list(draws.values())), kind.most - kind.least
     first, base = next(iter(variants.values()))[0], next(iter(draws.values()))
 
     def standing(side: SideSummary, runs: np.ndarray, seed_share: float) -> Standing:
         groups, mean = side.groups_by_metric.get(metric, side.size.groups), runs.mean(axis=0)
-        score = _widened(scale.estimate(mean, groups), noise * seed_share, scale.least, scale.most)
+        score = _widened(kind.estimate(mean, groups), noise * seed_share, kind.least, kind.most)
         if runs is base or side.data != first.data:
             return Standing(score, None, "baseline" if runs is base else UNPAIRED)
-        paired = scale.difference(mean - base.mean(axis=0), groups)
+        paired = kind.difference(mean - base.mean(axis=0), groups)
         difference = _widened(paired, noise * math.hypot(seed_share, len(base) ** -0.5), -span, span)
-        return Standing(score, difference, _verdict(difference, metric))
+        way = "better" if kind.merit(difference.value) > 0 else "worse"
+        return Standing(score, difference, way if difference.excludes_zero else NO_DIFFERENCE)
 
     found = {key: standing(variants[key][0], runs, len(runs) ** -0.5) for key, runs in draws.items()}
     if side := next((side for sides in variants.values() for side in sides if metric in side.constant_draws), None):
@@ -191,23 +198,9 @@ def _standings(variants: dict[str, list[SideSummary]], metric: str) -> dict[str,
     return found | {_CONSTANT: Standing(verdict=f"has no {metric}")}
 
 
-def _scores(variants: dict[str, list[SideSummary]], metric: str) -> dict[str, Estimate | None]:
-    """Of the variants that have the metric. They are taken together, since they share one estimate of seed noise."""
-    having = {key: sides for key, sides in variants.items() if _all_have(sides, metric)}
-    return {key: standing.score for key, standing in _standings(having, metric).items()} if having else {}
-
-
 def _draws(sides: list[SideSummary], metric: str) -> np.ndarray:
     """Seeds × draws."""
     return np.array([side.draws[metric] for side in sides], float)
-
-
-def _warnings(runs: list[Result]) -> tuple[str, ...]:
-    counts = Counter(warning for run in runs for warning in run.summary.warnings)
-    return tuple(
-        warning + (f" with {count} of {len(runs)} seeds" if count < len(runs) else "")
-        for warning, count in counts.items()
-    )
 
 
 def _note(baseline: Result, metric: str, *, ranked: bool, has_seeds: bool) -> str:
@@ -250,9 +243,3 @@ def _widened(found: Estimate, noise: float, least: float, most: float) -> Estima
         return found
     below, above = (math.hypot(edge - found.value, noise) for edge in (found.low, found.high))
     return Estimate(found.value, max(found.value - below, least), min(found.value + above, most))
-
-
-def _verdict(difference: Estimate, metric: str) -> str:
-    if not difference.excludes_zero:
-        return NO_DIFFERENCE
-    return "better" if metric_named(metric).is_gain(difference.value) else "worse"

@@ -17,7 +17,7 @@ from bedside.dataset.settings import Labels
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.drift import Profile, profile_of, shareable
 from bedside.evaluation.measures import measured, of_face, of_frame
-from bedside.evaluation.outcomes import outcomes, with_unanswered, with_unreadable
+from bedside.evaluation.outcomes import dealt, outcomes, with_unanswered, with_unreadable
 from bedside.evaluation.results import Summary
 from bedside.evaluation.untouched import UntouchedPhotos
 from bedside.export.bundle import Bundle
@@ -64,12 +64,13 @@ class Home(BaseModel):
 def home_of(experiment: StoredExperiment, bundle: Bundle, summary: Summary) -> Home:
     rows, profile = _held_out(experiment, bundle), {}
     if manifest.kept(rows)["group"].nunique() >= MIN_PEOPLE and summary.protocol != "leaky":
-        table = with_unanswered(_answers(experiment, manifest.kept(rows)), rows.dropna(subset="reason"), bundle.classes)
-        table, of_pixels = _looked_at(experiment, table, rows)
-        measures = measured(table, bundle.classes, (of_pixels.get(sample, {}) for sample in table["sample"]))
-        profile = shareable(profile_of(measures, table["group"], table["clip"].fillna(table["sample"])))
-    elif bundle.kind == "frames":
-        profile = shareable(_of_mat(experiment.dataset, rows["source"]))
+        table = _answers(experiment, rows)
+        pixels = _of_pixels(experiment.dataset, manifest.kept(rows))
+        profile = _profile(measured(table, bundle.classes, (pixels.get(one, {}) for one in table["sample"])), table)
+    elif bundle.kind == "frames":  # What a mat measures does not depend on whom the model learned from.
+        table = manifest.kept(experiment.dataset.manifest("anonymize"))
+        table = _some(table[table["source"].isin(rows["source"])])
+        profile = _profile(pd.DataFrame(_of_pixels(experiment.dataset, table).values()), table)
     caveats = ["simulated"] * summary.simulated + ["LEAKY"] * (summary.protocol == "leaky")
     return Home(
         fingerprint=bundle.fingerprint,
@@ -89,43 +90,38 @@ def _held_out(experiment: StoredExperiment, bundle: Bundle) -> pd.DataFrame:
 
 
 def _some(rows: pd.DataFrame) -> pd.DataFrame:
-    """Dealt to each person in turn. Ids are hashes, so their order is random."""
-    rows = rows[rows["group"].isin(sorted(set(rows["group"]))[: MOST_SAMPLES // 2])].sort_values("sample")
-    return rows.loc[rows.groupby("group").cumcount().sort_values(kind="stable").index[:MOST_SAMPLES]]
+    return dealt(rows[rows["group"].isin(sorted(set(rows["group"]))[: MOST_SAMPLES // 2])], "group", MOST_SAMPLES)
 
 
-def _of_mat(dataset: StoredDataset, sources: pd.Series) -> Profile:
-    """Where few people were held out. What a mat measures does not depend on whom the model learned from."""
-    table = manifest.kept(dataset.manifest("anonymize"))
-    samples = dataset.samples(_some(table[table["source"].isin(sources)]))
-    measures, rows = pd.DataFrame(of_frame(picture.pixels) for picture in samples), samples.rows
-    return profile_of(measures, rows["group"], rows["clip"].fillna(rows["sample"]))
+def _profile(measures: pd.DataFrame, rows: pd.DataFrame) -> Profile:
+    return shareable(profile_of(measures, rows["group"], rows["clip"].fillna(rows["sample"])))
 
 
 def _answers(experiment: StoredExperiment, rows: pd.DataFrame) -> pd.DataFrame:
-    """Under cross-validation the export has learned from everyone, so each person's own fold answers for it."""
-    settings, classes, tables = experiment.settings, experiment.record().classes, []
-    for fit, own in rows.groupby(("fold-" + rows["fold"].astype("str")).fillna("model")):
+    """Under cross-validation the export has learned from everyone, so each person's own fold answers for it.
+
+    The evaluation's outcomes will not do: of an open set, each side has only some of the unknown classes.
+    """
+    settings, classes, kept, tables = experiment.settings, experiment.record().classes, manifest.kept(rows), []
+    for fit, own in kept.groupby(("fold-" + kept["fold"].astype("str")).fillna("model")):
         samples = experiment.samples(own)
         said = predict(experiment.folder("train") / str(fit), settings, classes, samples)
         tables.append(outcomes(samples.rows, said, classes, None, settings.scale(classes)))
-    return pd.concat(tables, ignore_index=True)
+    table = with_unanswered(pd.concat(tables, ignore_index=True), rows.dropna(subset="reason"), classes)
+    if not experiment.dataset.shows_faces:
+        return table
+    reasons = UntouchedPhotos(experiment.dataset).refusals(kept["sample"], settings.needs_mouth)
+    return with_unreadable(table, [reasons.get(sample) for sample in table["sample"]])
 
 
-def _looked_at(
-    experiment: StoredExperiment, table: pd.DataFrame, rows: pd.DataFrame
-) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
-    """The outcomes with the faces that `predict` would refuse, and each sample's measures."""
-    dataset, kept = experiment.dataset, manifest.kept(rows)
+def _of_pixels(dataset: StoredDataset, rows: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """By sample. A photo of posture has no measures."""
     if dataset.kind == "frames":
-        frames = zip(kept["sample"], dataset.samples(kept), strict=True)
-        return table, {sample: of_frame(picture.pixels) for sample, picture in frames}
+        return {sample: of_frame(one.pixels) for sample, one in zip(rows["sample"], dataset.samples(rows), strict=True)}
     if not dataset.shows_faces:
-        return table, {}
+        return {}
     photos, work = UntouchedPhotos(dataset), partial(_of_original, decode_side(dataset.settings.anonymize.size))
-    reasons = photos.refusals(kept["sample"], experiment.settings.needs_mouth)
-    table = with_unreadable(table, [reasons.get(sample) for sample in table["sample"]])
-    return table, photos.remembered(work, photos.originals(kept["sample"]), "measuring faces")
+    return photos.remembered(work, photos.originals(rows["sample"]), "measuring faces")
 
 
 def _of_original(side: int, original: Original) -> str:

@@ -1,6 +1,7 @@
 """Running an experiment's trained models on their test and validation samples."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +16,18 @@ from bedside.dataset.samples import Samples
 from bedside.dataset.split.partitions import Partition, exported_partition, partitions, unanswerable
 from bedside.dataset.stored import StoredDataset
 from bedside.evaluation.conditions import CONDITIONS
-from bedside.evaluation.outcomes import captions, outcomes, outcomes_of_predict, with_unanswered, with_unreadable
+from bedside.evaluation.outcomes import (
+    captions,
+    constant_answer,
+    dealt,
+    outcomes,
+    outcomes_of_predict,
+    with_unanswered,
+    with_unreadable,
+)
 from bedside.evaluation.untouched import UntouchedPhotos
 from bedside.evaluation.views import BEFORE_SIMULATION
-from bedside.export.model import Model, Prediction
+from bedside.export.model import Model
 from bedside.faces.picture import Picture
 from bedside.models.family import ProbeFamily
 from bedside.sources.originals import originals_of
@@ -39,12 +48,11 @@ class Tester:
         table, split = self._dataset.manifest("filter"), self._dataset.settings.split
         self._all_parts = list(partitions(table, split))
         self._unanswerable = partial(unanswerable, table, split)
-        self._parts = [part for part in self._all_parts if len(self._scored(part.test))]
+        self._parts = [replace(part, test=test) for part in self._all_parts if len(test := self._scored(part.test))]
         # One class for all folds: a fold's own commonest tends to be rare in its test set, which would flatter a model.
         trained = exported_partition(table, split, needs_threshold=False).train
         labels = trained["label"][trained["parent"].isna()].value_counts().reindex(self.record.classes, fill_value=0)
-        # On a scale it is the median, the one answer with the least mean error.
-        self.commonest_class = str((labels.cumsum() >= labels.sum() / 2 if self._scale else labels).idxmax())
+        self.commonest_class = constant_answer(labels, self._scale)
         if not self._parts:
             raise BedsideError(
                 f"No test sample is of a class that {experiment.name} is scored on. Add people, or change open_set."
@@ -54,7 +62,7 @@ class Tester:
         """On samples anonymized as in training. Figures that show people go to `figures`."""
         tables = []
         for part in self._parts:
-            samples = self._samples(self._scored(part.test))
+            samples = self._samples(part.test)
             predictions = self._predict(part, samples)
             seen = samples.rows["duplicate"].isin(pd.concat([part.train, part.val])["duplicate"])
             tables.append(self._outcomes(part, samples.rows, predictions).assign(seen=seen))
@@ -84,7 +92,7 @@ class Tester:
             return None
         tables = []
         for part in self._parts:
-            rows = self._scored(part.test).query("parent.isna()").copy()
+            rows = part.test.query("parent.isna()").copy()
             boxes: list[np.ndarray | None] = []
             pictures = untouched_pictures(self._dataset, rows["sample"].tolist())
             predictions = self._predict(part, _noting_boxes(pictures, boxes))
@@ -95,41 +103,39 @@ class Tester:
         """By view, on some of the `tested` photos. Each fit is exported to `scratch`, and run as `predict` runs it."""
         if self._photos is None or not most:
             return {}
-        # Ids are hashes, so this deals originals at random, to each person in turn, and alike for every model.
-        originals = tested.merge(self._dataset.manifest("split", ["sample"])).sort_values("sample")
-        rows = originals.loc[originals.groupby("group").cumcount().sort_values(kind="stable").index[:most]]
-        if isinstance(self._experiment.family, ProbeFamily):
-            return {BEFORE_SIMULATION: rows} | self._probe_in_ward(self._photos, rows)
-        basis, said = self._dataset.folder("anonymize") / BASIS_FILE, dict[str, dict[str, Prediction]]()
+        rows = dealt(tested.merge(self._dataset.manifest("split", ["sample"])), "group", most)
+        asked = rows.merge(pd.DataFrame({"view": list(CONDITIONS)}), how="cross")
+        is_probe, tables = isinstance(self._experiment.family, ProbeFamily), []
+        # The probes of a sweep share their readings. A face that cannot be read has none.
+        readable = asked.merge(self._photos.readings_in_ward(self._experiment, rows["sample"])) if is_probe else asked
         for part in self._parts:
-            if len(own := rows["sample"][rows["sample"].isin(part.test["sample"])]):
-                with TemporaryDirectory(dir=scratch) as folder:
-                    try:
-                        self._export(Path(folder), part.name)
-                    except BedsideError as error:  # Its other figures stand, and `export` will fail by itself.
-                        print(f"No ward condition was simulated. {error}")
-                        return {}
-                    said.update(self._photos.in_ward(Model(folder, basis), own))
-        # A photo that never reached the model gets no answer in a ward either.
-        answers = [said.get(sample, dict.fromkeys(CONDITIONS, Prediction())) for sample in rows["sample"]]
-        truths = rows.filter(["label", "group", "score"])
-        return {BEFORE_SIMULATION: rows} | {
-            name: outcomes_of_predict(truths, [each[name] for each in answers], self.record.classes, self._scale)
-            for name in CONDITIONS
-        }
-
-    def _probe_in_ward(self, photos: UntouchedPhotos, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        """From readings that the probes of a sweep share. A face that cannot be read has none, and gets no answer."""
-        found, tables = photos.readings_in_ward(self._experiment, rows["sample"]), []
-        asked = rows.merge(pd.DataFrame({"view": list(CONDITIONS)}), how="cross").merge(found, how="left")
-        for part in self._parts:
-            if len(own := asked[asked["sample"].isin(part.test["sample"])].dropna(subset="reading")):
+            if (own := readable[readable["sample"].isin(part.test["sample"])]).empty:
+                continue
+            if is_probe:
                 said = predict_readings(self._models / part.name, self._experiment, np.stack(own["reading"].tolist()))
                 table = outcomes(own, said, self.record.classes, None, self._scale)
-                tables.append(table.assign(view=own["view"].to_numpy()))
-        unanswered = with_unreadable(asked, ["no answer"] * len(asked))
-        table = pd.concat([*tables, unanswered]).drop_duplicates(["view", "sample"])
-        return {name: table[table["view"] == name].reset_index(drop=True) for name in CONDITIONS}
+            elif (table := self._exported_in_ward(self._photos, part, own, scratch)) is None:
+                return {}
+            tables.append(table.assign(view=own["view"].to_numpy()))
+        # What never reached the model gets no answer.
+        table = pd.concat([*tables, with_unreadable(asked, ["no answer"] * len(asked))])
+        table = table.drop_duplicates(["view", "sample"])
+        return {BEFORE_SIMULATION: rows} | {
+            name: table[table["view"] == name].reset_index(drop=True) for name in CONDITIONS
+        }
+
+    def _exported_in_ward(
+        self, photos: UntouchedPhotos, part: Partition, asked: pd.DataFrame, scratch: Path
+    ) -> pd.DataFrame | None:
+        with TemporaryDirectory(dir=scratch) as folder:
+            try:
+                self._export(Path(folder), part.name)
+            except BedsideError as error:  # Its other figures stand, and `export` will fail by itself.
+                print(f"No ward condition was simulated. {error}")
+                return None
+            said = dict(photos.in_ward(Model(folder, self._dataset.folder("anonymize") / BASIS_FILE), asked["sample"]))
+        answers = [said[sample][view] for sample, view in zip(asked["sample"], asked["view"], strict=True)]
+        return outcomes_of_predict(asked, answers, self.record.classes, self._scale)
 
     def _draw(
         self, figures: Path, part: Partition, samples: Samples, predictions: Predictions, table: pd.DataFrame
@@ -138,8 +144,7 @@ class Tester:
 
         model, classes = self._models / part.name, self.record.classes
         # The same samples for every model of a dataset, so that their maps can be set side by side.
-        ordered = samples.rows.sort_values("sample")
-        shown = ordered.groupby("label").cumcount().sort_values(kind="stable").index[:HEAT_MAPS]
+        shown = dealt(samples.rows, "label", HEAT_MAPS).index
         pictures, said = [samples.load(index) for index in shown], captions(table.iloc[shown], classes)
         draw_heat_maps(figures / "heat_maps.png", model, self._experiment, classes, pictures, said)
         if self._experiment.open_set:

@@ -1,5 +1,6 @@
 """What a probe would score on validation, had it learned from a half, a quarter or an eighth of its people."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -41,15 +42,13 @@ def learning_curve(experiment: StoredExperiment, validation: pd.DataFrame) -> di
         return {}
     answered = shown(validation[validation["fit"].isin([part.name for part in parts])])
     needed = table["sample"].isin(pd.concat([answered["sample"], *(part.train["sample"] for part in parts)]))
-    fewer, rng, found = _Fewer(experiment, classes, table[needed]), np.random.default_rng(settings.seed), []
+    refitted, rng, found = _refitting(experiment, classes, table[needed]), np.random.default_rng(settings.seed), []
     for part in parts:
         own, people = validation[validation["fit"] == part.name], np.unique(part.train["group"])
         lost = with_unanswered(own.drop(shown(own).index), unanswerable(table, split, part), classes)
         for _ in range(turns // len(parts)):
             order = rng.permutation(people)  # A smaller set of people lies within the larger ones.
-            said = {
-                size: fewer.outcomes(part.train[part.train["group"].isin(order[:size])], shown(own)) for size in sizes
-            }
+            said = {size: refitted(part.train[part.train["group"].isin(order[:size])], shown(own)) for size in sizes}
             said[everyone] = shown(own)
             found.append({size: pd.concat([of, lost]) for size, of in said.items() if of is not None})
     views = {
@@ -61,31 +60,27 @@ def learning_curve(experiment: StoredExperiment, validation: pd.DataFrame) -> di
         return {}
     metric, last = chief_metric(half.draws), views[everyone]
     change = METRICS[metric].difference(last.draws[metric] - half.draws[metric], last.groups)
-    views[everyone] = replace(last, differences={f"{metric}_change": change})
+    last.differences[f"{metric}_change"] = change
     return {f"{TRAINED_ON}{size}": replace(view, draws={metric: view.draws[metric]}) for size, view in views.items()}
 
 
-class _Fewer:
-    """Fits the probe to some of `rows`, which are measured once."""
+def _refitting(
+    experiment: StoredExperiment, classes: list[str], rows: pd.DataFrame
+) -> Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame | None]:
+    """Fits the probe to some of `rows`, which are measured once, and gives its outcomes on others."""
+    settings, samples, scale = experiment.settings, experiment.samples(rows), experiment.settings.scale(classes)
+    # Not imported, or an edit to the probe would evaluate every model again.
+    measured = settings.family.module("fit").measurements(settings, samples)
+    fit_head = settings.family.module("head").fit_head
 
-    def __init__(self, experiment: StoredExperiment, classes: list[str], rows: pd.DataFrame) -> None:
-        self._settings, self._classes, self._samples = experiment.settings, classes, experiment.samples(rows)
-        # Not imported, or an edit to the probe would evaluate every model again.
-        self._measured = self._settings.family.module("fit").measurements(self._settings, self._samples)
-        self._fit_head = self._settings.family.module("head").fit_head
-
-    def outcomes(self, train: pd.DataFrame, validated: pd.DataFrame) -> pd.DataFrame | None:
-        """None if `train` shows too few classes."""
-        settings, classes, rows = self._settings, self._classes, self._samples.rows
-        seen, unseen = (pd.Index(rows["sample"]).get_indexer(part["sample"]) for part in (train, validated))
-        targets, people = self._samples.targets(classes)[seen], train["group"].to_numpy(str)
-        scale = settings.scale(classes)
+    def refitted(train: pd.DataFrame, validated: pd.DataFrame) -> pd.DataFrame | None:
+        seen, unseen = (pd.Index(samples.rows["sample"]).get_indexer(part["sample"]) for part in (train, validated))
+        targets, people = samples.targets(classes)[seen], train["group"].to_numpy(str)
         try:
-            head = self._fit_head(
-                self._measured[seen], targets, people, len(classes), settings.train.balance, settings.seed, scale
-            )
-        except BedsideError:
+            head = fit_head(measured[seen], targets, people, len(classes), settings.train.balance, settings.seed, scale)
+        except BedsideError:  # They show too few classes.
             return None
-        scores = softmax(head.logits(self._measured[unseen]), axis=1)
-        said = Predictions(scores, unknown=validated["refused"].to_numpy())
-        return outcomes(rows.iloc[unseen], said, classes, None, scale)
+        said = Predictions(softmax(head.logits(measured[unseen]), axis=1), unknown=validated["refused"].to_numpy())
+        return outcomes(samples.rows.iloc[unseen], said, classes, None, scale)
+
+    return refitted

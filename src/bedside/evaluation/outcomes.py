@@ -82,11 +82,32 @@ def shown(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["confidence"].notna()]
 
 
-def constant_outcomes(table: pd.DataFrame, classes: list[str], answer: str) -> pd.DataFrame:
-    """Of always giving that class, on the same samples."""
-    at = classes.index(answer)
-    given = table[["group", "truth"]].assign(predicted=at, refused=False, right=table["truth"] == at)
-    return given.assign(score=table["score"], expected=Scale(classes).values[at]) if "expected" in table else given
+def is_answered(table: pd.DataFrame) -> np.ndarray:
+    return ((table["predicted"] != MISS) & ~table["refused"]).to_numpy()
+
+
+def scale_of(table: pd.DataFrame, classes: list[str]) -> Scale | None:
+    """The one that these outcomes were made with, if any."""
+    return Scale(classes) if "expected" in table else None
+
+
+def given_scores(table: pd.DataFrame) -> np.ndarray:
+    """On a scale. NaN where a sample got no answer, or `unknown`."""
+    return np.where(is_answered(table), table["expected"].to_numpy(float), np.nan)
+
+
+def constant_answer(counts: pd.Series, scale: Scale | None) -> str:
+    """The best single answer for labels with these counts. On a scale it is the median, whose mean error is least."""
+    if not scale:
+        return str(counts.idxmax())
+    counts = counts.reindex(scale.levels, fill_value=0)
+    return str((counts.cumsum() >= counts.sum() / 2).idxmax())
+
+
+def dealt(rows: pd.DataFrame, among: str, most: int) -> pd.DataFrame:
+    """Some rows, from each value of a column in turn. Ids are hashes, so they are random, and alike for every model."""
+    rows = rows.sort_values("sample")
+    return rows.loc[rows.groupby(among).cumcount().sort_values(kind="stable").index[:most]]
 
 
 def captions(table: pd.DataFrame, classes: list[str]) -> list[str]:

@@ -12,11 +12,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from bedside.core.intervals import Estimate
 from bedside.core.scale import Scale
 from bedside.core.tables import write_csv
 from bedside.dataset.split.partitions import REFIT
-from bedside.evaluation.ordinal import given_scores
+from bedside.evaluation.outcomes import given_scores
 from bedside.training.record import Fit
 
 # As wide as a phone, so that the report never shrinks a figure's lettering.
@@ -32,12 +31,6 @@ def save(figure: Figure, target: Any, kind: str = "png") -> None:
     with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "bedside"}):
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(target, format=kind, dpi=DOTS_PER_INCH, bbox_inches="tight", metadata=undated)
-
-
-def error_bars(figure: Estimate) -> list[list[float]] | None:
-    if figure.low is None or figure.high is None:
-        return None
-    return [[figure.value - figure.low], [figure.high - figure.value]]
 
 
 def confusion_counts(table: pd.DataFrame, classes: list[str]) -> pd.DataFrame:

@@ -1,20 +1,19 @@
 """An experiment's results as they are stored: a summary for git, and bootstrap draws for paired comparisons."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
-from bedside.core.errors import BedsideError, refuse_newer, suggest
+from bedside.core.errors import BedsideError, named, refuse_newer
 from bedside.core.files import read_json
 from bedside.core.intervals import Estimate
-from bedside.evaluation.calibration import Point
 from bedside.evaluation.metrics import chief_metric
 from bedside.evaluation.settings import Ablation, ExperimentEntry
-from bedside.evaluation.views import TRAINED_ON, WARNING
+from bedside.evaluation.shortcomings import Flaw, Shortcoming, plainly, shortcomings
+from bedside.evaluation.views import CONSTANT, TRAINED_ON, VALIDATION, WARNING
 from bedside.training.stored import StoredExperiment
 
 FORMAT_VERSION = 2
@@ -84,11 +83,12 @@ class Summary(BaseModel):
         points = {name.removeprefix(TRAINED_ON): of for name, of in self.views.items() if name.startswith(TRAINED_ON)}
         return {int(size): points[size][self.metric] for size in sorted(filter(str.isdigit, points), key=int)}
 
-
-def plainly(warning: str, people_are: str = "the people tested are") -> str:
-    """A stored warning for a reader. The stored words are metric names in results.csv, and so must stay."""
-    better = re.fullmatch(r"is not clearly better (than .* on test data)(.*)", warning)
-    return f"does better {better[1]}{better[2]}, but {people_are} too few to be sure" if better else warning
+    @property
+    def shortcomings(self) -> list[Shortcoming]:
+        """The warnings as values. Most follow from the figures, which the first release had too few of."""
+        found = shortcomings(self.views, str(self.commonest_class)) if CONSTANT[VALIDATION] in self.views else []
+        by_words = {str(one): one for one in found}
+        return [by_words.get(words, Shortcoming(Flaw.OTHER, words)) for words in self.warnings]
 
 
 class Size(BaseModel):
@@ -127,7 +127,7 @@ class Details(BaseModel):
     constant_draws: Draws = {}
     """Of always answering the commonest class. The first release stored neither these nor validation."""
     validation: SideSummary | None = None
-    calibration: list[Point] = []
+    calibration: list[tuple[float, Estimate]] = []
 
     @property
     def test(self) -> SideSummary:
@@ -164,9 +164,9 @@ class Result:
     def main(self) -> dict[str, Estimate]:
         return self.summary.views["main"]
 
-    def explain(self, warning: str) -> str:
+    def explain(self, found: Sequence[Shortcoming]) -> list[str]:
         groups = self.details.sizes["main"].groups
-        return plainly(warning, f"{self.people(groups)} {'is' if groups == 1 else 'are'}")
+        return plainly(found, f"{self.people(groups)} {'is' if groups == 1 else 'are'}")
 
     @property
     def unit(self) -> str:
@@ -198,21 +198,25 @@ def read_results(experiments: Iterable[EvaluatedExperiment], stage: str, fresh: 
     return {one.name: Result.read(one) for one in ordered if f"{stage}@{one.name}" in fresh}
 
 
-def result_rows(results: Iterable[Result]) -> list[dict[str, str | float | None]]:
+def result_rows(results: Iterable[Result]) -> list[dict[str, Any]]:
     """The rows of reports/results.csv."""
     rows = []
     for result in results:
-        summary = result.summary
-        about = result.experiment.settings.model_dump(include={"dataset", "model", "seed"})
-        about |= {"experiment": result.name, "protocol": summary.protocol}
+        summary, settings = result.summary, result.experiment.settings
         costs = {"parameters": Estimate(summary.parameters), "size_mb": Estimate(summary.size_mb)}
-        warnings = {WARNING: dict.fromkeys(summary.warnings, Estimate(1))} if summary.warnings else {}
-        rows += [
-            about | {"view": view, "metric": metric} | asdict(figure)
-            for view, figures in (summary.views | {"main": result.main | costs} | warnings).items()
-            for metric, figure in figures.items()
-        ]
+        views = summary.views | {"main": result.main | costs, WARNING: dict.fromkeys(summary.warnings, Estimate(1))}
+        about = {"experiment": result.name, "protocol": summary.protocol}
+        rows += figure_rows(about | settings.model_dump(include={"dataset", "model", "seed"}), views)
     return rows
+
+
+def figure_rows(about: dict[str, Any], views: dict[str, dict[str, Estimate]]) -> list[dict[str, Any]]:
+    """With all of `COLUMNS`, of which `about` has those before the view."""
+    return [
+        about | {"view": view, "metric": metric} | asdict(figure)
+        for view, figures in views.items()
+        for metric, figure in figures.items()
+    ]
 
 
 def chosen_results(
@@ -224,9 +228,7 @@ def chosen_results(
         if origin := experiment.settings.ablation:
             members.setdefault(origin.name, []).append(experiment.name)
     members |= {experiment.name: [experiment.name] for experiment in ordered}
-    if unknown := [name for name in names if name not in members]:
-        raise BedsideError(f"Unknown experiment '{unknown[0]}'. {suggest(unknown[0], members)}")
-    chosen = [member for name in names for member in members[name]]
+    chosen = [member for name in names for member in named(members, name, "experiment")]
     if missing := [name for name in chosen if name not in results]:
         raise BedsideError(f"{missing[0]} has no up-to-date result. Run `dvc repro`.")
     return [results[name] for name in dict.fromkeys(chosen)]

@@ -4,21 +4,23 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.files import digest
-from bedside.core.intervals import Estimate
-from bedside.core.scale import Scale
+from bedside.core.intervals import Estimate, Resampling, estimate_score
 from bedside.dataset.split.partitions import REFIT
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.calibration import calibration
-from bedside.evaluation.metrics import METRICS, chief_metric
+from bedside.evaluation.outcomes import given_scores, scale_of, shown
 from bedside.evaluation.results import Details, Draws, SideSummary, Size, Summary
+from bedside.evaluation.shortcomings import shortcomings
 from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT, VALIDATION, View
 from bedside.training.record import Record
+
+_FEWEST_BINS, _MOST_BINS, _SAMPLES_A_BIN = 2, 10, 20
 
 
 def summarize(
     views: dict[str, View], record: Record, table: pd.DataFrame, dataset: StoredDataset, commonest: str
 ) -> Summary:
-    fit = record.fits[record.exported]
+    fit, scale = record.fits[record.exported], scale_of(table, record.classes)
+    figures = {name: {key: one.rounded() for key, one in view.estimates().items()} for name, view in views.items()}
     return Summary(
         protocol=dataset.settings.split.protocol,
         folds=record.folds,
@@ -26,41 +28,14 @@ def summarize(
         simulated=dataset.is_simulated,
         parameters=fit.parameters,
         size_mb=round(fit.weights_bytes / 1e6, 3),
-        views={
-            name: {metric: estimate.rounded() for metric, estimate in view.estimates().items()}
-            for name, view in views.items()
-        },
+        views=figures,
         refitted=record.exported == REFIT,
         commonest_class=commonest,
         ward_photos=views[BEFORE_SIMULATION].samples if BEFORE_SIMULATION in views else 0,
-        warnings=shortcomings(views, commonest),
+        warnings=[str(one) for one in shortcomings(figures, commonest)],
         validation_is_test=not any(name.startswith("val_") for fit in record.fits.values() for name in fit.history[-1]),
-        scale=tuple(Scale(record.classes).values[[0, -1]]) if "expected" in table else None,
+        scale=tuple(scale.values[[0, -1]]) if scale else None,
     )
-
-
-def shortcomings(views: dict[str, View], commonest: str) -> list[str]:
-    """What a headline can hide: that a constant answer does as well, or that a class is never recognized."""
-    metric = chief_metric(views["main"].draws)
-    sign = 1 if METRICS[metric].higher_is_better else -1
-
-    def figure(view: str) -> Estimate:
-        return views[view].estimates()[metric]
-
-    def beats_constant(value: float | None, view: str) -> bool:
-        return value is not None and sign * value > sign * figure(CONSTANT[view]).value
-
-    sides, found, answer = {"validation": VALIDATION, "test": "main"}, [], f"always answering '{commonest}'"
-    if failed := [side for side, view in sides.items() if not beats_constant(figure(view).value, view)]:
-        found.append(f"is no better than {answer} on {' and '.join(failed)} data")
-    elif not all(beats_constant(end, "main") for end in (figure("main").low, figure("main").high)):
-        found.append(f"is not clearly better than {answer} on test data")
-    if metric != "accuracy":
-        return found
-    # Validation speaks for a class that no test sample shows.
-    figures = views[VALIDATION].estimates() | views["main"].estimates()
-    recalls = {name.removeprefix("recall/"): of.value for name, of in figures.items() if name.startswith("recall/")}
-    return found + [f"never finds the class '{label}'" for label in sorted(recalls) if recalls[label] == 0]
 
 
 def detail(
@@ -84,6 +59,24 @@ def detail(
             constant_draws=_stored(views[CONSTANT[VALIDATION]]),
         ),
     )
+
+
+def calibration(table: pd.DataFrame, classes: list[str]) -> list[tuple[float, Estimate]]:
+    """Confidence and the share correct, or on a scale the expected and the true score, in bins of equal count."""
+    rows = shown(table[table["truth"] >= 0])
+    if scale := scale_of(rows, classes):
+        rows, ends = rows.assign(said=given_scores(rows), true=rows["score"]).dropna(subset="said"), scale.values
+    else:
+        rows, ends = rows.assign(said=rows["confidence"], true=rows["truth"] == rows["predicted"]), np.array([0, 1])
+    if rows.empty:
+        return []
+    shares = np.linspace(0, 1, np.clip(len(rows) // _SAMPLES_A_BIN, _FEWEST_BINS, _MOST_BINS) + 1)[1:-1]
+    rows, points = rows.astype({"said": float, "true": float}), []
+    for _, inside in rows.groupby(np.searchsorted(np.quantile(rows["said"], shares), rows["said"])):
+        resampling = Resampling(inside["group"])
+        observed = estimate_score(resampling.mean(inside["true"].to_numpy()), resampling.groups, ends[0], ends[-1])
+        points.append((round(float(inside["said"].mean()), 4), observed.rounded()))
+    return points
 
 
 def _digest(table: pd.DataFrame) -> str:

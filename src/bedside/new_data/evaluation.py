@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from bedside.core.errors import BedsideError
+from bedside.core.errors import BedsideError, suggest
+from bedside.dataset.settings import Labels
 from bedside.evaluation.drift import judge, profile_of, shareable
 from bedside.evaluation.home import Home
 from bedside.evaluation.measures import MeasuringModel, measured, of_pixels
@@ -15,12 +16,12 @@ from bedside.evaluation.outcomes import outcomes_of_predict
 from bedside.evaluation.views import accuracy, headline, side_views
 from bedside.export.model import Model
 from bedside.media.mats.quality import EMPTY
-from bedside.new_data.classes import with_classes
 from bedside.new_data.findings import FILES, Findings
 from bedside.new_data.overlap import overlap
 from bedside.new_data.samples import NewSamples
+from bedside.readers.postures import matching_classes
 from bedside.readers.settings import FACE_KINDS, Source
-from bedside.readers.vocabulary import is_known_class
+from bedside.readers.vocabulary import MODEL_LABELLED, is_known_class, meaning
 from bedside.report.answers import counted, listed, quoted
 from bedside.timelines.timeline import destination, typed
 
@@ -65,7 +66,7 @@ def assess(
     baseline: Home | None = None,
 ) -> Findings:
     home, rows, classes = Home.of(model), samples.rows(), model.bundle.classes
-    labelled = with_classes(rows, model, home.labels, label_map)
+    labelled = _with_classes(rows, model, home.labels, label_map)
     said, baseline = samples.predictions(model), baseline or home
     measures = measured(outcomes_of_predict(rows, said, classes, model.scale), classes, map(of_pixels, said))
     profile = profile_of(measures, rows["group"], rows["file"])
@@ -92,6 +93,32 @@ def assess(
         for name, answers in (samples.in_ward(model, own) if ward else {}).items():
             found.views[name] = accuracy(outcomes_of_predict(scored, answers, classes, model.scale), classes)
     return found
+
+
+def _with_classes(rows: pd.DataFrame, model: Model, trained: Labels, given: Mapping[str, str | None]) -> pd.DataFrame:
+    """The rows that have a label, `written` as it was. Their `label` is its class, or missing if the model lacks it.
+
+    A label goes through the `given` map or else the training's, and then to the class with its meaning or position.
+    """
+    classes, scale, open_set = model.bundle.classes, model.scale, model.bundle.experiment.open_set
+    by_meaning = {meaning(name): name for name in (*classes, *(open_set.unknown if open_set else []))}
+    renamed = {meaning(label): name for label, name in trained.map.items() if name}
+    asked = {meaning(label): name for label, name in given.items()}
+
+    def class_of(name: str) -> str | None:
+        if scale and scale.values[0] <= (score := scale.score_of(name)) <= scale.values[-1]:
+            return classes[scale.nearest(score)]
+        return by_meaning.get(meaning(name)) or matching_classes([name], by_meaning.values()).get(name)
+
+    for name in given.values():
+        if name and not class_of(name):
+            raise BedsideError(f"--label-map: the model has no class '{name}'. {suggest(name, classes)}")
+    written = rows["label"][rows["label_origin"].ne(MODEL_LABELLED) | trained.accept_model_labels].dropna()
+    names = written.map({label: (renamed | asked).get(meaning(label), label) for label in set(written)}).dropna()
+    rows = rows.assign(written=written, label=names.map({one: class_of(one) for one in set(names)})).loc[names.index]
+    if scale:  # A number keeps its own value, though it lies between two levels.
+        rows["score"] = names.map(scale.score_of).astype(float).fillna(rows["label"].map(scale.score_of, "ignore"))
+    return rows
 
 
 def _note_overlap(found: Findings, model: Model, rows: pd.DataFrame) -> pd.Series | bool:

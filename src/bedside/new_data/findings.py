@@ -1,7 +1,7 @@
 """What was found of a model on new data, as a table, a page and lines for the terminal."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from bedside.evaluation.drift import Drift, Profile, Verdict
 from bedside.evaluation.home import FILE, Home
 from bedside.evaluation.measures import MeasuringModel, measure_named
 from bedside.evaluation.metrics import chief_metric
-from bedside.evaluation.results import COLUMNS
+from bedside.evaluation.results import COLUMNS, figure_rows
 from bedside.evaluation.views import View
 from bedside.report.answers import Answer, Tone, counted, percent_with_interval
 from bedside.report.glossary import metric_meaning
@@ -90,12 +90,7 @@ class Findings:
 
     def _rows(self) -> list[dict[str, Any]]:
         about = {"experiment": self.model.bundle.name, "dataset": "new-data", "protocol": "external"}
-        about |= self.model.bundle.experiment.model_dump(include={"model", "seed"})
-        return [
-            about | {"view": view, "metric": metric} | asdict(figure)
-            for view, figures in self.figures().items()
-            for metric, figure in figures.items()
-        ]
+        return figure_rows(about | self.model.bundle.experiment.model_dump(include={"model", "seed"}), self.figures())
 
     def _score(self) -> Answer:
         view, figures = self.views["main"], self.views["main"].estimates()

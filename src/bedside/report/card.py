@@ -1,13 +1,14 @@
 """The model card: what an export is, how well it did, and what it must not be trusted with. Aggregate facts only."""
 
-from bedside.evaluation.results import VALIDATION_IS_TEST, Summary, plainly
+from bedside.evaluation.results import VALIDATION_IS_TEST, Summary
+from bedside.evaluation.shortcomings import plainly
 from bedside.readers.settings import FACE_KINDS
 from bedside.report.templating import markdown
 from bedside.training.export import ExportFacts
 
 
 def model_card(exported: ExportFacts, summary: Summary) -> str:
-    warnings = [f"The model {plainly(warning)}." for warning in summary.warnings]
+    warnings = [f"The model {words}." for words in plainly(summary.shortcomings)]
     return markdown(
         "card.md",
         exported=exported,

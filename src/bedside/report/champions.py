@@ -42,7 +42,7 @@ class RegisteredVersion:
         if not self.result or not (figures := self.result.summary.views.get(VALIDATION)):
             return -math.inf
         metric = self.result.summary.metric
-        return figures[metric].value * (1 if METRICS[metric].higher_is_better else -1)
+        return METRICS[metric].merit(figures[metric].value)
 
     @property
     def outcome(self) -> str:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from bedside.core.intervals import Estimate
 from bedside.evaluation.comparison import ComparisonRow, Table
 from bedside.evaluation.metrics import metric_named
-from bedside.evaluation.plots import WIDTH_INCHES, error_bars, save
+from bedside.evaluation.plots import WIDTH_INCHES, save
 from bedside.evaluation.results import Result
 from bedside.evaluation.risk import Risk
 
@@ -63,7 +63,7 @@ def _curve(result: Result, points: Collection[tuple[float, Estimate]], across: s
     axes.set(xlabel=across, ylabel=up, title=", ".join(mark for mark, holds in marks.items() if holds))
     axes.plot([at for at, _ in points], [score.value for _, score in points])
     for at, score in points:
-        axes.errorbar(at, score.value, error_bars(score), fmt="C0o")
+        axes.errorbar(at, score.value, _error_bars(score), fmt="C0o")
     return figure, axes
 
 
@@ -87,7 +87,7 @@ def _cost_chart(table: Table, rows: list[ComparisonRow], costs: list[float], uni
     for index, (row, cost) in enumerate(zip(rows, costs, strict=True)):
         score, marker = row.ranked.score, _MARKERS[index // _COLOURS]
         assert score
-        axes.errorbar(cost, score.value, error_bars(score), fmt=marker, label=fill(row.variant, _WRAP))
+        axes.errorbar(cost, score.value, _error_bars(score), fmt=marker, label=fill(row.variant, _WRAP))
     axes.set(xlabel=unit, ylabel=f"{'validation' if rows[0].validation else 'test'} {table.metric}")
     axes.set_xlim(-0.04 * max(costs), 1.1 * max(costs))
     figure.legend(loc="outside lower center", fontsize=9, frameon=False)
@@ -114,7 +114,7 @@ def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
         accuracy, rates = audit.expression.anonymized, {a: r["rank1"] for a, r in audit.attacks.items()}
         marker = {"surrogate": "D", "none": "s"}.get(audit.method or "", "o")
         for axes, rate in ((plain, rates["plain_gallery"]), (strongest, max(rates.values(), key=lambda r: r.value))):
-            bars = {"xerr": error_bars(rate), "yerr": error_bars(accuracy), "linewidth": 0.8}
+            bars = {"xerr": _error_bars(rate), "yerr": _error_bars(accuracy), "linewidth": 0.8}
             axes.errorbar(rate.value, accuracy.value, fmt=marker, label=fill(name, _WRAP), **bars)
     limit = min(audit.limit for audit in measured.values())
     strongest.axvspan(0, limit, color="0.9", label="within the limit", zorder=0)
@@ -124,6 +124,12 @@ def privacy_chart(audits: dict[str, Risk]) -> Figure | None:
         axes.set(xlabel="share named at the first guess", ylabel="expression accuracy", xlim=(-0.03, 1.03))
     figure.legend(*strongest.get_legend_handles_labels(), loc="outside lower center", fontsize=9, frameon=False)
     return figure
+
+
+def _error_bars(figure: Estimate) -> list[list[float]] | None:
+    if figure.low is None or figure.high is None:
+        return None
+    return [[figure.value - figure.low], [figure.high - figure.value]]
 
 
 def _chart(figure: Figure, caption: str) -> Chart:

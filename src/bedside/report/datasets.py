@@ -39,6 +39,7 @@ class Filtered(BaseModel):
 
 @dataclass(frozen=True)
 class Tally:
+    found: int
     kept: int
     unusable: dict[str, int]
     """By reason, the commonest first."""
@@ -55,15 +56,11 @@ class Tally:
         sources = {str(reason): _tallied(part["source"].value_counts()) for reason, part in rows.groupby("reason")}
         origins = _tallied(rows.dropna(subset="reason")["source"].value_counts())
         unusable, set_aside = reasons[~by_choice].to_dict(), reasons[by_choice].to_dict()
-        return cls(len(manifest.kept(rows)), unusable, set_aside, sources, origins)
+        return cls(len(rows), len(manifest.kept(rows)), unusable, set_aside, sources, origins)
 
     @property
     def rejected(self) -> int:
-        return sum(self.unusable.values()) + sum(self.set_aside.values())
-
-    @property
-    def found(self) -> int:
-        return self.kept + self.rejected
+        return self.found - self.kept
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """One experiment in detail: what it was scored on, where it errs, and what an open set refuses."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from bedside.core.intervals import Estimate, Resampling, estimate_share
+from bedside.core.intervals import Estimate, Resampling, estimate_share, groups_needed
+from bedside.evaluation.metrics import METRICS
 from bedside.evaluation.results import PREDICTIONS_FILE, VALIDATION_FILE, Result
 from bedside.evaluation.views import VALIDATION
 from bedside.models.open_set.detector import NoveltyRule
@@ -17,7 +20,8 @@ from bedside.report.charts import Chart, curves
 from bedside.report.datasets import DatasetFacts, SplitCounts
 from bedside.report.templating import say
 
-_MISTAKES_NAMED = 3
+_MISTAKES_NAMED, _WIDTHS_GIVEN = 3, 3
+_WIDTHS = [digit * 10.0**power for power in range(4, -5, -1) for digit in (5, 2, 1)]
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,17 @@ class ExperimentFacts:
         experiment = self.result.experiment
         return sorted(experiment.folder("evaluate").glob("*.png")) if experiment.dataset.is_public else []
 
+    def people_needed(self) -> dict[float, int]:
+        """How many test people, in all, would narrow its interval to each of the next round widths."""
+        name, details = self.result.summary.metric, self.result.details
+        figure, metric, draws = self.result.main[name], METRICS[name], np.array(details.draws[name], float)
+        if figure.low is None or figure.high is None:
+            return {}
+        return {
+            width: _rounded_up(groups_needed(draws, details.test.size.groups, width, metric.least, metric.most))
+            for width in [width for width in _WIDTHS if width < 0.9 * (figure.high - figure.low)][:_WIDTHS_GIVEN]
+        }
+
     def commonest_mistakes(self) -> list[tuple[str, str, int]]:
         """The true class, the answer, and how often."""
         cells = self.result.details.confusion.items()
@@ -109,6 +124,11 @@ def _accounted(result: Result, view: str, labels: pd.Series, split: SplitCounts 
     if (copies := size.samples - (total - others)) > 0:
         changes.append(f"plus {counted(copies, 'augmented copy', 'augmented copies')}")
     return f"{text}. That is the split's {total:,}, {', '.join(changes)}." if changes else f"{text}."
+
+
+def _rounded_up(count: int) -> int:
+    step = 10 ** max(len(str(count)) - 2, 0)
+    return step * math.ceil(count / step)
 
 
 def _refused(rows: pd.DataFrame) -> Estimate | None:

@@ -14,7 +14,6 @@ from bedside.core.tables import as_text
 from bedside.evaluation.metrics import METRICS
 from bedside.evaluation.views import CONSTANT, TRAINED_ON
 from bedside.report import answers, glossary
-from bedside.report.more_people import people_needed
 from bedside.report.ward import ward_sentence
 
 _CODE = re.compile(r"`([\w .:@-]+)`")
@@ -32,7 +31,7 @@ def environment(*, autoescape: bool = True, **options: Any) -> Environment:
         quoted=answers.quoted,
         file_name=lambda path: PurePath(path).name,
     )
-    made.globals.update(say=say, glossary=glossary, people_needed=people_needed, ward_sentence=ward_sentence)
+    made.globals.update(say=say, glossary=glossary, ward_sentence=ward_sentence)
     made.globals.update(constant_views=CONSTANT, trained_on=TRAINED_ON, metrics=METRICS)
     made.globals.update(replicates=REPLICATES, min_people=MIN_PEOPLE)
     made.tests["recall_of_class"] = lambda metric: metric.startswith("recall/")

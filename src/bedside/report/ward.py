@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bedside.evaluation.conditions import CONDITIONS
+from bedside.evaluation.metrics import METRICS
 from bedside.evaluation.results import Summary
 from bedside.evaluation.views import BEFORE_SIMULATION, CONSTANT
 from bedside.report.answers import counted, listed, percent
@@ -22,7 +23,7 @@ def ward_sentence(summary: Summary) -> str | None:
         return summary.views[view][metric].value
 
     def loss(view: str, against: str = BEFORE_SIMULATION) -> float:
-        return round(figure(view) - figure(against), 4) * (1 if summary.scale else -1)
+        return METRICS[metric].merit(round(figure(against) - figure(view), 4))
 
     if loss("main", CONSTANT["main"]) >= 0:
         return "Do not trust it in any ward: even with nothing simulated, a constant answer does as well."
