@@ -140,6 +140,15 @@ def test_every_format_has_the_constant_answer_and_the_warnings(style, metric):
     assert CONSTANT in text and "never finds the class 'pain' with 1 of 2 seeds" in text
 
 
+def test_the_constant_answer_is_named_after_the_one_whose_figures_it_shows():
+    poor, good = (
+        validated(name, PEOPLE + gain, PEOPLE, ablation=False) for name, gain in {"poor": 0, "good": 0.05}.items()
+    )
+    good.summary.commonest_class, good.details.constant_draws = "pain", result("", np.full(30, 0.3)).details.draws
+    constant = compare([poor, good], best_first=True).rows[-1]
+    assert (constant.variant, constant.score.value) == ("always 'pain' (commonest class)", pytest.approx(0.3))
+
+
 def test_other_validation_samples_are_not_paired():
     other = table(validated("base", PEOPLE, PEOPLE), validated("other", PEOPLE + 0.05, PEOPLE, data="other")).rows[1]
     assert (other.verdict, other.validation.difference) == ("validated on other samples", None)

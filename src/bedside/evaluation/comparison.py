@@ -157,7 +157,7 @@ def compare(results: list[Result], metric: str | None = None, *, best_first: boo
         own = {other: standings.get(key, Standing()).score for other, standings in beside.items()}
         parameters = runs[0].summary.parameters
         rows.append(ComparisonRow(key, len(runs), parameters, test[key], validation.get(key), paper, runs, own))
-    if commonest := next(filter(None, (result.summary.commonest_class for result in results)), None):
+    if commonest := next(filter(None, (run.summary.commonest_class for row in rows for run in row.results)), None):
         label = f"always '{commonest}' ({'median score' if first.summary.scale else 'commonest class'})"
         rows.append(
             ComparisonRow(label, 0, 0, test[_CONSTANT], validation.get(_CONSTANT), beside=dict.fromkeys(beside))
