@@ -16,8 +16,8 @@ from bedside.dataset.prompted import prompted_test_changes
 from bedside.faces.scene import AMBIGUOUS
 from bedside.models.probe.settings import Options
 from bedside.pipeline.stamps import all_stamps, stale_stamps
-from bedside.review.features import by_encoder
 from bedside.review.queues import KEPT
+from bedside.review.ranking import by_encoder
 from bedside.sources.labels import store
 from bedside.sources.labels.round_trip import import_labels
 from bedside.sources.originals import originals_of
@@ -151,9 +151,10 @@ def test_the_probe_stops_and_keeps_nothing_of_someone_who_leaves_while_it_measur
     dataset = ward.params.dataset(ward.workspace, "ward")
     rows = [ward.split()[file] for file in ("neutral/P0_0.jpg", "neutral/P1_0.jpg")]
     staying, leaving = (row["content_hash"] for row in rows)
-    measurer = by_encoder(Options(encoder="none"), dataset, iter([{staying, leaving}, {staying}]).__next__)
+    originals = originals_of(ward.workspace, dataset.sources, rows)
+    measured = by_encoder(originals, Options(encoder="none"), dataset, iter([{staying, leaving}, {staying}]).__next__)
     with pytest.raises(BedsideError, match="Rank again"):
-        next(measurer.measure(originals_of(ward.workspace, dataset.sources, rows)))
+        next(measured)
     assert [key.partition(":")[0] for key in measurements_in(ward.workspace)] == [staying]
 
 

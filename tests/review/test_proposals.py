@@ -55,7 +55,8 @@ def test_it_proposes_from_the_first_photo_and_gives_way_to_a_better_probe(ward, 
     def proposed():
         review = serve()
         answers = {file: card["opinion"] for file, card in review.cards(view="unlabelled").items()}
-        return answers[ward.UNLABELLED]["label"], review.get("listing", view="unlabelled").json()["is_builtin"]
+        ranking = review.get("listing", view="unlabelled").json()["ranking"]
+        return answers[ward.UNLABELLED]["label"], ranking["is_builtin"]
 
     assert proposed() == ("positive", False)
     params = read_json(ward.workspace.params_file)

@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 from bedside.core.errors import BedsideError
-from bedside.review.browser import opened_in_browser
-from bedside.review.server import ReviewServer
+from bedside.review.server import ReviewServer, opened_in_browser
 from bedside.sources.labels.store import labels_file
 from support import ward as processes
 

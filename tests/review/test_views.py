@@ -43,7 +43,7 @@ def test_a_wrong_label_is_the_first_suspect_and_an_unlabelled_smile_is_proposed(
     assert next(iter(suspects)) == ward.MISLABELLED
     assert {card["split"] for card in suspects.values()} == {"train", "val", "test"}
     agreeing = [card["opinion"]["answer"] == card["label"] for card in suspects.values()]
-    assert review.get("listing", view="suspects").json()["agreement"] == pytest.approx(np.mean(agreeing))
+    assert review.get("listing", view="suspects").json()["ranking"]["agreement"] == pytest.approx(np.mean(agreeing))
     proposed = {file: card["opinion"]["answer"] for file, card in review.cards(view="unlabelled").items()}
     assert proposed == {ward.UNLABELLED: "positive"}
 
@@ -108,7 +108,8 @@ def test_a_source_with_no_labels_can_be_labelled_once_it_is_collected(ward, serv
     review.change(waiting["a.png"]["id"], "label", "unlabelled", label="negative")
     listing = review.get("listing", view="unlabelled").json()
     assert [label for label, _ in listing["labels"]] == ["positive", "neutral", "negative"]
-    assert listing["queue"]["samples"] == [waiting["b.png"]["id"]] and "Label two classes" in listing["problem"]
+    assert listing["queue"]["samples"] == [waiting["b.png"]["id"]]
+    assert "Label two classes" in listing["ranking"]["problem"]
     assert "prompted" not in labels_file(ward.workspace, "new").read_text()
 
 

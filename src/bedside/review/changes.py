@@ -1,8 +1,9 @@
 """Accepting, correcting and excluding samples, choosing the patient's face, and undoing any of it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
+from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
@@ -28,19 +29,23 @@ class Change(BaseModel):
     """Apply it to every frame of the sample's recording or video."""
 
 
-@dataclass(frozen=True)
-class Done:
+class Receipt(BaseModel):
     """A change that has been stored, and what it replaced."""
 
+    change: str = Field(default_factory=lambda: uuid4().hex)
+    """Its name, by which it is unreceipt. Each tab keeps its own."""
     sample: str
     scope: str
-    decisions: dict[str, tuple[LabelDecision, LabelDecision]]
+    decisions: dict[str, tuple[LabelDecision, LabelDecision]] = Field(exclude=True)
     """Before and after, by the picture's SHA-256."""
     reached: list[str]
     """The samples that it applied to."""
+    is_new_class: bool
+    reason: str | None
+    """Why the sample is rejected, now that it is changed."""
 
 
-def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
+def carry_out(scope: Scope, change: Change, prompted: bool) -> Receipt:
     """`prompted` says that a model pointed at the sample."""
     sample = scope.sample(change.sample)
     chosen = scope.recording(sample) if change.whole_clip and change.action != "face" else [sample]
@@ -55,6 +60,7 @@ def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
         _refuse_slip(scope, change.label)
     if change.action == "face" and change.face not in (None, *range(len(sample.faces_xyxy))):
         raise BedsideError("No such face was found in this picture. Choose one of the numbered boxes.")
+    is_new_class = change.action == "label" and _adds_class(scope, tidy(change.label))
     given, decisions = scope.given[sample.source], {}
     with given.editing():
         if scope.version(sample) != change.version:
@@ -76,15 +82,22 @@ def carry_out(scope: Scope, change: Change, prompted: bool) -> Done:
             decisions[sha256] = before, after
             given.decide(sha256, after)
     reached = dict.fromkeys(one.id for samples in (chosen, *pictures.values()) for one in samples)
-    return Done(sample.id, scope.name, decisions, list(reached))
+    return Receipt(
+        sample=sample.id,
+        scope=scope.name,
+        decisions=decisions,
+        reached=list(reached),
+        is_new_class=is_new_class,
+        reason=scope.standing(sample).reason,
+    )
 
 
-def undo(scope: Scope, done: Done) -> None:
-    given = scope.given[scope.sample(done.sample).source]
+def undo(scope: Scope, receipt: Receipt) -> None:
+    given = scope.given[scope.sample(receipt.sample).source]
     with given.editing():
-        if any(given.about(sha256) != after for sha256, (_, after) in done.decisions.items()):
+        if any(given.about(sha256) != after for sha256, (_, after) in receipt.decisions.items()):
             raise BedsideError("An import or another review has changed that picture since, so it was left as it is.")
-        for sha256, (before, _) in done.decisions.items():
+        for sha256, (before, _) in receipt.decisions.items():
             given.decide(sha256, before)
 
 
@@ -119,8 +132,7 @@ def _refuse_slip(scope: Scope, typed: str) -> None:
     if not (label := tidy(typed)):
         raise BedsideError("Type a label, or choose one by its number.")
     mapped = scope.dataset.settings.labels.map if scope.dataset else {}
-    listed = (one.listed.label for samples in scope.sources.values() for one in samples.values())
-    if label in map(tidy, mapped) or label in listed:
+    if label in map(tidy, mapped) or any(one.listed.label == label for one in scope.samples):
         return
     present = Counter(one.label for one in scope.everything if one.label)
     if label not in present and (meant := likely_typos(present + Counter([label])).get(label)):
@@ -128,3 +140,12 @@ def _refuse_slip(scope: Scope, typed: str) -> None:
             f"'{label}' looks like a mistyped '{meant}', so nothing was changed. Type it again. If it is a class of "
             "its own, map it to itself under the dataset's `labels.map`, and review that dataset."
         )
+
+
+def _adds_class(scope: Scope, label: str | None) -> bool:
+    """Until there are two, every class is new, and nobody needs telling."""
+    present = {one.label for one in scope.everything if one.is_confirmed}
+    if not label or label in present or len(present) < 2:
+        return False
+    class_of = scope.classes([*present, label])
+    return class_of[label] not in {None, *(class_of[str(one)] for one in present)}

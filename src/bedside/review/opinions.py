@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from bedside.core.files import read_json
 from bedside.evaluation.outcomes import shown
 from bedside.evaluation.results import DETAILS_FILE, PREDICTIONS_FILE, VALIDATION_FILE
-from bedside.review.cache import Watch
+from bedside.review.samples import Watch
 from bedside.training.stored import StoredExperiment
 
 
@@ -51,25 +50,3 @@ def mistakes(experiment: StoredExperiment, watch: Watch) -> Opinions:
 
 def is_evaluated(experiment: StoredExperiment) -> bool:
     return (experiment.folder("evaluate") / PREDICTIONS_FILE).is_file()
-
-
-def suspects(samples: list[str], probabilities: np.ndarray, targets: np.ndarray, classes: list[str]) -> Opinions:
-    """Labelled samples, from the least probable label up."""
-    of_label = np.where(targets < 0, np.nan, probabilities[np.arange(len(targets)), targets])
-    return {samples[at]: _opinion(probabilities[at], classes, float(of_label[at])) for at in _ascending(of_label)}
-
-
-def proposals(samples: list[str], probabilities: np.ndarray, targets: np.ndarray, classes: list[str]) -> Opinions:
-    """Unlabelled samples, from the least certain up."""
-    certainty = np.where(targets < 0, np.fmax.reduce(probabilities, axis=1), np.nan)
-    return {samples[at]: _opinion(probabilities[at], classes) for at in _ascending(certainty)}
-
-
-def _ascending(scores: np.ndarray) -> np.ndarray:
-    """The positions of those that are not NaN."""
-    return np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()]
-
-
-def _opinion(probabilities: np.ndarray, classes: list[str], of_label: float | None = None) -> Opinion:
-    best = int(np.nan_to_num(probabilities).argmax())
-    return Opinion(classes[best], float(probabilities[best]), of_label)

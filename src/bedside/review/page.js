@@ -114,15 +114,15 @@ async function load(changes = {}, sample = undefined, comesFirst = false) {
   if (comesFirst && samples.includes(sample)) samples = [...new Set([sample, ...samples])];
   drawFilters();
   drawNote();
-  if (listing.progress) pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
+  if (listing.ranking.progress) pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
   await moveTo(samples.indexOf(sample));
 }
 
 async function poll() {
-  if (!listing.progress) return;
-  listing.progress = await ask("progress");
+  if (!listing.ranking.progress) return;
+  listing.ranking.progress = await ask("progress");
   // The picture stays, in case a key is on its way.
-  if (!listing.progress) return load({}, shown?.id, true);
+  if (!listing.ranking.progress) return load({}, shown?.id, true);
   drawNote();
   if (!samples.length) showEmpty(whyEmpty());
   pollTimer = setTimeout(() => inTurn(poll), POLL_MILLISECONDS);
@@ -289,20 +289,21 @@ function drawFilters() {
 }
 
 function drawNote() {
-  const probe = `a probe on ${listing.basis} that has not seen the person`;
-  const proposer = listing.is_builtin ? "the built-in model" : probe;
+  const { progress, problem, basis, is_builtin, agreement } = listing.ranking;
+  const probe = `a probe on ${basis} that has not seen the person`;
+  const proposer = is_builtin ? "the built-in model" : probe;
   const counted = "Changes to test samples made here are counted in the report.";
   const notes = {
     browse: "Every sample, kept or rejected. People who have withdrawn or been forgotten are never shown.",
     mistakes: `Wrong answers on test and validation samples, the most confident first. ${counted}`,
     suspects: `The least likely labels first, by ${probe}. ${counted}`,
-    unlabelled: (!listing.is_builtin && listing.problem) || `The least certain first, with proposals from ${proposer}. ${counted}`,
+    unlabelled: (!is_builtin && problem) || `The least certain first, with proposals from ${proposer}. ${counted}`,
     faces: "Photos in which it is unclear who the patient is. Press the number of their face, or click it.",
   };
-  const isWeak = !(listing.is_builtin && query.view === "unlabelled") && listing.agreement !== null && listing.agreement < WEAK_AGREEMENT;
-  const warning = isWeak ? ` The probe agrees with only ${percent(listing.agreement)} of the labels, so it is a weak guide.` : "";
-  $("note").textContent = listing.progress ? `${listing.progress}…` : notes[query.view] + warning;
-  $("rank").hidden = !listing.basis || Boolean(listing.progress);
+  const isWeak = !(is_builtin && query.view === "unlabelled") && (agreement ?? 1) < WEAK_AGREEMENT;
+  const warning = isWeak ? ` The probe agrees with only ${percent(agreement)} of the labels, so it is a weak guide.` : "";
+  $("note").textContent = progress ? `${progress}…` : notes[query.view] + warning;
+  $("rank").hidden = !basis || Boolean(progress);
 }
 
 function whyEmpty() {
@@ -313,7 +314,7 @@ function whyEmpty() {
   return {
     browse: "There is no sample to show.",
     mistakes: listing.experiment ? `${listing.experiment} made no mistakes.` : untrained,
-    suspects: listing.progress ? "The probe is at work. The other views can be used meanwhile." : listing.problem,
+    suspects: listing.ranking.progress ? "The probe is at work. The other views can be used meanwhile." : listing.ranking.problem,
     unlabelled: "Every usable sample has a label.",
     faces: "No photo was rejected for an unclear patient.",
   }[query.view] ?? "No label could be ranked.";
@@ -409,7 +410,7 @@ function drawButtons(card) {
 
 function opinionOf({ opinion }) {
   if (!opinion) return "";
-  const who = query.view === "mistakes" ? listing.experiment : listing.is_builtin && query.view === "unlabelled" ? "The built-in model" : "The probe";
+  const who = query.view === "mistakes" ? listing.experiment : listing.ranking.is_builtin && query.view === "unlabelled" ? "The built-in model" : "The probe";
   if (opinion.answer === null) return `${who} gave no class: it refused the sample, or found nothing`;
   const said = `${who} says ${opinion.answer} (${percent(opinion.confidence)})`;
   if (opinion.should_refuse) return `${said}, and should have refused it`;

@@ -1,6 +1,7 @@
 """The samples of a source that may be shown: nobody who has been forgotten, or whose consent does not stand today."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from bedside.access.admission import NOT_ADMITTED, admit
@@ -15,49 +16,34 @@ from bedside.readers.entry import Entry
 from bedside.readers.files import is_picture_or_video
 from bedside.readers.inventory import claimed_entries
 from bedside.readers.settings import FACE_KINDS, Source
-from bedside.review.cache import Watch
 from bedside.sources.origin import open_tree
 from bedside.sources.originals import Original, in_reading_order
 
+Watch = Callable[[Iterable[Path]], None]
+"""A reader gives it the files that it depends on, before it opens them."""
 _MAX_TABLES_WATCHED = 500
 
 
-@dataclass(frozen=True)
 class Sample:
-    original: Original
-    listed: Entry
-    """With the source's own label. The manifest's has the corrections of earlier runs in it."""
-
-    @property
-    def id(self) -> str:
-        return self.original.row["sample"]
-
-    @property
-    def source(self) -> str:
-        return self.original.row["source"]
-
-    @property
-    def sha256(self) -> str | None:
+    def __init__(self, original: Original, listed: Entry) -> None:
+        self.original, self.row, self.link = original, original.row, original.link
+        self.id, self.source, self.clip = self.row["sample"], self.row["source"], self.row["clip"]
+        self.sha256 = self.link["sha256"]
         """None where the file was never opened, or could not be read."""
-        return self.original.link["sha256"]
-
-    @property
-    def clip(self) -> str | None:
-        return self.original.row["clip"]
+        self.listed = replace(listed, sha256=self.sha256)
+        """With the source's own label. The manifest's has the corrections of earlier runs in it."""
 
     @property
     def is_located(self) -> bool:
         """`locate` has found the patient's face."""
-        row = self.original.row
-        return row["kind"] in FACE_KINDS and row["box"] is not None and row["trusted"] is not None
+        return self.row["kind"] in FACE_KINDS and self.row["box"] is not None and self.row["trusted"] is not None
 
     @property
     def faces_xyxy(self) -> list[list[float]]:
         """Those that could be the patient's, from left to right. A box that the source marks has settled that."""
-        row = self.original.row
-        if row["kind"] != "photos" or self.listed.box:
+        if self.row["kind"] != "photos" or self.listed.box:
             return []
-        edges = [*(row["box"] or ()), *(row["other_boxes"] or ())]
+        edges = [*(self.row["box"] or ()), *(self.row["other_boxes"] or ())]
         return sorted(edges[start : start + 4] for start in range(0, len(edges), 4))
 
 
@@ -91,7 +77,7 @@ def read_samples(workspace: Workspace, name: str, source: Source, watch: Watch) 
         entry = listed.get((link["file"], link["part"])) or listed.get((link["file"], None))
         is_admitted = link["file"] in shown and not admitted.check.knows(link["sha256"])
         if entry and is_admitted and original.row["reason"] not in NOT_ADMITTED:
-            samples[link["sample"]] = Sample(original, replace(entry, sha256=link["sha256"]))
+            samples[link["sample"]] = Sample(original, entry)
     return samples
 
 

@@ -1,12 +1,17 @@
 """The review over HTTP: on loopback only, and only for whoever has the address, which holds a token."""
 
 import hmac
+import html
+import os
 import secrets
 import sys
-from collections.abc import Mapping
+import webbrowser
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from threading import Thread
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
@@ -16,7 +21,10 @@ from pydantic_core import to_json
 from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.core.failures import describe
+from bedside.core.files import write_text
+from bedside.core.workspace import Workspace
 from bedside.review.changes import Change
+from bedside.review.pictures import picture_of
 from bedside.review.queues import Query
 from bedside.review.session import Session
 
@@ -67,6 +75,22 @@ class ReviewServer(ThreadingHTTPServer):
             print(f"Error: {describe(error)}", file=sys.stderr)
 
 
+@contextmanager
+def opened_in_browser(workspace: Workspace, address: str) -> Iterator[None]:
+    """Anyone can read a program's arguments, so the browser is given a private file that leads on to the address."""
+    # Without a display, a text browser would take over the terminal.
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        yield
+        return
+    file = workspace.private / f"review-{os.getpid()}.html"
+    write_text(file, f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">\n', owner_only=True)
+    try:
+        Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+        yield
+    finally:
+        file.unlink(missing_ok=True)
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: ReviewServer
     timeout = 60
@@ -113,15 +137,15 @@ class _Handler(BaseHTTPRequestHandler):
                 file, content_type = _PAGE_FILES[name]
                 return _Reply(files("bedside.review").joinpath(file).read_bytes(), f"{content_type}; charset=utf-8")
             case ["start"]:
-                return _json({"scopes": session.contents().scopes, "start": self.server.start})
+                return _json({"scopes": list(session.contents().scopes), "start": self.server.start})
             case ["listing"]:
                 return _json(session.listing(Query.model_validate(given)))
             case ["progress"]:
-                return _json(session.progress(Query.model_validate(given)))
+                return _json(session.ranking(Query.model_validate(given).scope).progress)
             case ["cards"]:
                 return _json(session.cards(Query.model_validate(given), given.get("samples", "").split(",")))
             case ["picture", sample, which]:
-                encoded = session.picture(given.get("scope", ""), sample, which)
+                encoded = picture_of(session.scope(given.get("scope", "")), sample, which)
                 return _Reply(encoded, "image/png" if shards.suffix(encoded) == "png" else "image/jpeg")
         return _error("There is no such page.", HTTPStatus.NOT_FOUND)
 
