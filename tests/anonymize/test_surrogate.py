@@ -7,8 +7,7 @@ from bedside.anonymize.methods import anonymizer_for
 from bedside.anonymize.settings import Anonymize
 from bedside.anonymize.surrogate import anonymizer as surrogate_sets
 from bedside.anonymize.surrogate.anonymizer import UNTRUSTED
-from bedside.anonymize.surrogate.basis import SIDE, Aligned, Basis, align, fit
-from bedside.anonymize.surrogate.mesh import Mesh
+from bedside.anonymize.surrogate.basis import SIDE, Aligned, Basis, Mesh, align, fit
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.faces.locator import locate_photo

@@ -30,7 +30,7 @@ def too_few(people: int) -> list[str]:
 
 
 def objections(audit: Risk) -> list[str]:
-    """Empty when the audit passes the"""
+    """Empty when the audit passes the gate."""
     if small := too_few(audit.people if audit.gallery == OTHER_PHOTOS else 0):
         return small
     chance = audit.chance["rank1"]

@@ -109,7 +109,6 @@ def _paint(side: int, job: tuple[Original, Basis]) -> ShardMember:
 
 
 def _aligned(photo: Original) -> Aligned:
-    pixels = photo.load(round(min(photo.size_wh) * FACE_SIZE / photo.scene.patient_size))
-    landmarks = photo.scene.moved(np.divide(size_of(pixels), photo.size_wh)).landmarks_xy
-    assert landmarks is not None
-    return align(pixels, landmarks)
+    picture = photo.located(round(min(photo.size_wh) * FACE_SIZE / photo.scene.patient_size))
+    assert picture.landmarks_xy is not None
+    return align(picture.pixels, picture.landmarks_xy)

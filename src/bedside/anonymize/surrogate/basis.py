@@ -13,9 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import scipy.linalg
+from scipy.spatial import Delaunay
 from threadpoolctl import threadpool_limits
 
-from bedside.anonymize.surrogate.mesh import Mesh
 from bedside.core.errors import BedsideError, refuse_newer
 from bedside.faces.alignment import eye_matrix
 from bedside.faces.geometry import PADDING, resize, transform, warp
@@ -65,6 +65,25 @@ def align(pixels: np.ndarray, landmarks_xy: np.ndarray) -> Aligned:
     matrix = eye_matrix(landmarks_xy, FACE_SIZE, BETWEEN_EYES_XY)
     grey = warp(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), matrix, (SIDE, SIDE))
     return Aligned(grey, transform(landmarks_xy, matrix))
+
+
+class Mesh:
+    """It morphs a square picture, triangle by triangle, so that other landmarks land on these."""
+
+    def __init__(self, landmarks_xy: np.ndarray, side: int) -> None:
+        self._frame = side * np.array([[-1, -1], [2, -1], [-1, 2], [2, 2]])
+        triangles = Delaunay(np.concatenate([landmarks_xy, self._frame]))
+        centres = np.stack(np.meshgrid(np.arange(side), np.arange(side)), axis=-1) + 0.5
+        holding = triangles.find_simplex(centres)
+        to_barycentric = triangles.transform[holding]
+        first_two = np.einsum("yxij,yxj->yxi", to_barycentric[..., :2, :], centres - to_barycentric[..., 2, :])
+        self._weights = np.dstack([first_two, 1 - first_two.sum(axis=-1)])
+        self._corners = triangles.simplices[holding]
+
+    def morph(self, pixels: np.ndarray, from_xy: np.ndarray) -> np.ndarray:
+        corners = np.concatenate([from_xy, self._frame]).take(self._corners, axis=0)
+        places = np.einsum("yxc,yxci->yxi", self._weights, corners) - 0.5
+        return cv2.remap(pixels, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 class _Template:
