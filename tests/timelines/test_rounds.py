@@ -4,8 +4,10 @@ import csv
 import json
 import re
 import shutil
-from datetime import date
+import time
+from datetime import date, datetime, timedelta
 from urllib.parse import unquote
+from zoneinfo import ZoneInfo
 
 import pytest
 from typer.testing import CliRunner
@@ -102,6 +104,30 @@ def test_a_night_that_is_yet_to_come_is_not_the_wards_latest(rounds, tmp_path):
     for bed, stretches in {"a": TURNED, "b": UNTURNED, "c": TURNED}.items():
         write_night(tmp_path / f"ward/{bed}/1.csv", "2020-03-14T22:00", stretches)
     assert rounds()[1] == ["b 14 overdue 30.0", "a 14 cannot-tell 0.0", "c 14 on-time 0.0"]
+
+
+@pytest.fixture
+def computer_in(monkeypatch):
+    def move(zone):
+        monkeypatch.setenv("TZ", zone)
+        time.tzset()
+
+    yield move
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("ward", "computer", "days_ahead", "verdicts"),
+    [("Etc/GMT-14", "WEST+12", 0, ["on-time", "on-time"]), ("Etc/GMT+12", "EAST-14", 1, ["cannot-tell"])],
+)
+def test_the_future_begins_by_the_wards_date(rounds, tmp_path, computer_in, ward, computer, days_ahead, verdicts):
+    """The two are 26 hours apart, so their dates never agree."""
+    computer_in(computer)
+    night = datetime.now(ZoneInfo(ward)).date() + timedelta(days_ahead)
+    for day in (night - timedelta(3), night):
+        write_night(tmp_path / f"ward/a/{day}.csv", f"{day}T13:00", TURNED)
+    assert [row.split()[2] for row in rounds(timezone=ward)[1] if row.endswith("0.0")] == verdicts
 
 
 def test_a_logger_that_stops_early_or_starts_late_beside_full_nights_is_no_all_clear(rounds, tmp_path):

@@ -62,9 +62,10 @@ def rounds(
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
     results = dict(zip((bed.out.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
+    today = datetime.now(beds[0].options.timezone).date()
     # If no night has come yet, it is this computer's clock that is wrong.
-    if through or any(row.night and row.night <= date.today() for each in results.values() for row in each.nights):
-        results = {bed: _until(max(date.today(), through or date.min), result) for bed, result in results.items()}
+    if through or any(row.night and row.night <= today for each in results.values() for row in each.nights):
+        results = {bed: _until(max(today, through or today), result) for bed, result in results.items()}
     nights = _nights(list(results.values()), through)
     rows = [[_cell(bed, result, night) for night in nights] for bed, result in results.items()]
     rows = sorted(rows if beds[0].hours else _held_to_usual_hours(rows), key=_urgency)
