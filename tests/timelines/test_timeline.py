@@ -195,6 +195,16 @@ def test_only_the_day_between_two_nights_is_not_counted(second, verdict):
     assert night_of(first, later).verdict == verdict
 
 
+@pytest.mark.parametrize("last", ["right", "no-data"])
+def test_nothing_is_claimed_past_the_last_frame_of_a_logger_that_stops_early(last):
+    night = night_of(track_of([("left", 5400), ("supine", 5400), (last, 1200)], 20, start=moment("2026-03-14 13:00")))
+    summary, text = night.summary(), page(night, "")
+    assert (summary["end"], sum(summary["minutes"].values())) == ("2026-03-14T16:20:00", 200)
+    assert night.verdict == "on-time" and "At 16:20: " in text
+    later = {time for time in re.findall(r"\b\d\d:\d\d\b", text) if time > "16:20"}
+    assert later == ({"18:00"} if last == "right" else set()), "only the time at which a turn is due"
+
+
 def test_a_long_list_keeps_its_end():
     night = night_of(track_of([("left", 120), ("right", 120)] * 150 + [("supine", 180)], 60))
     assert "<td>supine</td><td>10:00</td><td>10:03</td>" in page(night, "")
