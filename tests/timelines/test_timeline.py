@@ -205,6 +205,18 @@ def test_nothing_is_claimed_past_the_last_frame_of_a_logger_that_stops_early(las
     assert later == ({"18:00"} if last == "right" else set()), "only the time at which a turn is due"
 
 
+def test_the_day_is_no_time_between_turns_even_after_a_night_that_ends_in_no_data():
+    turned = [("supine", 3600), ("left", 3600), ("right", 3600), ("no-data", 600)]
+    tracks = (track_of(turned, 60, day, moment(f"2026-03-{day} 22:00")) for day in ("14", "15"))
+    assert night_of(*tracks).seconds_between_turns == 3600
+
+
+def test_a_cameras_model_may_have_a_class_named_empty():
+    states = States([*STATES[:3], "empty"], "posture-photos", merge=True)
+    night = Review.of([track_of([("left", 3600)])], states, TimelineOptions()).night()
+    assert night.seconds_in_state == {"left": 3600}
+
+
 def test_a_long_list_keeps_its_end():
     night = night_of(track_of([("left", 120), ("right", 120)] * 150 + [("supine", 180)], 60))
     assert "<td>supine</td><td>10:00</td><td>10:03</td>" in page(night, "")

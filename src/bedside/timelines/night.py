@@ -18,7 +18,7 @@ from bedside.timelines.episodes import Episode, between, bridged, joined, second
 from bedside.timelines.evidence import states_of
 from bedside.timelines.segments import DEAD
 from bedside.timelines.settings import TimelineOptions
-from bedside.timelines.states import EMPTY, NO_DATA, NOT_KNOWN, UNSEEN, States
+from bedside.timelines.states import NO_DATA, NOT_KNOWN, UNSEEN, States
 from bedside.timelines.track import Track
 from bedside.timelines.verdict import Turning, judge
 
@@ -72,11 +72,7 @@ class Night:
 
     @property
     def seconds_between_turns(self) -> float | None:
-        """Their mean, within a night."""
-        days = [each.start for each in self.episodes if is_day(each, self.clock)]
-        pairs = pairwise(self.turning.turns if self.turning else ())
-        steps = [after - before for before, after in pairs if not any(before < day < after for day in days)]
-        return mean(steps) if steps else None
+        return mean(self.turning.steps) if self.turning and self.turning.steps else None
 
     def rows(self, episodes: list[Episode]) -> list[dict[str, str | float]]:
         text = self.clock.text
@@ -127,7 +123,7 @@ class Review:
     @classmethod
     def of(cls, tracks: Sequence[Track], states: States, options: TimelineOptions) -> "Review":
         placing, usual = place(tracks, options), SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
-        shortest, is_mat = usual if options.shortest is None else options.shortest, EMPTY in states.names
+        shortest, is_mat = usual if options.shortest is None else options.shortest, states.of_a_mat
         seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
         spans = unsmoothed(tracks, placing.shifts, seen, shortest)
         raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
@@ -167,6 +163,7 @@ class Review:
             overdue=between((each for night in nights for each in night.overdue), since),
             possibly_overdue=between((each for night in nights for each in night.possibly_overdue), since),
             turns=[turn for night in nights for turn in night.turns if turn >= since],
+            steps=[after - before for night in nights for before, after in pairwise(night.turns) if before >= since],
         )
 
 

@@ -18,10 +18,11 @@ SURE = 0.7
 
 class States:
     def __init__(self, classes: Sequence[str], kind: str, merge: bool, scale: Scale | None = None) -> None:
+        self.of_a_mat = kind == "frames"
         # A change of score is no turn.
         self.scale, self.of_postures = scale, kind not in FACE_KINDS and not scale
         self._state_of = {name: side_of(name) if merge and self.of_postures else name for name in classes}
-        others = (EMPTY, UNKNOWN, NO_DATA) if kind == "frames" else NOT_KNOWN
+        others = (EMPTY, UNKNOWN, NO_DATA) if self.of_a_mat else NOT_KNOWN
         self.names = list(dict.fromkeys([*self._state_of.values(), *others]))
 
     def of(self, prediction: Prediction) -> str:

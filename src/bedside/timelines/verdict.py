@@ -22,6 +22,8 @@ class Turning:
     turns: list[float]
     due: float | None
     """When the last position must end at worst, if the recording ends in one."""
+    steps: Sequence[float] = ()
+    """The seconds from each turn to the next of the same night."""
 
     @property
     def verdict(self) -> str:
