@@ -33,8 +33,8 @@ def track_of(stretches, step=5, file="a.csv", start=None, noise=0.0):
     seconds, kind, offset = start or Moment(0, "elapsed")
     for state, length in stretches:
         for time in np.arange(seconds, seconds + length, step) if state else ():
-            said = rng.integers(3) if rng.random() < noise else STATES.index(state)
-            track.add(Moment(time % 86_400 if kind == "clock" else time, kind, offset), partial(int, said))
+            said = STATES[rng.integers(3)] if rng.random() < noise else state
+            track.add(Moment(time % 86_400 if kind == "clock" else time, kind, offset), partial(str, said))
         seconds += length
     return track
 
@@ -108,7 +108,7 @@ def test_files_of_an_hour_are_put_on_one_clock(files, start, starts):
 def test_times_that_run_backwards_are_put_in_order_but_a_jump_back_is_refused():
     newest_first = Track("a.csv", 5)
     for second in reversed(range(600)):
-        newest_first.add(Moment(second, "elapsed"), partial(int, second // 300))
+        newest_first.add(Moment(second, "elapsed"), partial(str, STATES[second // 300]))
     assert smoothed(newest_first) == [("supine", 300), ("left", 300)]
     with pytest.raises(BedsideError, match="jump back by 60 minutes"):
         smoothed(track_of([("left", 7200), (None, -3600), ("left", 7200)], 10))
@@ -132,7 +132,7 @@ def test_a_clock_that_was_not_yet_set_is_refused():
 def test_a_file_for_each_frame_makes_one_episode(step, consecutive):
     tracks = [Track(f"{minute}.npy", 5, step, f"2026-03-14 22:{minute:02}") for minute in range(10)]
     for track in tracks:
-        track.add(Moment(0, "elapsed"), lambda: 1)
+        track.add(Moment(0, "elapsed"), lambda: "left")
     assert smoothed(*tracks, consecutive=consecutive) == [("left", 600)]
 
 
@@ -225,7 +225,7 @@ def test_a_long_list_keeps_its_end():
 def track_at(times, zone=None):
     track = Track("a.csv", 5, zone=zone)
     for time in times:
-        track.add(moment(time), lambda: 1)
+        track.add(moment(time), lambda: "left")
     return track
 
 
@@ -295,7 +295,7 @@ def test_a_hole_in_a_video_is_no_data_however_short():
 def test_brief_expressions_count_in_the_totals():
     track = Track("a.mp4", 0)
     for second in range(60):
-        track.add(Moment(second, "elapsed"), partial(int, second % 10 >= 6))
+        track.add(Moment(second, "elapsed"), partial(str, STATES[second % 10 >= 6]))
     summary = night_of(track, kind="photos").summary()
     assert summary["minutes"] == {"supine": 0.6, "left": 0.4} and "verdict" not in summary
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bedside.core.scale import Scale
+from bedside.timelines.evidence import states_of
 from bedside.timelines.states import NO_DATA, NOT_KNOWN
 from bedside.timelines.track import SLOWEST_STEP_SECONDS, Track
 
@@ -32,10 +33,8 @@ class Episode:
         return self.end - self.start
 
 
-def unsmoothed(
-    tracks: Sequence[Track], shifts: Sequence[float], states: Sequence[str], shortest: float
-) -> Iterator[Episode]:
-    """With no break from the first frame to the end of the last. `states` has one for each span of each track."""
+def unsmoothed(tracks: Sequence[Track], shifts: Sequence[float], shortest: float) -> Iterator[Episode]:
+    """One for each span of each track, with no break from the first frame to the end of the last."""
     starts, ends = np.hstack([np.add(track.spans(), shift) for track, shift in zip(tracks, shifts, strict=True)])
     order = np.argsort(starts, kind="stable")
     starts, ends = starts[order], ends[order]
@@ -46,8 +45,9 @@ def unsmoothed(
     longest = np.clip(LEAST_GAP_STEPS * steps[:-1], min(LEAST_GAP_SECONDS, shortest), SLOWEST_STEP_SECONDS)
     is_gap = np.append(starts[1:] - ends[:-1] > longest, False)
     ends[:-1] = np.where(is_gap[:-1], ends[:-1], starts[1:])
-    for at, span in enumerate(order):
-        yield Episode(float(starts[at]), float(ends[at]), states[span])
+    seen = [each for track in tracks for each in track.seen]
+    for at, state in enumerate(states_of([seen[span] for span in order])):
+        yield Episode(float(starts[at]), float(ends[at]), state)
         if is_gap[at]:
             yield Episode(float(ends[at]), float(starts[at + 1]), NO_DATA, is_gap=True)
 

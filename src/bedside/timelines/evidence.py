@@ -25,50 +25,42 @@ _POOLED_SEGMENTS = 10
 _LASTING_SEGMENTS, _STILLS_REMEMBERED = 4, 4
 
 
-def states_of(segments: Sequence[Segment]) -> list[str]:
-    """The segments are in the order of their times."""
+def states_of(seen: Sequence[str | Segment]) -> list[str]:
+    """Of what was seen, in the order of its times. The segments of all the files are weighed together."""
+    segments = [each for each in dict.fromkeys(seen) if isinstance(each, Segment)]
     load = usual_load([(segment.load, segment.contact) for segment in segments if segment.contact]) or math.inf
-    bodies, states = _of_a_working_mat(segments, load), [NO_DATA] * len(segments)
-    for still in _stills(segments, bodies):
-        for at, state in zip(still, _agreed([segments[at].state for at in still]), strict=True):
-            states[at] = state
+    states: dict[Segment, str] = {}
+    for still in _stills(_of_a_working_mat(segments, load)):
+        states.update(zip(still, _agreed([segment.state for segment in still]), strict=True))
+    bodies = [at for at, segment in enumerate(segments) if segment in states]
     for before, after in pairwise([-1, *bodies, len(segments)]) if bodies else ():
         near = [segments[at] for at in (before, after) if 0 <= at < len(segments)]
-        bare = [at for at in range(before + 1, after) if all(_is_bare(segments[at], body, load) for body in near)]
-        for pool in np.array_split(bare, max(1, len(bare) // _POOLED_SEGMENTS)) if bare else ():
-            if all(_is_vacated([segments[at] for at in pool], body) for body in near):
-                for at in pool:
-                    states[at] = EMPTY
-    return states
+        bare = [each for each in segments[before + 1 : after] if all(_is_bare(each, body, load) for body in near)]
+        for pool in np.array_split(np.array(bare), max(1, len(bare) // _POOLED_SEGMENTS)) if bare else ():
+            if all(_is_vacated(list(pool), body) for body in near):
+                states.update(dict.fromkeys(pool, EMPTY))
+    return [states.get(each, NO_DATA) if isinstance(each, Segment) else each for each in seen]
 
 
-def _of_a_working_mat(segments: Sequence[Segment], load: float) -> list[int]:
+def _of_a_working_mat(segments: Sequence[Segment], load: float) -> list[Segment]:
     """Those that show a whole body, at about the night's usual load, resting level and noise."""
-    whole = {
-        at: segment
-        for at, segment in enumerate(segments)
-        if segment.state != NO_DATA and segment.load > load / LOAD_TOLERANCE
-    }
-    if not whole:
+    if not (whole := [each for each in segments if each.state != NO_DATA and each.load > load / LOAD_TOLERANCE]):
         return []
-    rest = statistics.median_high(segment.rest for segment in whole.values())
-    calmest = np.percentile([segment.jitter / segment.load for segment in whole.values()], 10)
+    rest = statistics.median_high(each.rest for each in whole)
+    calmest = np.percentile([each.jitter / each.load for each in whole], 10)
     jitter = max(_BODYS_JITTER, _TIMES_THE_CALMEST * float(calmest))
-    return [
-        at
-        for at, segment in whole.items()
-        if abs(segment.rest - rest) < _BODYS_REST_DRIFT * load and segment.jitter < jitter * segment.load
-    ]
+    at_rest = (each for each in whole if abs(each.rest - rest) < _BODYS_REST_DRIFT * load)
+    return [each for each in at_rest if each.jitter < jitter * each.load]
 
 
-def _stills(segments: Sequence[Segment], bodies: list[int]) -> list[list[int]]:
+def _stills(bodies: list[Segment]) -> list[list[Segment]]:
     """Those in which the body lies as it did in the first of them. It may stir in between, and settle as it was."""
-    stills: dict[int, list[int]] = defaultdict(list)
-    recent: list[int] = []
-    for at in bodies:
-        shape = segments[at].shape
-        first = next((each for each in recent if not has_moved(segments[each].shape, shape)), at)
-        stills[first].append(at)
+    stills: dict[Segment, list[Segment]] = defaultdict(list)
+    recent: list[Segment] = []
+    for body in bodies:
+        shape = body.shape
+        first = next((each for each in recent if not has_moved(each.shape, shape)), body)
+        stills[first].append(body)
         lasting = [each for each in recent if each != first and len(stills[each]) >= _LASTING_SEGMENTS]
         recent = [first, *lasting[:_STILLS_REMEMBERED]]
     return list(stills.values())

@@ -15,8 +15,6 @@ from bedside.export.recordings import OTHER_MAT
 from bedside.media.times import DAY
 from bedside.timelines.clock import Clock, place
 from bedside.timelines.episodes import Episode, between, bridged, joined, seconds_in, smoothed, unsmoothed
-from bedside.timelines.evidence import states_of
-from bedside.timelines.segments import DEAD
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, NOT_KNOWN, UNSEEN, States
 from bedside.timelines.track import Track
@@ -124,8 +122,7 @@ class Review:
     def of(cls, tracks: Sequence[Track], states: States, options: TimelineOptions) -> "Review":
         placing, usual = place(tracks, options), SHORTEST_POSTURE if states.of_postures else SHORTEST_EXPRESSION
         shortest, is_mat = usual if options.shortest is None else options.shortest, states.of_a_mat
-        seen = _on_a_mat(tracks, placing.shifts) if is_mat else [states.names[n] for each in tracks for n in each.seen]
-        spans = unsmoothed(tracks, placing.shifts, seen, shortest)
+        spans = unsmoothed(tracks, placing.shifts, shortest)
         raw = joined(bridged(spans) if is_mat else spans, but_gaps=True)
         episodes = smoothed(raw, shortest, () if is_mat else [NO_DATA], states.scale)
         notes = [placing.note, *(track.note for track in tracks)]
@@ -178,22 +175,6 @@ def is_day(episode: Episode, clock: Clock) -> bool:
 def _readings(tracks: Sequence[Track], shifts: Sequence[float]) -> Iterator[Reading]:
     for track, shift in zip(tracks, shifts, strict=True):
         yield from map(Reading, *np.add(track.spans(), shift).tolist(), track.scores)
-
-
-def _on_a_mat(tracks: Sequence[Track], shifts: Sequence[float]) -> list[str]:
-    """Each span's state. The segments of all the files are weighed together."""
-
-    def timed() -> Iterator[tuple[float, int, int]]:
-        for file, (track, shift) in enumerate(zip(tracks, shifts, strict=True)):
-            numbers, firsts = np.unique(track.seen, return_index=True)
-            starts = track.spans()[0][firsts] + shift
-            yield from (
-                (start, file, segment) for start, segment in zip(starts, numbers, strict=True) if segment != DEAD
-            )
-
-    places = [(file, segment) for _, file, segment in sorted(timed())]
-    found = dict(zip(places, states_of([tracks[file].segments[segment] for file, segment in places]), strict=True))
-    return [found.get((file, segment), NO_DATA) for file, track in enumerate(tracks) for segment in track.seen]
 
 
 def _minutes(seconds: float) -> float:

@@ -87,7 +87,7 @@ def _of_videos(model: Model, inputs: InputFiles, states: States, options: Timeli
                 track.note = f"{file} is damaged or cut short. What could not be read of it is no-data."
             time = observation.frame * _declared_step(file, options) if observation.time is None else observation.time
             state = NO_DATA if is_frozen else states.of(observation.prediction)
-            track.add(Moment(float(time), "elapsed"), partial(states.names.index, state))
+            track.add(Moment(float(time), "elapsed"), partial(str, state))
             score = None if is_frozen else observation.prediction.expected
             track.scores.append(math.nan if score is None else score)
         yield track
@@ -173,7 +173,7 @@ def _scored(reader: MatReader, timing: _Timing, states: States, options: Timelin
         if found := timing.moment(number, frame.time):
             track.add(found, partial(segmenter.see, number, found.seconds, frame))
         timed, untimed = timed + bool(found), untimed + (not found)
-    track.segments = segmenter.finish()
+    segmenter.finish()
     if untimed > (2 + _MOST_UNTIMED * timed if timed else 0):
         raise BedsideError(
             f"Many of the times in {track.file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"

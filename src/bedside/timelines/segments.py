@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -14,8 +14,6 @@ from bedside.media.mats.standard import UNLOADED_PERCENT, levelled, percentile
 from bedside.media.streams import Frame
 from bedside.timelines.states import NO_DATA
 
-DEAD = -1
-"""In place of a segment's number: the frame is unreadable, flat, or a stuck logger's copy."""
 _LONGEST_SECONDS = 120
 # A stuck logger repeats one frame, or goes round its buffer. One copy of an older frame may be chance.
 _RECENT_FRAMES, _RECENT_SEEN = 16, 10
@@ -25,21 +23,23 @@ _LONGEST_SIDE = 32
 REGIONS = (4, 4)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Segment:
+    """Its first frame gives its state and its contact. The rest is measured when it ends."""
+
     state: str
     """What the model says, or `no-data` if the frame shows no whole body."""
     contact: float
     """The share of the mat that is covered, or 0 if that looks like nobody lying."""
-    rest: float
+    rest: float = field(init=False)
     """What unloaded sensors read."""
-    load: float
+    load: float = field(init=False)
     """Above that, for each sensor."""
-    jitter: float
+    jitter: float = field(init=False)
     """How much a sensor changes from one frame to the next."""
-    life: np.ndarray
+    life: np.ndarray = field(init=False)
     """For each region of the mat, the share of its sensors whose readings change."""
-    roots: np.ndarray
+    roots: np.ndarray = field(init=False)
     """Of `shape`, in bytes, so that a week takes a few megabytes."""
 
     @property
@@ -54,28 +54,26 @@ class Segmenter:
 
     def __init__(self, turned: Callable[[np.ndarray], np.ndarray], state_of: Callable[[np.ndarray], str]) -> None:
         self._turned, self._state_of = turned, state_of
-        self._segments: list[Segment] = []
         self._recent: deque[tuple[int, int]] = deque(maxlen=_RECENT_FRAMES)
         self._was_copy = False
         self._frames: list[np.ndarray] = []
         self._before: list[np.ndarray] = []
 
-    def see(self, number: int, seconds: float, frame: Frame) -> int:
-        """The number of the segment that it belongs to."""
+    def see(self, number: int, seconds: float, frame: Frame) -> Segment | str:
+        """The segment that it belongs to, or `no-data` if it is unreadable, flat, or a stuck logger's copy."""
         if isinstance(pixels := frame.part(), Rejected) or self._is_dead(number, pixels):
-            return DEAD
+            return NO_DATA
         blocks = cv2.resize(pixels, _BLOCKS, interpolation=cv2.INTER_AREA)
         if self._frames and not self._is_alike(seconds, blocks):
             self._end_segment([pixels])
         if not self._frames:
             self._begin_segment(seconds, pixels, blocks)
         self._frames.append(pixels)
-        return len(self._segments)
+        return self._segment
 
-    def finish(self) -> list[Segment]:
+    def finish(self) -> None:
         if self._frames:
             self._end_segment([])
-        return self._segments
 
     def _is_dead(self, number: int, pixels: np.ndarray) -> bool:
         content = hash(pixels.tobytes())
@@ -95,21 +93,21 @@ class Segmenter:
     def _begin_segment(self, seconds: float, pixels: np.ndarray, blocks: np.ndarray) -> None:
         measures = frame_measures(level := self._turned(levelled(pixels)))
         is_body = not reason_from(measures)
-        self._state = self._state_of(pixels) if is_body and not (is_saturated(pixels) or is_cut(level)) else NO_DATA
-        self._began, self._blocks, self._contact = seconds, blocks, measures["contact"] * is_lying(measures)
+        state = self._state_of(pixels) if is_body and not (is_saturated(pixels) or is_cut(level)) else NO_DATA
+        self._segment = Segment(state, measures["contact"] * is_lying(measures))
+        self._began, self._blocks = seconds, blocks
         self._leeway = (_BODYS_CHANGE if is_body else _BARE_CHANGE) * level.mean() * blocks.size
 
     def _end_segment(self, after: list[np.ndarray]) -> None:
         """Its neighbours give a lone frame something to be compared with."""
-        mean, run = np.mean(self._frames, axis=0), [*self._before, *self._frames, *after]
+        segment, run = self._segment, [*self._before, *self._frames, *after]
         changes = np.abs(np.diff(run if len(run) > 1 else 2 * run, axis=0))
-        jitter = percentile(sizes := changes.mean(axis=(1, 2)), 50)
-        changed = self._turned(changes[sizes <= jitter].any(axis=0).astype(np.float32))
-        life = cv2.resize(changed, REGIONS, interpolation=cv2.INTER_AREA)
-        level = self._turned(levelled(mean))
+        segment.jitter = percentile(sizes := changes.mean(axis=(1, 2)), 50)
+        changed = self._turned(changes[sizes <= segment.jitter].any(axis=0).astype(np.float32))
+        segment.life = cv2.resize(changed, REGIONS, interpolation=cv2.INTER_AREA)
+        level = self._turned(levelled(mean := np.mean(self._frames, axis=0)))
+        segment.rest, segment.load = percentile(mean, UNLOADED_PERCENT), float(level.mean())
         shrink = 1 / math.ceil(max(level.shape) / _LONGEST_SIDE)
         small = cv2.resize(level, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
-        rest = percentile(mean, UNLOADED_PERCENT)
-        self._segments.append(Segment(self._state, self._contact, rest, float(level.mean()), jitter, life, roots))
+        segment.roots = np.round(255 * np.sqrt(small / (small.max() or 1))).astype(np.uint8)
         self._before, self._frames = self._frames[-1:], []

@@ -57,9 +57,8 @@ class Track:
         self.file, self.began, self._every, self._step, self._zone = file, began, every, step, zone
         self.note: str | None = None
         self.kind: TimeKind = "elapsed"
-        self.segments: list[Segment] = []
-        self.seen = array("l")
-        """For each span, the number of a video's state or of a mat's segment."""
+        self.seen: list[str | Segment] = []
+        """For each span its state, or the segment of a mat whose state the rest of the night will show."""
         self.scores = array("d")
         """For each frame of a video, its expected score on a scale, or NaN."""
         self._firsts, self._lasts, self._steps, self._offsets = array("d"), array("d"), array("d"), array("f")
@@ -70,7 +69,7 @@ class Track:
     def __len__(self) -> int:
         return len(self._firsts)
 
-    def add(self, moment: Moment, see: Callable[[], int] = int) -> None:
+    def add(self, moment: Moment, see: Callable[[], str | Segment] = str) -> None:
         """`see` is called only for a frame that is kept."""
         moment = zoned(moment, self._zone, self._latest)
         seconds = self._continuing(moment)
