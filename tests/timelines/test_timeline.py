@@ -14,14 +14,13 @@ from bedside.core.errors import BedsideError
 from bedside.export.inputs import Observation
 from bedside.export.model import Prediction
 from bedside.media.times import Moment, moment, stamp_in_path
-from bedside.timelines.clock import place
+from bedside.timelines.clock import date_order, given_start, place, unit_of
 from bedside.timelines.night import Review
 from bedside.timelines.page import handover, page
 from bedside.timelines.scores import frozen
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
 from bedside.timelines.timeline import timeline
-from bedside.timelines.timestamps import date_order, given_start, unit_of
 from bedside.timelines.track import Track
 
 STATES = ["supine", "left", "right", "<script>", "unknown", "unseen", "no-data"]

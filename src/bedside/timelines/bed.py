@@ -18,7 +18,7 @@ from bedside.media.times import DAY, EPOCH, stamp_in_path
 from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
-from bedside.timelines.clock import place
+from bedside.timelines.clock import beginning, place
 from bedside.timelines.episodes import Episode, between
 from bedside.timelines.night import NOON, Night, Review
 from bedside.timelines.page import handover
@@ -26,7 +26,6 @@ from bedside.timelines.scores import require_one_subject, tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
 from bedside.timelines.timeline import PAGE_FILE, write_timeline
-from bedside.timelines.timestamps import beginning
 from bedside.timelines.track import Track
 from bedside.timelines.verdict import CANNOT_TELL, ON_TIME
 

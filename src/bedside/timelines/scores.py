@@ -20,11 +20,10 @@ from bedside.media.video import FAULTS, Video
 from bedside.readers.entry import Entry
 from bedside.readers.layouts.video import identified
 from bedside.readers.vocabulary import tidy
-from bedside.timelines.clock import place
+from bedside.timelines.clock import date_order, place, unit_of
 from bedside.timelines.segments import Segmenter
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
-from bedside.timelines.timestamps import date_order, unit_of
 from bedside.timelines.track import OTHER_TIMES, Track
 
 # A posture lasts for minutes, so one frame in so many seconds is scored.

@@ -16,12 +16,12 @@ from bedside.core.tables import write_csv
 from bedside.export.inputs import InputFiles
 from bedside.export.model import Model
 from bedside.readers.settings import Source
+from bedside.timelines.clock import given_start
 from bedside.timelines.night import Night, Review
 from bedside.timelines.page import page
 from bedside.timelines.scores import tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import States
-from bedside.timelines.timestamps import given_start
 
 EPISODES_FILE, OVERDUE_FILE, SUMMARY_FILE, PAGE_FILE = "episodes.csv", "overdue.csv", "summary.json", "index.html"
 SCORES_FILE = "scores.csv"
