@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby, starmap
@@ -13,7 +14,6 @@ from bedside.export.model import Model
 from bedside.export.pictures import observe_pictures
 from bedside.export.recordings import MatReader, Orientation
 from bedside.media.mats.columns import NoNumbers
-from bedside.media.mats.recording import Recording
 from bedside.media.times import Moment, Order, moment, stamp_in_path
 from bedside.media.tree import Tree
 from bedside.media.video import FAULTS, Video
@@ -33,37 +33,9 @@ _MOST_UNTIMED = 0.05
 _FEWEST_FROZEN = 3
 
 
-class _Timing:
-    """How one mat recording's frames get their times: from the file, or else from --rate."""
-
-    def __init__(self, recording: Recording, order: Order, options: TimelineOptions) -> None:
-        self._file, self._times, self._order = recording.file, recording.times, order
-        self._zone = options.timezone
-        self._began = (None if options.ignore_times else recording.began) or _named_start(recording.tree, self._file)
-        has_times = 2 * sum(time is not None for time in self._times.values()) > len(self._times)
-        if has_times and not options.ignore_times:
-            self.step, self._unit = None, options.time_unit or recording.time_unit or unit_of(self._file, self._times)
-        else:
-            self.step, self._unit = _declared_step(self._file, options), ""
-
-    def moment(self, number: int, time: str | float | None) -> Moment | None:
-        if self.step:
-            return Moment(number * self.step, "elapsed")
-        return None if time is None else moment(time, self._unit, self._order)
-
-    def track(self, every: float) -> Track:
-        return Track(self._file, every, self.step, self._began, self._zone)
-
-    def outline(self) -> Track:
-        outline = Track(self._file, 0, 0, self._began, self._zone)
-        for found in filter(None, starmap(self.moment, self._times.items())):
-            outline.add(found)
-        return outline
-
-
 def tracks_of(model: Model, inputs: InputFiles, states: States, options: TimelineOptions) -> list[Track]:
     require_one_subject(inputs.entries)
-    score = _of_recordings if model.bundle.kind == "frames" else _of_videos
+    score = _of_recordings if states.of_a_mat else _of_videos
     return [track for track in score(model, inputs, states, options) if len(track)]
 
 
@@ -104,12 +76,10 @@ def _outline_of_video(tree: Tree, entry: Entry, options: TimelineOptions) -> Tra
     if entry.reason:
         _refuse(entry.file, entry.reason)
     video = Video(tree, entry.file, None)
-    try:
+    with _required(entry.file):
         if next(video.frames()).time is None:
             _declared_step(entry.file, options)
         started, seconds = None if options.ignore_times else video.started(), video.seconds()
-    except Rejected as rejection:
-        _refuse(entry.file, str(rejection))
     outline = Track(entry.file, 0, 0, started.isoformat() if started else _named_start(tree, entry.file))
     outline.add(Moment(0, "elapsed"))
     outline.add(Moment(seconds or 0, "elapsed"))
@@ -137,49 +107,74 @@ def _check_early(outlines: Sequence[Track], options: TimelineOptions) -> None:
 
 
 def _of_recordings(model: Model, inputs: InputFiles, states: States, options: TimelineOptions) -> Iterator[Track]:
-    readers = [reader for entry in inputs.entries if (reader := _opened(model, inputs, entry))]
+    readers = []
+    for entry in inputs.entries:
+        with _required(entry.file), suppress(NoNumbers):  # A note may lie among the recordings.
+            readers.append(MatReader(model, inputs, entry))
     written = [] if options.ignore_times else [time for each in readers for time in each.recording.times.values()]
     order = date_order([time for time in written if isinstance(time, str)], options)
-    timings = [_Timing(reader.recording, order, options) for reader in readers]
-    _check_early([timing.outline() for timing in timings], options)
+    logs = [_Log(reader, order, options) for reader in readers]
+    _check_early([log.outline() for log in logs], options)
     if not options.as_is:
         orientation = Orientation()
         for reader in readers:
             orientation.check(reader)
         orientation.finish()
-    for reader, timing in zip(readers, timings, strict=True):
-        try:
-            yield _scored(reader, timing, states, options)
-        except Rejected as rejection:
-            _refuse(reader.recording.file, str(rejection))
+    return (log.track(states) for log in logs)
 
 
-def _opened(model: Model, inputs: InputFiles, entry: Entry) -> MatReader | None:
-    """None for a note that lies among the recordings."""
+class _Log:
+    """One mat recording, whose frames get their times from the file, or else from --rate."""
+
+    def __init__(self, reader: MatReader, order: Order, options: TimelineOptions) -> None:
+        recording = reader.recording
+        self._reader, self._order, self._options = reader, order, options
+        self._file, self._times = recording.file, recording.times
+        self._began = (None if options.ignore_times else recording.began) or _named_start(recording.tree, self._file)
+        has_times = 2 * sum(time is not None for time in self._times.values()) > len(self._times)
+        if has_times and not options.ignore_times:
+            self._step, self._unit = None, options.time_unit or recording.time_unit or unit_of(self._file, self._times)
+        else:
+            self._step, self._unit = _declared_step(self._file, options), ""
+
+    def outline(self) -> Track:
+        outline = Track(self._file, 0, 0, self._began, self._options.timezone)
+        for found in filter(None, starmap(self._moment, self._times.items())):
+            outline.add(found)
+        return outline
+
+    def track(self, states: States) -> Track:
+        reader, options, timed, untimed = self._reader, self._options, 0, 0
+        every = SECONDS_A_FRAME if options.shortest is None else min(SECONDS_A_FRAME, options.shortest)
+        track = Track(self._file, every, self._step, self._began, options.timezone)
+        segmenter = Segmenter(reader.upright, lambda pixels: states.of(reader.predict_body(pixels)))
+        with _required(self._file):
+            for number, frame in reader.frames():
+                if found := self._moment(number, frame.time):
+                    track.add(found, partial(segmenter.see, number, found.seconds, frame))
+                timed, untimed = timed + bool(found), untimed + (not found)
+        segmenter.finish()
+        if untimed > (2 + _MOST_UNTIMED * timed if timed else 0):
+            raise BedsideError(
+                f"Many of the times in {track.file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"
+            )
+        if options.rate and not self._step:
+            track.note = "The recording has its own times, so --rate was not used."
+        return track
+
+    def _moment(self, number: int, time: str | float | None) -> Moment | None:
+        if self._step:
+            return Moment(number * self._step, "elapsed")
+        return None if time is None else moment(time, self._unit, self._order)
+
+
+@contextmanager
+def _required(file: str) -> Iterator[None]:
+    """A file that is rejected stops the timeline, since the night would have a hole that nothing explains."""
     try:
-        return MatReader(model, inputs, entry)
+        yield
     except Rejected as rejection:
-        if not isinstance(rejection, NoNumbers):
-            _refuse(entry.file, str(rejection))
-        return None
-
-
-def _scored(reader: MatReader, timing: _Timing, states: States, options: TimelineOptions) -> Track:
-    every = min(SECONDS_A_FRAME, options.shortest if options.shortest is not None else SECONDS_A_FRAME)
-    track, timed, untimed = timing.track(every), 0, 0
-    segmenter = Segmenter(reader.upright, lambda pixels: states.of(reader.predict_body(pixels)))
-    for number, frame in reader.frames():
-        if found := timing.moment(number, frame.time):
-            track.add(found, partial(segmenter.see, number, found.seconds, frame))
-        timed, untimed = timed + bool(found), untimed + (not found)
-    segmenter.finish()
-    if untimed > (2 + _MOST_UNTIMED * timed if timed else 0):
-        raise BedsideError(
-            f"Many of the times in {track.file} cannot be read. Write them as 2026-03-14 22:00:00. {OTHER_TIMES}"
-        )
-    if options.rate and not timing.step:
-        track.note = "The recording has its own times, so --rate was not used."
-    return track
+        _refuse(file, str(rejection))
 
 
 def _refuse(file: str, reason: str | None) -> NoReturn:
