@@ -3,13 +3,13 @@
 Frames are levelled first, and every measure is a ratio, so none depends on the mat's units or resting level.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bedside.media.mats.standard import levelled, percentile
+from bedside.media.mats.standard import percentile
 
 EMPTY = "empty frame"
 NOISE = "start-up noise"
@@ -56,11 +56,6 @@ def reason_from(measures: dict[str, float], body_load: float | None = None) -> s
 
 def is_lying(measures: dict[str, float]) -> bool:
     return not reason_from(measures) and measures["contact"] >= LYING_CONTACT
-
-
-def load_of_a_body(frames: Iterable[np.ndarray]) -> float | None:
-    measured = (frame_measures(levelled(frame)) for frame in frames)
-    return usual_load([(each["load"], each["contact"]) for each in measured if is_lying(each)])
 
 
 def usual_load(lying: Sequence[tuple[float, float]]) -> float | None:

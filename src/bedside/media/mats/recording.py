@@ -12,7 +12,7 @@ from bedside.core.errors import Rejected
 from bedside.core.parallel import progress
 from bedside.media.mats import arrays, text
 from bedside.media.mats.arrays import Grid
-from bedside.media.mats.quality import LOAD_TOLERANCE, NOISE, frame_reason, load_of_a_body
+from bedside.media.mats.quality import LOAD_TOLERANCE, NOISE, frame_measures, frame_reason, is_lying, usual_load
 from bedside.media.mats.settings import Head
 from bedside.media.mats.standard import levelled
 from bedside.media.streams import Frame, Part, Stream
@@ -71,11 +71,8 @@ class Recording(Stream):
 
     @cached_property
     def body_load(self) -> float | None:
-        return load_of_a_body(self.sample)
-
-    @property
-    def sample(self) -> list[np.ndarray]:
-        return [part for frame in self._sampled if not isinstance(part := frame.part(), Rejected)]
+        measured = (frame_measures(levelled(frame)) for frame in self.sample)
+        return usual_load([(each["load"], each["contact"]) for each in measured if is_lying(each)])
 
     @property
     def began(self) -> str | None:
@@ -84,10 +81,10 @@ class Recording(Stream):
     def drop_sample(self) -> None:
         """What it showed is kept. A night may be in hundreds of files, and their samples would fill the memory."""
         _ = self.body_load
-        self.__dict__.pop("_sampled", None)
+        self.__dict__.pop("sample", None)
 
     @cached_property
-    def _sampled(self) -> list[Frame]:
+    def sample(self) -> list[np.ndarray]:
         """It takes a pass through the file, so whatever rejects the file does so before any frame is used."""
         kept, last, stride = [], [], 1
         for number, frame in enumerate(progress(self.frames(), "surveying frames")):
@@ -99,7 +96,7 @@ class Recording(Stream):
         self.times = {number: frame.time for number, frame in kept + last}
         if len(self.times) > 1 and len(set(self.times.values())) == 1:  # A column such as `start_time` is no clock.
             self.times = dict.fromkeys(self.times)
-        return [frame for _, frame in kept]
+        return [part for _, frame in kept if not isinstance(part := frame.part(), Rejected)]
 
 
 def is_array(file: str) -> bool:
