@@ -96,6 +96,10 @@ class BedResult:
     """Each with its night, or None if it may concern any."""
     done: int = 0
 
+    @cached_property
+    def dates(self) -> set[date]:
+        return set(filter(None, [*(row.night for row in self.nights), *(night for night, _ in self.problems)]))
+
 
 @dataclass(frozen=True)
 class _BedFiles(Tree):

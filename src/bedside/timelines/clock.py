@@ -180,10 +180,8 @@ def _in_a_row(tracks: Sequence[Track], options: TimelineOptions) -> Placing:
                 )
     if options.start and ":" not in options.start:
         raise BedsideError("--start needs the time of day too. Write it as 2026-03-14T22:00.")
-    given, start_of = (
-        zoned(given_start(options.start), options.timezone) if options.start else Moment(0, "elapsed"),
-        dict(zip(ordered, starts, strict=True)),
-    )
+    given = zoned(given_start(options.start), options.timezone) if options.start else Moment(0, "elapsed")
+    start_of = dict(zip(ordered, starts, strict=True))
     note = "The files were declared to follow each other with no gap." if options.consecutive else None
     return Placing(Clock.of([given]), [given.seconds + start_of[track] - track.start for track in tracks], note)
 

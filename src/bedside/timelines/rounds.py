@@ -62,12 +62,11 @@ def rounds(
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
     results = dict(zip((bed.out.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
-    today = datetime.now(beds[0].options.timezone).date()
-    # If no night has come yet, it is this computer's clock that is wrong.
-    if through or any(row.night and row.night <= today for each in results.values() for row in each.nights):
-        results = {bed: _until(max(today, through or today), result) for bed, result in results.items()}
-    nights = _nights(list(results.values()), through)
-    rows = [[_cell(bed, result, night) for night in nights] for bed, result in results.items()]
+    today = max(datetime.now(beds[0].options.timezone).date(), through or date.min)
+    if not (through or any(row.night and row.night <= today for each in results.values() for row in each.nights)):
+        today = date.max  # If no night has come yet, it is this computer's clock that is wrong.
+    nights = _nights({night for each in results.values() for night in each.dates if night <= today}, through)
+    rows = [[_cell(bed, result, night, today) for night in nights] for bed, result in results.items()]
     rows = sorted(rows if beds[0].hours else _held_to_usual_hours(rows), key=_urgency)
     found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results.values()))
     cells = (cell.model_dump() for each in rows for cell in each)
@@ -148,29 +147,20 @@ def _intervals(listed: list[tuple[str, object]], folders: list[Path]) -> dict[Pa
     return found
 
 
-def _until(today: date, result: BedResult) -> BedResult:
-    """A recording that is dated later may be of any night."""
-    dated = [*(row.night for row in result.nights), *(night for night, _ in result.problems)]
-    if not (ahead := [night for night in dated if night and night > today]):
-        return result
-    nights = [row for row in result.nights if row.night not in ahead]
-    problems = [(night, problem) for night, problem in result.problems if night not in ahead]
-    problem = f"A recording is dated {min(ahead)}, which is yet to come. Set the logger's clock, and take it out."
-    return BedResult(nights, [(None, problem), *problems], result.done)
-
-
-def _nights(results: list[BedResult], through: date | None) -> list[date | None]:
+def _nights(dates: set[date], through: date | None) -> list[date | None]:
     """The latest first: those that any bed has, and any missing among the last week's."""
-    dated = [row.night for each in results for row in each.nights] + [n for each in results for n, _ in each.problems]
-    if not (nights := set(filter(None, [*dated, through]))):
+    if not (nights := set(filter(None, [*dates, through]))):
         return [None]
     week = (max(nights) - timedelta(days) for days in range(NIGHTS_SHOWN))
     return [*sorted(nights.union(night for night in week if night > min(nights)), reverse=True)]
 
 
-def _cell(bed: str, result: BedResult, night: date | None) -> BedNight:
+def _cell(bed: str, result: BedResult, night: date | None, today: date) -> BedNight:
     row = next((each for each in result.nights if each.night == night), None) or BedNight(bed=bed, night=night)
     problems = [problem for when, problem in result.problems if when in (None, night)]
+    if ahead := [each for each in result.dates if each > today]:  # Such a recording may be of any night.
+        problem = f"A recording is dated {min(ahead)}, which is yet to come. Set the logger's clock, and take it out."
+        problems.insert(0, problem)
     return row.in_doubt(" ".join(problems[:3])) if problems else row
 
 
