@@ -11,7 +11,7 @@ from bedside.media.table import TableRow
 from bedside.readers.entry import Entry
 from bedside.readers.layouts.ferplus import voted_on
 from bedside.readers.settings import Source
-from bedside.sources.labels.store import GivenLabels, Verdict
+from bedside.sources.labels.store import GivenLabels, LabelDecision
 from bedside.sources.survey import survey
 from support.sources import collected, params_with, pictures, workspace_at, write, zipped
 
@@ -76,7 +76,7 @@ def test_a_corrected_label_overrules_the_votes(tmp_path):
     workspace = workspace_at(tmp_path / "w", folder := write(tmp_path / "data", FILES))
     labels = GivenLabels(workspace, "ward", params_with().sources["ward"])
     with labels.editing():
-        labels.record(survey(folder, {}).kept[0], Verdict("", "surprise", "human-labelled"))
+        labels.decide(survey(folder, {}).kept[0].sha256, LabelDecision("surprise", "human-labelled"))
     rows = collected(workspace)
     assert len({row["sample"] for row in rows}) == 9
     assert {row["label"]: bool(row["votes"]) for row in rows if not row["reason"]} == {

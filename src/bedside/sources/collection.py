@@ -1,33 +1,65 @@
-"""A source as rows: its samples under opaque ids, without the people who have been forgotten."""
+"""A source as rows: its samples under opaque ids, without the forgotten, and only if its files have not vanished."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from bedside.access.admission import FORGOTTEN, NAMESAKE, admit
+from bedside.access.admission import FORGOTTEN, NAMESAKE, Admitted, admit
+from bedside.access.consent.declarations import list_entries
 from bedside.access.identity import links
 from bedside.access.identity.ids import Ids, has_fixed_key
-from bedside.access.identity.people import (
-    refuse_namesakes,
-    refuse_overlap,
-    tidy_names,
-    update_exclusions,
-)
+from bedside.access.identity.people import refuse_namesakes, refuse_overlap, tidy_names, update_exclusions
 from bedside.access.identity.secret import KeyedState, LostSecretError, ids_for, is_noted, note_in_use
 from bedside.core.errors import BedsideError
 from bedside.core.workspace import Workspace
+from bedside.media.tree import Tree
 from bedside.readers.entry import Entry
 from bedside.readers.inventory import claimed_entries, layout_of
 from bedside.readers.registry import load_reader
 from bedside.readers.settings import Source
-from bedside.readers.vocabulary import HUMAN_LABELLED, tidy
+from bedside.readers.vocabulary import HUMAN_LABELLED, NO_CONSENT, SET_ASIDE, tidy
 from bedside.sources.labels.store import GivenLabels
 from bedside.sources.origin import HARVEST_MODULE, open_tree, verify_published_sums
-from bedside.sources.vanished import Holdings, refuse_vanished
+
+_LARGE_SHARE, _FEW_SAMPLES = 0.2, 2
+
+
+class Holdings(NamedTuple):
+    """What a source holds today."""
+
+    admitted: Admitted
+    """Its source has its format worked out."""
+    found: list[Entry]
+    """Without the forgotten."""
+    namesakes: set[str]
+    """Who was left out only for having the id of someone forgotten in another source."""
+
+
+@dataclass(frozen=True)
+class _TreeWith(Tree):
+    """A source's listing as it would be with its vanished files back."""
+
+    vanished: tuple[str, ...] = ()
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted({*Tree(self.path, self.encoding).files, *self.vanished})
+
+
+class Vanished(NamedTuple):
+    files: list[str]
+    known_files: int
+    samples: int
+    people: int
+    """Those who have no file left."""
+    known_people: int
 
 
 def collect(workspace: Workspace, name: str, sources: Mapping[str, Source]) -> tuple[str, list[dict[str, Any]]]:
@@ -37,13 +69,13 @@ def collect(workspace: Workspace, name: str, sources: Mapping[str, Source]) -> t
     update_exclusions(workspace, sources)
     now = holdings(workspace, name, source)
     if not (source.phantom or source.web):
-        refuse_vanished(workspace, name, now)
+        _refuse_vanished(name, vanished(workspace, name, now))
     refuse_namesakes(workspace, sources, name, now.namesakes)
-    _require_samples(name, now.source.format, now.found)
+    require_samples(name, now)
     rows = [_row(name, source, one, ids) for one in given.applied_to_all(now.found)]
     if not has_fixed_key(source):
         _note_secret(workspace, name, {row["sample"] for row in rows})
-    return now.source.format, sorted(rows, key=lambda row: row["sample"])
+    return now.admitted.source.format, sorted(rows, key=lambda row: row["sample"])
 
 
 def store_links(workspace: Workspace, name: str, sources: Mapping[str, Source], rows: list[dict[str, Any]]) -> None:
@@ -51,13 +83,6 @@ def store_links(workspace: Workspace, name: str, sources: Mapping[str, Source], 
     with FileLock(workspace.state / "links.lock"):
         refuse_overlap(workspace, sources, name, tidy_names(row["subject_name"] for row in rows))
         links.write(workspace, name, rows)
-
-
-def gather(workspace: Workspace, name: str, source: Source) -> list[Entry]:
-    """All that the source holds but for what has been forgotten."""
-    now = holdings(workspace, name, source)
-    _require_samples(name, now.source.format, now.found)
-    return now.found
 
 
 def holdings(workspace: Workspace, name: str, source: Source) -> Holdings:
@@ -78,7 +103,56 @@ def holdings(workspace: Workspace, name: str, source: Source) -> Holdings:
     if left_out := sum(tidy(entry.subject) in gone for entry in admitted.entries):
         print(f"{name}: {left_out} file(s) left out, because their subject id is that of someone forgotten.")
     namesakes = tidy_names(one.subject for one in everything if one.reason == NAMESAKE)
-    return Holdings(tree, source, found, {entry.file for entry in admitted.entries if not entry.reason}, namesakes)
+    return Holdings(admitted, found, namesakes)
+
+
+def require_samples(name: str, now: Holdings) -> None:
+    if None not in (reasons := Counter(one.reason for one in now.found)):
+        causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files of that layout"
+        raise BedsideError(
+            f"Source '{name}', read as {now.admitted.source.format}, has no usable sample ({causes}). "
+            "`bedside inspect PATH --rejected` names the files."
+        )
+
+
+def vanished(workspace: Workspace, name: str, now: Holdings) -> Vanished:
+    """The usable files of the last collection that are missing or unreadable, and not just renamed or left out."""
+    rows = [row for row in links.read(workspace, name) if not row["reason"]] if workspace.links(name).is_file() else []
+    owners = {row["file"]: tidy(row["subject_name"]) for row in rows}
+    tree, contents = now.admitted.tree, {one.sha256 for one in now.found}
+    unreadable = {one.file for one in now.admitted.entries if not one.reason} & {one.file for one in now.found}
+    accounted = {one.file for one in now.found if not one.reason or one.reason in SET_ASIDE}
+    accounted |= {row["file"] for row in rows if row["sha256"] in contents}
+    # A converted photo has a new name and new bytes, and leaves its person with as many files as before.
+    usable = {one.file: tidy(one.subject) for one in now.found if not one.reason}
+    with_fewer = {None, *(Counter(owners.values()) - Counter(usable.values()))}
+    doubtful = (file for file in owners.keys() - accounted if owners[file] in with_fewer)
+    if gone := {file for file in doubtful if file in unreadable or tree.size(file) is None}:
+        # A person who withdraws often has their files deleted too, and the consent register says so.
+        with suppress(BedsideError):
+            listed = list_entries(_TreeWith(tree.path, tree.encoding, tuple(gone)), now.admitted.source)
+            gone -= {entry.file for entry in listed if entry.reason in NO_CONSENT - {"consent not recorded"}}
+    people, left = set(owners.values()) - {None}, {owners[file] for file in owners.keys() - gone}
+    return Vanished(
+        sorted(gone), len(owners), sum(row["file"] in gone for row in rows), len(people - left), len(people)
+    )
+
+
+def _refuse_vanished(name: str, lost: Vanished) -> None:
+    """Many files go at once when a disk is half mounted."""
+    is_large = len(lost.files) > _LARGE_SHARE * lost.known_files or lost.people > _LARGE_SHARE * lost.known_people
+    if is_large and lost.samples > _FEW_SAMPLES:
+        raise BedsideError(
+            f"{len(lost.files):,} of the {lost.known_files:,} files that source '{name}' had are missing or cannot be "
+            "read, so nothing is retrained without them. Check that its drive is fully connected, then run again. "
+            f"If you removed them on purpose, run `bedside accept {name}`, which lists them."
+        )
+
+
+def accept(workspace: Workspace, name: str, lost: Vanished) -> None:
+    """The links are what `collect` compares with."""
+    files = set(lost.files)
+    links.write(workspace, name, [row for row in links.read(workspace, name) if row["file"] not in files])
 
 
 def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
@@ -88,15 +162,6 @@ def _note_secret(workspace: Workspace, name: str, samples: set[str]) -> None:
         if earlier and earlier.isdisjoint(samples):
             raise LostSecretError
         note_in_use(workspace)
-
-
-def _require_samples(name: str, layout: str, found: list[Entry]) -> None:
-    if None not in (reasons := Counter(one.reason for one in found)):
-        causes = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common()) or "no files of that layout"
-        raise BedsideError(
-            f"Source '{name}', read as {layout}, has no usable sample ({causes}). "
-            "`bedside inspect PATH --rejected` names the files."
-        )
 
 
 def _row(name: str, source: Source, entry: Entry, ids: Ids) -> dict[str, Any]:

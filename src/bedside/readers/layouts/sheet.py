@@ -114,7 +114,7 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             subject=value_of(cells.get("subject")),
             clip=cells.get("clip") or None,
             official_split=_split(cells.get("split"), file, path, row.line),
-            attributes=attributes_of(row.cells, asked),
+            attributes=attributes_of(row.cells, source),
             licence=cells.get("licence"),
             label_origin=MODEL_LABELLED if columns.is_model_labelled(cells) else None,
             container=container_of(path, source),
@@ -136,8 +136,9 @@ def _split(written: str | None, file: str, path: str, line: int) -> str | None:
     return split_named(written) or split_in_name(file)
 
 
-def attributes_of(cells: dict[str, str], asked: list[str]) -> dict[str, str]:
-    values = {name: tidy(value_of(cells.get(name))) or "" for name in (*columns.ATTRIBUTES, *asked)}
+def attributes_of(cells: dict[str, str], source: Source) -> dict[str, str]:
+    names = (*columns.ATTRIBUTES, *map(table.column_name, source.attributes))
+    values = {name: tidy(value_of(cells.get(name))) or "" for name in names}
     values["age"] = age_band(values["age"])
     return {name: value for name, value in values.items() if value}
 

@@ -1,9 +1,13 @@
-"""Sending a source's pictures out to be labelled, and taking the labels back."""
+"""Sending a source's pictures out to be labelled, in a spreadsheet or Label Studio, and taking the labels back."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+from xml.sax.saxutils import quoteattr
 
 from bedside.access.admission import admit
 from bedside.access.consent.declarations import refuse_consent_in
@@ -12,6 +16,7 @@ from bedside.core.files import write_json, write_text
 from bedside.core.tables import write_csv
 from bedside.core.workspace import Workspace
 from bedside.media import table
+from bedside.media.table import column_name
 from bedside.media.tree import Tree
 from bedside.readers.columns import COLUMNS, is_model_labelled, value_of
 from bedside.readers.entry import Entry
@@ -21,9 +26,8 @@ from bedside.readers.layouts.sheet import attributes_of, labels_in
 from bedside.readers.settings import Source
 from bedside.readers.typos import likely_typos
 from bedside.readers.vocabulary import HUMAN_LABELLED, MODEL_LABELLED, tidy
-from bedside.sources.collection import gather
-from bedside.sources.labels import label_studio
-from bedside.sources.labels.store import GivenLabels, Verdict, has_human_label
+from bedside.sources.collection import holdings, require_samples
+from bedside.sources.labels.store import GivenLabels, has_human_label
 from bedside.sources.origin import open_tree
 
 # `source` is what `bedside predict` calls the path.
@@ -34,16 +38,14 @@ Propose = Callable[[Tree, Sequence[Entry]], Iterable[str | None]]
 """Gives a label, or None, for each picture."""
 
 
-@dataclass(frozen=True)
-class ExportedTasks:
+class ExportedTasks(NamedTuple):
     pictures: int
     proposals: int
     folder: Path
     """Where their paths start."""
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(NamedTuple):
     labels: Counter[tuple[str, str]]
     """By origin and label."""
     skipped: Counter[str]
@@ -53,13 +55,25 @@ class Imported:
     """Columns that hold something, and are no attribute that the source knows."""
 
 
+class _Verdict(NamedTuple):
+    """What a file of labels says about one picture."""
+
+    path: str
+    label: str
+    origin: str
+    columns: dict[str, str]
+    """Whatever else it says, by normalized name."""
+    proposed: str | None = None
+    """What a model proposed beside it."""
+
+
 def export_tasks(
     workspace: Workspace, name: str, source: Source, target: Path, classes: Sequence[str], propose: Propose
 ) -> ExportedTasks:
     """List the pictures that no person has labelled: as Label Studio tasks for a .json target, else as a CSV."""
-    given, tree = GivenLabels(workspace, name, source), open_tree(workspace, name, source)
-    pictures = [given.applied_to(found) for found in _pictures(workspace, name, source).values()]
-    waiting = [found for found in pictures if not (has_human_label(found) or found.reason)]
+    given = GivenLabels(workspace, name, source)
+    tree, pictures = _pictures(workspace, name, source)
+    waiting = [one for one in map(given.applied_to, pictures.values()) if not (has_human_label(one) or one.reason)]
     if not waiting:
         raise BedsideError(f"Every picture of '{name}' has a label. To correct some, import a CSV of path and label.")
     is_table = target.suffix.lower() == ".csv"
@@ -70,12 +84,11 @@ def export_tasks(
     proposed = {one.file: one.label for one in waiting}
     proposed.update(zip([one.file for one in bare], propose(tree, bare), strict=True))
     if is_table:
-        write_csv(
-            target, ("path", "label", "proposed"), [{"path": key, "proposed": one} for key, one in proposed.items()]
-        )
+        rows = [{"path": file, "proposed": label} for file, label in proposed.items()]
+        write_csv(target, ("path", "label", "proposed"), rows)
     else:
-        write_json(target, [label_studio.task(key, f"{tree.folder.name}/{key}", one) for key, one in proposed.items()])
-        write_text(target.with_suffix(".xml"), label_studio.interface(classes))
+        write_json(target, [_task(file, f"{tree.folder.name}/{file}", label) for file, label in proposed.items()])
+        write_text(target.with_suffix(".xml"), _interface(classes))
     return ExportedTasks(len(waiting), sum(map(bool, proposed.values())), tree.path if tree.is_zip else tree.folder)
 
 
@@ -91,16 +104,14 @@ def labels_of(workspace: Workspace, sources: Mapping[str, Source]) -> tuple[set[
 
 
 def import_labels(workspace: Workspace, name: str, source: Source, file: Path, by_model: bool) -> Imported:
-    verdicts = (
-        label_studio.read_export(file.read_bytes()) if file.suffix.lower() == ".json" else _read_table(file, source)
-    )
-    pictures, finder = _pictures(workspace, name, source), Finder(open_tree(workspace, name, source))
+    verdicts = _read_export(file.read_bytes()) if file.suffix.lower() == ".json" else _read_table(file, source)
+    tree, pictures = _pictures(workspace, name, source)
     outcome, by_content = Imported(Counter(), Counter(), Counter(), set()), defaultdict(list)
-    asked, described = [*map(table.column_name, source.attributes)], defaultdict(set)
+    finder, described = Finder(tree), defaultdict(set)
     for verdict in verdicts:
         # Our CSV files put an apostrophe before text that a spreadsheet would run.
         found = pictures.get(finder.find(verdict.path)) or pictures.get(verdict.path.removeprefix("'"))
-        attributes = attributes_of(dict(verdict.columns), asked)
+        attributes = attributes_of(verdict.columns, source)
         outcome.unread.update(key for key, cell in verdict.columns.items() if value_of(cell) and key not in attributes)
         if found and found.sha256:
             for key, value in attributes.items():
@@ -111,15 +122,16 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             outcome.skipped["not a usable picture of this source"] += 1
         else:
             origin = MODEL_LABELLED if by_model else verdict.origin
-            by_content[found.sha256].append((found, replace(verdict, label=label, origin=origin)))
+            by_content[found.sha256].append((found, verdict._replace(label=label, origin=origin)))
     given = GivenLabels(workspace, name, source)
     with given.editing():
-        _record(given, pictures, by_content, outcome)
+        _record(given, pictures.values(), list(by_content.values()), outcome)
         for (sha256, key), (value, *others) in described.items():
             if others:
                 outcome.skipped[f"values of {key} disagree"] += 1
             else:
-                given.describe(sha256, {key: value})
+                before = given.about(sha256)
+                given.decide(sha256, replace(before, attributes={**(before.attributes or {}), key: value}))
                 outcome.attributes[key] += 1
         if not (outcome.labels or outcome.attributes):
             causes = "; ".join(f"{cause}: {count}" for cause, count in outcome.skipped.items()) or "it has no labels"
@@ -130,45 +142,44 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
 
 
 def _record(
-    given: GivenLabels,
-    pictures: dict[str, Entry],
-    by_content: dict[str | None, list[tuple[Entry, Verdict]]],
-    outcome: Imported,
+    given: GivenLabels, pictures: Iterable[Entry], by_picture: list[list[tuple[Entry, _Verdict]]], outcome: Imported
 ) -> None:
-    typos = _new_typos(map(given.applied_to, pictures.values()), [said[0][1] for said in by_content.values()])
-    for said in by_content.values():
+    # A model does not mistype, and a class that the source has already is not this file's mistake.
+    present = Counter(one.label for one in map(given.applied_to, pictures) if one.label)
+    typed = Counter(first.label for (_, first), *_ in by_picture if first.origin == HUMAN_LABELLED)
+    typos = likely_typos(present + typed)
+    for said in by_picture:
         said = [pair for pair in said if pair[1].origin == HUMAN_LABELLED] or said
         found, verdict = said[0]
+        before, now = given.about(found.sha256), given.applied_to(found)
         if any(other.label != verdict.label for _, other in said):
             outcome.skipped["labels disagree"] += 1
-        elif verdict.label in typos:
+        elif verdict.label in typos and verdict.label not in present:
             outcome.skipped[f"'{verdict.label}' looks like a mistyped '{typos[verdict.label]}'; correct it"] += 1
-        elif given.record(found, verdict):
-            outcome.labels[verdict.origin, verdict.label] += 1
-        else:
+        elif verdict.origin == MODEL_LABELLED and has_human_label(now):
             outcome.skipped["a person's label stands"] += 1
+        else:
+            # An export shows a model's label as a proposal.
+            is_confirming = verdict.origin != MODEL_LABELLED and not has_human_label(now)
+            prompted = now.label == verdict.label and (before.label_prompted or is_confirming)
+            prompted = prompted or verdict.label == tidy(verdict.proposed)
+            after = replace(before, label=verdict.label, origin=verdict.origin, label_prompted=prompted)
+            given.decide(found.sha256 or "", after)
+            outcome.labels[verdict.origin, verdict.label] += 1
 
 
-def _new_typos(pictures: Iterable[Entry], verdicts: list[Verdict]) -> dict[str, str]:
-    """A model does not mistype, and a class that the source has already is not this file's mistake."""
-    present = Counter(one.label for one in pictures if one.label)
-    typed = Counter(verdict.label for verdict in verdicts if verdict.origin == HUMAN_LABELLED)
-    return {typo: meant for typo, meant in likely_typos(present + typed).items() if typo not in present}
-
-
-def _pictures(workspace: Workspace, name: str, source: Source) -> dict[str, Entry]:
-    """The usable samples that are a file each."""
-    everything = gather(workspace, name, source)
-    single = [one for one in everything if not (one.reason or one.container or one.other_boxes)]
-    if not single:
+def _pictures(workspace: Workspace, name: str, source: Source) -> tuple[Tree, dict[str, Entry]]:
+    """The source's files, and the usable samples that are a file each."""
+    require_samples(name, now := holdings(workspace, name, source))
+    if not (single := {one.file: one for one in now.found if not (one.reason or one.container or one.other_boxes)}):
         raise BedsideError(
             "Only single pictures are labelled this way. Label recordings by class folder or in a table."
         )
-    return {one.file: one for one in single}
+    return now.admitted.tree, single
 
 
-def _read_table(file: Path, source: Source) -> list[Verdict]:
-    headings = _COLUMNS | {"label": (table.column_name(source.label_column),)} if source.label_column else _COLUMNS
+def _read_table(file: Path, source: Source) -> list[_Verdict]:
+    headings = _COLUMNS | {"label": (column_name(source.label_column),)} if source.label_column else _COLUMNS
 
     def is_header(names: set[str]) -> bool:
         return all(names & {role, *aliases} for role, aliases in headings.items())
@@ -182,7 +193,60 @@ def _read_table(file: Path, source: Source) -> list[Verdict]:
         origin = MODEL_LABELLED if by_model else HUMAN_LABELLED
         path, labels = row.cells[roles["path"]], labels_in(row.cells[roles["label"]], row.line)
         columns = {key: cell for key, cell in row.cells.items() if key not in (*roles.values(), *_OWN_COLUMNS)}
-        verdicts += [Verdict(path, label or "", origin, columns, row.cells.get("proposed")) for label, _ in labels]
+        verdicts += [_Verdict(path, label or "", origin, columns, row.cells.get("proposed")) for label, _ in labels]
     if not verdicts:
         raise BedsideError(f"{file.name} needs a header with `path` and `label` columns, and rows under it.")
     return verdicts
+
+
+def _task(path: str, served_as: str, proposed: str | None) -> dict[str, Any]:
+    """For Label Studio. `served_as` is the picture's path from its document root."""
+    result = [{"from_name": "label", "to_name": "image", "type": "choices", "value": {"choices": [proposed]}}]
+    return {
+        "data": {"image": f"/data/local-files/?d={quote(served_as)}", "path": path},
+        "predictions": [{"model_version": MODEL_LABELLED, "result": result}] if proposed else [],
+    }
+
+
+def _interface(classes: Sequence[str]) -> str:
+    choices = "".join(f"    <Choice value={quoteattr(name)}/>\n" for name in classes)
+    return (
+        '<View>\n  <Image name="image" value="$image"/>\n'
+        f'  <Choices name="label" toName="image" choice="single">\n{choices}  </Choices>\n</View>\n'
+    )
+
+
+def _read_export(data: bytes) -> list[_Verdict]:
+    """A verdict for each choice in Label Studio's JSON or JSON-MIN. A task that nobody answered gives a model's."""
+    try:
+        return [verdict for exported in json.loads(data) for verdict in _verdicts(exported)]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise BedsideError(
+            "This is not a Label Studio export of tasks from `bedside labels export`. Export it as JSON or JSON-MIN."
+        ) from None
+
+
+def _verdicts(exported: dict[str, Any]) -> Iterator[_Verdict]:
+    data = exported.get("data", exported)
+    columns = {column_name(name): str(value) for name, value in data.items() if isinstance(value, str | int | float)}
+    path, columns = data["path"], {name: columns[name] for name in columns.keys() - {"path", "image", "label"}}
+    if "data" not in exported:
+        chosen = exported.get("label") or {"choices": []}
+        labels = [chosen] if isinstance(chosen, str) else chosen["choices"]
+        yield from (_Verdict(path, label, HUMAN_LABELLED, columns) for label in labels)
+        return
+    answers = [answer for answer in exported.get("annotations", ()) if not answer.get("was_cancelled")]
+    # An export may list predictions by id alone.
+    proposals = [proposal for proposal in exported.get("predictions", ()) if isinstance(proposal, dict)]
+    proposed = next((label for each in proposals if answers for label in _choices(each)[0]), None)
+    for answer in answers or proposals:
+        labels, further = _choices(answer)
+        for label in labels:
+            yield _Verdict(path, label, HUMAN_LABELLED if answers else MODEL_LABELLED, columns | further, proposed)
+
+
+def _choices(answer: dict[str, Any]) -> tuple[Sequence[str], dict[str, str]]:
+    """The labels, and the answers to any further questions. The one question may have been given another name."""
+    asked = {each.get("from_name", "label"): each["value"].get("choices", ()) for each in answer["result"]}
+    labels = asked.pop("label") if "label" in asked else asked.popitem()[1] if len(asked) == 1 else ()
+    return labels, {column_name(name): choices[0] for name, choices in asked.items() if choices}

@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -18,7 +18,7 @@ from bedside.core.files import digest, read_backed_up, write_text
 from bedside.core.workspace import Workspace
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Source
-from bedside.readers.vocabulary import EXCLUDED, MODEL_LABELLED, tidy
+from bedside.readers.vocabulary import EXCLUDED, MODEL_LABELLED
 
 FORMAT_VERSION = 3
 _READ_BY = {
@@ -28,19 +28,6 @@ _READ_BY = {
 }
 _Stored = dict[str, dict[str, Any]]
 """By content hash, the fields of a `LabelDecision` that are set."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What a file of labels says about one picture."""
-
-    path: str
-    label: str
-    origin: str
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """Whatever else it says, by normalized name."""
-    proposed: str | None = None
-    """What a model proposed beside it."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +114,7 @@ class GivenLabels:
 
     @contextmanager
     def editing(self) -> Iterator[None]:
-        """Around `decide` and `record`. It starts from what other processes have stored, and saves if it ends well."""
+        """Around `decide`. It starts from what other processes have stored, and saves if it ends well."""
         with _lock(self._workspace):
             self._stored = dict(saved := _read(self._path))
             try:
@@ -135,7 +122,7 @@ class GivenLabels:
                 if self._ids is not PUBLIC_IDS:
                     note_in_use(self._workspace)
                 # `bedside forget` may have run since the caller looked at the picture.
-                _write(self._path, self._stored, frozenset(Exclusions.of(self._workspace).content_hashes))
+                _write(self._path, self._stored, Exclusions.of(self._workspace).content_hashes)
             except Exception:
                 self._stored = saved
                 raise
@@ -145,23 +132,6 @@ class GivenLabels:
             self._stored.pop(ids.content(sha256), None)
         if fields := {name: value for name, value in vars(decision).items() if value}:
             self._stored[self._ids.content(sha256)] = fields
-
-    def record(self, found: Entry, verdict: Verdict) -> bool:
-        """False when a model's label would replace a person's."""
-        if verdict.origin == MODEL_LABELLED and has_human_label(self.applied_to(found)):
-            return False
-        before, now = self.about(found.sha256), self.applied_to(found)
-        # An export shows a model's label as a proposal.
-        is_confirming = verdict.origin != MODEL_LABELLED and not has_human_label(now)
-        prompted = now.label == verdict.label and (before.label_prompted or is_confirming)
-        prompted = prompted or verdict.label == tidy(verdict.proposed)
-        after = replace(before, label=verdict.label, origin=verdict.origin, label_prompted=prompted)
-        self.decide(found.sha256 or "", after)
-        return True
-
-    def describe(self, sha256: str, attributes: Mapping[str, str]) -> None:
-        before = self.about(sha256)
-        self.decide(sha256, replace(before, attributes={**(before.attributes or {}), **attributes}))
 
     def _salt_file(self, stage: str) -> Path:
         return self._workspace.state / "label-salts" / stage / self._name
@@ -178,7 +148,7 @@ def has_human_label(found: Entry) -> bool:
 def erase_labels(workspace: Workspace, content_hashes: set[str]) -> None:
     with _lock(workspace):
         for path in (workspace.private / "labels").glob("*.json"):
-            _write(path, _read(path), frozenset(content_hashes))
+            _write(path, _read(path), content_hashes)
 
 
 def _lock(workspace: Workspace) -> FileLock:
@@ -189,7 +159,7 @@ def _read(path: Path) -> _Stored:
     return read_backed_up(path, f"private/labels/{path.name}", FORMAT_VERSION, "labels")
 
 
-def _write(path: Path, stored: _Stored, leaving_out: frozenset[str]) -> None:
+def _write(path: Path, stored: _Stored, leaving_out: set[str]) -> None:
     kept = {key: fields for key, fields in stored.items() if key not in leaving_out}
     # It is written at every key press of a review, and indenting takes several times as long.
     write_text(path, json.dumps({"version": FORMAT_VERSION, "labels": kept}, ensure_ascii=False) + "\n")
