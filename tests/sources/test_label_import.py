@@ -1,12 +1,13 @@
 """What `labels import` takes besides labels."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
 from bedside.core.errors import BedsideError
 from bedside.sources.fingerprint import fingerprint
-from bedside.sources.labels.round_trip import import_labels
+from bedside.sources.labels.round_trip import export_tasks, import_labels
 from support.sources import collected, params_with, pictures, workspace_at, write
 
 
@@ -53,3 +54,49 @@ def test_a_no_in_an_imported_table_is_not_dropped(workspace, column, cells):
     with pytest.raises(BedsideError, match=r"^done\.csv"):
         imported(workspace, "path,label,{}\na.png,calm,{}\nb.png,calm,{}\n".format(column, *cells))
     assert [row["label"] for row in collected(workspace)] == [None, None]
+
+
+@pytest.fixture
+def two_columns(tmp_path):
+    """Imports into a table with two label columns, and gives the labels of the first."""
+
+    def after(text, first, second, name="done.csv"):
+        listed = f"path,{first},{second}\na.png,0,open\nb.png,,shut\n"
+        workspace = workspace_at(tmp_path / "w", write(tmp_path / "d", pictures("a.png", "b.png") | {"l.csv": listed}))
+        source = {"label_column": None if first == "label" else first, "other_label_columns": [second]}
+        with suppress(BedsideError):
+            imported(workspace, text, name, **source)
+        return [row["label"] for row in collected(workspace, **source)]
+
+    return after
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "text", "labels"),
+    [
+        ("label", "posture", "path,posture\na.png,left", ["0", None]),
+        ("face", "label", "path,label\na.png,half", ["0", None]),
+        ("face", "label", "path,face,label\na.png,2,half", ["2", None]),
+        ("face", "eyes", "path,label,face\na.png,smile,2", ["2", None]),
+        ("face", "eyes", "path,label\na.png,shut\nb.png,1", ["0", "1"]),
+        ("score", "eyes", "source,label,score\nb.png,2,0.93", ["0", "2"]),
+        ("score", "label", "path,label,score\na.png,half,2", ["2", None]),
+    ],
+)
+def test_another_columns_labels_never_replace_the_first(two_columns, first, second, text, labels):
+    assert two_columns(text, first, second) == labels
+
+
+@pytest.mark.parametrize(("question", "label"), [("Eyes", "0"), ("choice", "2")])
+def test_nor_do_the_answers_to_a_question_that_is_named_after_it(two_columns, question, label):
+    result = [{"from_name": question, "value": {"choices": ["2"]}}]
+    export = json.dumps([{"data": {"path": "a.png"}, "annotations": [{"result": result}]}])
+    assert two_columns(export, "face", "eyes", "done.json") == [label, None]
+
+
+def test_an_export_says_which_of_several_columns_it_is_for(tmp_path):
+    files = pictures("a.png") | {"l.csv": "path,Face,label\na.png,,open\n"}
+    workspace, columns = workspace_at(tmp_path / "w", write(tmp_path / "d", files)), ["label"]
+    source = params_with(label_column="Face", other_label_columns=columns).sources["ward"]
+    export_tasks(workspace, "ward", source, todo := tmp_path / "todo.csv", [], lambda *_: [None])
+    assert todo.read_text() == "path,Face,proposed\na.png,,\n"

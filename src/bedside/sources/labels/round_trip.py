@@ -31,7 +31,7 @@ from bedside.sources.labels.store import GivenLabels, has_human_label
 from bedside.sources.origin import open_tree
 
 # `source` is what `bedside predict` calls the path.
-_COLUMNS = {"path": (*COLUMNS["path"], "source"), "label": COLUMNS["label"]}
+_PATH_COLUMNS = (*COLUMNS["path"], "source")
 _OWN_COLUMNS = ("proposed", "score", "label_origin")
 
 Propose = Callable[[Tree, Sequence[Entry]], Iterable[str | None]]
@@ -84,8 +84,9 @@ def export_tasks(
     proposed = {one.file: one.label for one in waiting}
     proposed.update(zip([one.file for one in bare], propose(tree, bare), strict=True))
     if is_table:
+        heading = source.label_column if source.label_column and source.other_label_columns else "label"
         rows = [{"path": file, "proposed": label} for file, label in proposed.items()]
-        write_csv(target, ("path", "label", "proposed"), rows)
+        write_csv(target, ("path", heading, "proposed"), rows)
     else:
         write_json(target, [_task(file, f"{tree.folder.name}/{file}", label) for file, label in proposed.items()])
         write_text(target.with_suffix(".xml"), _interface(classes))
@@ -104,10 +105,11 @@ def labels_of(workspace: Workspace, sources: Mapping[str, Source]) -> tuple[set[
 
 
 def import_labels(workspace: Workspace, name: str, source: Source, file: Path, by_model: bool) -> Imported:
-    verdicts = _read_export(file.read_bytes()) if file.suffix.lower() == ".json" else _read_table(file, source)
+    """Only the source's own label changes, and never to what one of its other label columns says."""
+    verdicts = _read_export(file, source) if file.suffix.lower() == ".json" else _read_table(file, source)
     tree, pictures = _pictures(workspace, name, source)
     outcome, by_content = Imported(Counter(), Counter(), Counter(), set()), defaultdict(list)
-    finder, described = Finder(tree), defaultdict(set)
+    finder, described, foreign = Finder(tree), defaultdict(set), _foreign_labels(pictures.values())
     for verdict in verdicts:
         # Our CSV files put an apostrophe before text that a spreadsheet would run.
         found = pictures.get(finder.find(verdict.path)) or pictures.get(verdict.path.removeprefix("'"))
@@ -120,6 +122,8 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             outcome.skipped["no label"] += 1
         elif found is None:
             outcome.skipped["not a usable picture of this source"] += 1
+        elif label in foreign:
+            outcome.skipped[f"'{label}' belongs to the column '{foreign[label]}'; correct that in its table"] += 1
         else:
             origin = MODEL_LABELLED if by_model else verdict.origin
             by_content[found.sha256].append((found, verdict._replace(label=label, origin=origin)))
@@ -168,6 +172,16 @@ def _record(
             outcome.labels[verdict.origin, verdict.label] += 1
 
 
+def _foreign_labels(pictures: Iterable[Entry]) -> dict[str, str]:
+    """For each label of a column that has none in common with the source's own, that column."""
+    by_column = defaultdict(set)
+    for one in pictures:
+        for column, label in (one.label_cells or {}).items():
+            by_column[column].update(filter(None, [label]))
+    own = by_column.pop("", None)
+    return {label: column for column, labels in by_column.items() if own and own.isdisjoint(labels) for label in labels}
+
+
 def _pictures(workspace: Workspace, name: str, source: Source) -> tuple[Tree, dict[str, Entry]]:
     """The source's files, and the usable samples that are a file each."""
     require_samples(name, now := holdings(workspace, name, source))
@@ -179,7 +193,11 @@ def _pictures(workspace: Workspace, name: str, source: Source) -> tuple[Tree, di
 
 
 def _read_table(file: Path, source: Source) -> list[_Verdict]:
-    headings = _COLUMNS | {"label": (column_name(source.label_column),)} if source.label_column else _COLUMNS
+    own, others = column_name(source.label_column or "label"), set(map(column_name, source.other_label_columns))
+    usual = sorted({own, "label", *(() if source.label_column else COLUMNS["label"])} - others)
+    # The source's own heading comes first. But beside `label`, a `score` is a model's confidence.
+    best = "label" if own == "score" and "label" in usual else own
+    headings = {"path": _PATH_COLUMNS, best: usual}
 
     def is_header(names: set[str]) -> bool:
         return all(names & {role, *aliases} for role, aliases in headings.items())
@@ -189,13 +207,14 @@ def _read_table(file: Path, source: Source) -> list[_Verdict]:
     for row in table.rows(Tree(file, source.encoding), file.name, is_header):
         roles = roles_of(row)
         # Only a model gives scores.
-        by_model = (roles["label"] != "score" and bool(row.cells.get("score"))) or is_model_labelled(row.cells)
+        by_model = (roles[best] != "score" and bool(row.cells.get("score"))) or is_model_labelled(row.cells)
         origin = MODEL_LABELLED if by_model else HUMAN_LABELLED
-        path, labels = row.cells[roles["path"]], labels_in(row.cells[roles["label"]], row.line)
+        path, labels = row.cells[roles["path"]], labels_in(row.cells[roles[best]], row.line)
         columns = {key: cell for key, cell in row.cells.items() if key not in (*roles.values(), *_OWN_COLUMNS)}
         verdicts += [_Verdict(path, label or "", origin, columns, row.cells.get("proposed")) for label, _ in labels]
     if not verdicts:
-        raise BedsideError(f"{file.name} needs a header with `path` and `label` columns, and rows under it.")
+        rest = " The source's other label columns are corrected in its table." if others else ""
+        raise BedsideError(f"{file.name} needs a header with `path` and `{best}` columns, and rows under it.{rest}")
     return verdicts
 
 
@@ -216,17 +235,17 @@ def _interface(classes: Sequence[str]) -> str:
     )
 
 
-def _read_export(data: bytes) -> list[_Verdict]:
+def _read_export(file: Path, source: Source) -> list[_Verdict]:
     """A verdict for each choice in Label Studio's JSON or JSON-MIN. A task that nobody answered gives a model's."""
     try:
-        return [verdict for exported in json.loads(data) for verdict in _verdicts(exported)]
+        return [verdict for exported in json.loads(file.read_bytes()) for verdict in _verdicts(exported, source)]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BedsideError(
             "This is not a Label Studio export of tasks from `bedside labels export`. Export it as JSON or JSON-MIN."
         ) from None
 
 
-def _verdicts(exported: dict[str, Any]) -> Iterator[_Verdict]:
+def _verdicts(exported: dict[str, Any], source: Source) -> Iterator[_Verdict]:
     data = exported.get("data", exported)
     columns = {column_name(name): str(value) for name, value in data.items() if isinstance(value, str | int | float)}
     path, columns = data["path"], {name: columns[name] for name in columns.keys() - {"path", "image", "label"}}
@@ -238,15 +257,16 @@ def _verdicts(exported: dict[str, Any]) -> Iterator[_Verdict]:
     answers = [answer for answer in exported.get("annotations", ()) if not answer.get("was_cancelled")]
     # An export may list predictions by id alone.
     proposals = [proposal for proposal in exported.get("predictions", ()) if isinstance(proposal, dict)]
-    proposed = next((label for each in proposals if answers for label in _choices(each)[0]), None)
+    proposed = next((label for each in proposals if answers for label in _choices(each, source)[0]), None)
     for answer in answers or proposals:
-        labels, further = _choices(answer)
+        labels, further = _choices(answer, source)
         for label in labels:
             yield _Verdict(path, label, HUMAN_LABELLED if answers else MODEL_LABELLED, columns | further, proposed)
 
 
-def _choices(answer: dict[str, Any]) -> tuple[Sequence[str], dict[str, str]]:
+def _choices(answer: dict[str, Any], source: Source) -> tuple[Sequence[str], dict[str, str]]:
     """The labels, and the answers to any further questions. The one question may have been given another name."""
     asked = {each.get("from_name", "label"): each["value"].get("choices", ()) for each in answer["result"]}
-    labels = asked.pop("label") if "label" in asked else asked.popitem()[1] if len(asked) == 1 else ()
+    is_renamed = len(asked) == 1 and column_name(*asked) not in map(column_name, source.other_label_columns)
+    labels = asked.popitem()[1] if is_renamed else asked.pop("label", ())
     return labels, {column_name(name): choices[0] for name, choices in asked.items() if choices}
