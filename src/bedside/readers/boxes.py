@@ -61,7 +61,7 @@ def with_box(entry: Entry, row: Mapping[str, str]) -> Entry:
     cells = [tidy(value_of(written.get(name))) or "" for name in (*EDGES, "width", "height", "score", "confidence")]
     # 12,5 has a decimal comma. 1,250 could be either of two numbers, so it is none.
     numbers = (
-        math.nan if re.fullmatch(r"[1-9]\d?,\d{3}", cell) else number_in(cell.replace(",", ".")) for cell in cells
+        math.nan if re.fullmatch(r"[1-9]\d?,\d{3}", cell) else float_or_nan(cell.replace(",", ".")) for cell in cells
     )
     left, top, right, bottom, width, height, *scores = numbers
     is_size_of_box = math.isclose(width, right - left, abs_tol=1) and math.isclose(height, bottom - top, abs_tol=1)
@@ -77,12 +77,11 @@ def with_box(entry: Entry, row: Mapping[str, str]) -> Entry:
 def from_xywh(values: Any) -> Box:
     """With NaN for what is not four numbers."""
     is_four = isinstance(values, list) and len(values) == 4
-    left, top, width, height = map(number_in, values if is_four else [None] * 4)
+    left, top, width, height = map(float_or_nan, values if is_four else [None] * 4)
     return left, top, left + width, top + height
 
 
-def number_in(value: Any) -> float:
-    """NaN for anything but a number."""
+def float_or_nan(value: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):

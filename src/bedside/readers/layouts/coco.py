@@ -10,7 +10,7 @@ from typing import Any
 
 from bedside.core.errors import BedsideError
 from bedside.media.tree import Tree
-from bedside.readers.boxes import LabelledBox, from_xywh, is_confidence, number_in, one_per_face, stated_size
+from bedside.readers.boxes import LabelledBox, float_or_nan, from_xywh, is_confidence, one_per_face, stated_size
 from bedside.readers.entry import Entry
 from bedside.readers.files import first_split, split_named, split_of, unlisted
 from bedside.readers.finder import Finder
@@ -61,8 +61,8 @@ def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[
     names = {str(one["id"]): str(one["name"]) for one in document["categories"] if one["name"] is not None}
     faces = defaultdict(list)
     for one in document.get("annotations", ()):
-        if number_in(one.get("iscrowd")) != 1:
-            is_predicted = is_confidence(number_in(one.get("score", one.get("confidence"))))
+        if float_or_nan(one.get("iscrowd")) != 1:
+            is_predicted = is_confidence(float_or_nan(one.get("score", one.get("confidence"))))
             label = names.get(str(one["category_id"]))
             faces[str(one["image_id"])].append(LabelledBox(label, from_xywh(one.get("bbox")), is_predicted))
     stem, word = PurePosixPath(file).stem.lower(), _split_word(file)
@@ -75,7 +75,7 @@ def _pictures(document: Any, file: str, finder: Finder, tree: Tree) -> Iterator[
         if folder and (is_anothers or tree.size(path) is None):
             path = finder.find(f"{folder}/{name}", file)
         split = split_named(_split_word(stem)) or split_of(path) or split_named(word)
-        size = stated_size(number_in(image.get("width")), number_in(image.get("height")))
+        size = stated_size(float_or_nan(image.get("width")), float_or_nan(image.get("height")))
         yield Entry(path, official_split=split, annotated_size=size), faces[str(image["id"])]
 
 

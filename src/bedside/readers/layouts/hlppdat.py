@@ -34,7 +34,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [one.string for one in tree.matches(rf"{_TARGETS}|Measurem\w+\.csv|Information\w*\.docx|Scripts/[^/]+")]
+    return tree.named(rf"{_TARGETS}|Measurem\w+\.csv|Information\w*\.docx|Scripts/[^/]+")
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:

@@ -51,7 +51,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def own_files(tree: Tree) -> list[str]:
-    return [one.string for one in tree.matches(r"(subject-info|experiment)-i+\.\w+|consent-for-publication\.doc")]
+    return tree.named(r"(subject-info|experiment)-i+\.\w+|consent-for-publication\.doc")
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML, YAMLError
 from bedside.core.errors import BedsideError, Rejected
 from bedside.core.invisible import visible
 from bedside.media.tree import Tree
-from bedside.readers.boxes import DAMAGED, LabelledBox, number_in, one_per_face
+from bedside.readers.boxes import DAMAGED, LabelledBox, float_or_nan, one_per_face
 from bedside.readers.entry import Box, Entry
 from bedside.readers.files import first_split, media_files, split_in_name, split_named, split_of
 from bedside.readers.finder import Finder
@@ -77,7 +77,7 @@ def _labels_file(tree: Tree, image: str) -> str | None:
 
 
 def _lines(tree: Tree, file: str) -> list[list[float]]:
-    return [list(map(number_in, line.split())) for line in visible(tree.text(file)).splitlines() if line.strip()]
+    return [list(map(float_or_nan, line.split())) for line in visible(tree.text(file)).splitlines() if line.strip()]
 
 
 def _box(numbers: list[float], keypoint_values: int | None) -> tuple[Box, bool]:

@@ -3,7 +3,6 @@
 Shapes are placed in face units: the origin lies between the eyes, which are one unit apart, and y points down.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -21,21 +20,6 @@ _LIGHT_SKIN, _DARK_SKIN = np.array([244, 208, 184]), np.array([112, 74, 54])
 _SUBPIXEL_BITS = 4
 
 
-@dataclass(frozen=True)
-class _Person:
-    skin: np.ndarray
-    hair: np.ndarray
-    gown: np.ndarray
-    face_width: float
-    chin: float
-    hairline: float
-    eye_width: float
-    brow_height: float
-    nose_length: float
-    mouth_width: float
-    resting_smile: float
-
-
 def write(folder: Path, phantom: Phantom) -> None:
     """Write `CLASS/SUBJECT_NN.jpg`. A subject's photos do not depend on how many other subjects there are."""
     for _ in map_in_order(partial(_write_subject, folder, phantom), range(phantom.subjects), "drawing phantoms"):
@@ -44,7 +28,7 @@ def write(folder: Path, phantom: Phantom) -> None:
 
 def draw(subject: int, label: str, take: int = 0, seed: int = 0, intensity: float | None = None) -> np.ndarray:
     """One RGB photo of a simulated person. The expression's `intensity`, from 0 to 1, is random unless given."""
-    person = _person(np.random.default_rng([seed, subject]))
+    person = _Person(np.random.default_rng([seed, subject]))
     rng = np.random.default_rng([seed, subject, 1 + list(EXPRESSIONS).index(label), take])
     smile = EXPRESSIONS[label] * (rng.uniform(0.25, 1.1) if intensity is None else intensity) + person.resting_smile
     canvas = _Canvas(rng)
@@ -67,20 +51,21 @@ def _write_subject(folder: Path, phantom: Phantom, subject: int) -> None:
             Image.fromarray(pixels).save(folder / label / f"s{phantom.seed}p{subject:04d}_{take:02d}.jpg", quality=90)
 
 
-def _person(rng: np.random.Generator) -> _Person:
-    return _Person(
-        skin=_LIGHT_SKIN + (_DARK_SKIN - _LIGHT_SKIN) * rng.uniform() + rng.normal(0, 4, 3),
-        hair=rng.choice([30, 60, 110, 190]) * rng.uniform([0.9, 0.75, 0.6], [1.1, 0.95, 0.9]),
-        gown=rng.uniform(70, 220, 3),
-        face_width=rng.uniform(1.0, 1.18),
-        chin=rng.uniform(1.72, 1.95),
-        hairline=rng.uniform(-1.15, -0.8),
-        eye_width=rng.uniform(0.19, 0.24),
-        brow_height=rng.uniform(0.25, 0.34),
-        nose_length=rng.uniform(0.58, 0.72),
-        mouth_width=rng.uniform(0.36, 0.44),
-        resting_smile=rng.normal(0, 0.14),
-    )
+class _Person:
+    """What stays the same in all of someone's photos."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.skin = _LIGHT_SKIN + (_DARK_SKIN - _LIGHT_SKIN) * rng.uniform() + rng.normal(0, 4, 3)
+        self.hair = rng.choice([30, 60, 110, 190]) * rng.uniform([0.9, 0.75, 0.6], [1.1, 0.95, 0.9])
+        self.gown = rng.uniform(70, 220, 3)
+        self.face_width = rng.uniform(1.0, 1.18)
+        self.chin = rng.uniform(1.72, 1.95)
+        self.hairline = rng.uniform(-1.15, -0.8)
+        self.eye_width = rng.uniform(0.19, 0.24)
+        self.brow_height = rng.uniform(0.25, 0.34)
+        self.nose_length = rng.uniform(0.58, 0.72)
+        self.mouth_width = rng.uniform(0.36, 0.44)
+        self.resting_smile = rng.normal(0, 0.14)
 
 
 class _Canvas:
