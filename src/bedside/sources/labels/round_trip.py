@@ -174,7 +174,7 @@ def _record(
 
 def _foreign_labels(pictures: Iterable[Entry]) -> dict[str, str]:
     """For each label of a column that has none in common with the source's own, that column."""
-    by_column = defaultdict(set)
+    by_column: dict[str, set[str]] = defaultdict(set)
     for one in pictures:
         for column, label in (one.label_cells or {}).items():
             by_column[column].update(filter(None, [label]))
