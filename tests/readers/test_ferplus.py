@@ -99,3 +99,8 @@ def test_a_label_has_more_of_the_shared_votes_than_all_others_together(ballots):
 def test_split_votes_keep_only_training_faces(tmp_path, usage, labels):
     write(tmp_path, {"fer2013new.csv": f"{HEADER}{usage},a.png,3,4,3,0,0,0,0,0,0,0\n", "a.png": None})
     assert (survey(tmp_path, {}).labels, survey(tmp_path, {"split_votes": True}).labels) == ({}, labels)
+
+
+def test_fer2013s_numbers_may_have_been_saved_with_a_decimal_point(tmp_path):
+    write(tmp_path, {"fer2013.csv": f"emotion,pixels,Usage\n3.0,{' '.join(['7'] * 48 * 48)},Training\n"})
+    assert survey(tmp_path, {}).labels == {"happiness": 1}

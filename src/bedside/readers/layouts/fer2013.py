@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bedside.core.errors import BedsideError, Rejected
 from bedside.media import table
 from bedside.media.tree import Tree
+from bedside.readers.columns import value_of
 from bedside.readers.entry import Entry
 from bedside.readers.layouts.ferplus import is_votes_header, tables_with, voted_on
 from bedside.readers.settings import Kind, Source
@@ -40,7 +41,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
                 f"{len(faces):,} faces. Use both files as published."
             )
         for part, (number, usage) in enumerate(faces):
-            label, split = _LABELS.get(number), _SPLITS.get(usage.lower())
+            label, split = _LABELS.get(value_of(number) or ""), _SPLITS.get(usage.lower())
             reason = None if label else "unknown label number"
             entry = Entry(file, label, official_split=split, container="fer2013", part=part, reason=reason)
             yield voted_on(entry, ballots[part], source) if ballots else entry
