@@ -11,7 +11,7 @@ from PIL import Image
 
 from bedside.anonymize.blur import graded_blur
 from bedside.anonymize.settings import Anonymize
-from bedside.cli.blur import command
+from bedside.cli.privacy import blur
 from bedside.core.errors import BedsideError
 from bedside.faces.identity import SOMEONE_ELSE
 from bedside.faces.locator import locate_photo
@@ -31,7 +31,7 @@ def photos(tmp_path, monkeypatch):
 
 
 def blurred(source, folder):
-    command(source, folder / "out", folder / "key.csv")
+    blur(source, folder / "out", folder / "key.csv")
     return read_key(folder / "key.csv")
 
 
@@ -93,7 +93,7 @@ def test_nothing_is_overwritten_or_mixed(photos, tmp_path, source, out, key, why
     (tmp_path / "used" / "key.csv").write_text("source,output,status,reason\na.jpg,1f.jpg,kept,\n")
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     with pytest.raises(BedsideError, match=why):
-        command(tmp_path / source, tmp_path / out, tmp_path / key)
+        blur(tmp_path / source, tmp_path / out, tmp_path / key)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
@@ -153,7 +153,7 @@ def test_a_stream_of_jpegs_comes_out_whole_as_h264_for_browsers(tmp_path):
 
 def test_a_patients_photo_is_not_silently_ignored_for_crops(photos, tmp_path):
     with pytest.raises(BedsideError, match="Leave one of them out"):
-        command(photos, tmp_path / "out", tmp_path / "key.csv", face_crops=True, patient=photos / "bed 4" / "Ada.jpg")
+        blur(photos, tmp_path / "out", tmp_path / "key.csv", face_crops=True, patient=photos / "bed 4" / "Ada.jpg")
 
 
 def test_a_video_comes_out_frame_for_frame_and_one_without_a_face_is_blurred_all_over(tmp_path):
@@ -193,7 +193,7 @@ def test_the_patients_photo_says_whose_features_stay_lightly_blurred(tmp_path, d
     Image.fromarray(room(900, 600, (faces[0], 300, 0, 0), (faces[1], 600, 300, 0))).save(tmp_path / "in/both.jpg")
     shutil.copy(visitor, tmp_path / "in/visitor.jpg")
     reference = real_data("london/neutral_front/001_03.jpg")
-    command(
+    blur(
         tmp_path / "in", tmp_path / "out", tmp_path / "key.csv", patient=reference, detector=detector_or_skip(detector)
     )
     assert [row["reason"] for row in read_key(tmp_path / "key.csv").values()] == ["", SOMEONE_ELSE]

@@ -9,7 +9,7 @@ import pytest
 from dvc.repo import Repo
 
 from bedside.access.identity import links
-from bedside.cli.forget import command
+from bedside.cli.privacy import forget
 from bedside.core import shards
 from bedside.core.errors import BedsideError
 from bedside.core.files import write_json, write_text
@@ -108,7 +108,7 @@ def test_only_the_exclusion_remains_and_the_person_stays_out(ward, capsys):
     note_release(workspace, workspace.root.parent / "shared", workspace.root.parent / "key.csv", [subject])
     assert len(files_with(ward, marks)) > 20
 
-    command("ada planted", yes=True)
+    forget("ada planted", yes=True)
     assert files_with(ward, marks) == ["exclusions.json"]
     assert {value[64:128] for value in measurements_in(workspace).values()} == set(measured.values())
     assert all(path.exists() for path in ward.cached_without_ada), "versions from before she came are kept"
@@ -130,7 +130,7 @@ def test_someone_whose_photos_are_gone_is_still_found_in_old_copies(ward):
     for photo in ward.photos.rglob("Ada*"):
         photo.unlink()
     build(ward)
-    command("Ada Planted", yes=True)
+    forget("Ada Planted", yes=True)
     assert files_with(ward, marks) == ["exclusions.json"]
 
 
@@ -139,10 +139,10 @@ def test_ids_that_were_matched_by_face_are_forgotten_together_and_other_matches_
     marks = marks_of(ward) + marks_of(ward, "person0")
     groups = [[ids["Ada Planted"], ids["person0"]], [ids["person1"], ids["person2"]]]
     note_same_people(ward.workspace, "ward", ["ward"], groups)
-    command("Ada Planted", yes=True)
+    forget("Ada Planted", yes=True)
     assert "forget ward:person0 too" in capsys.readouterr().out
     assert files_with(ward, marks) == ["exclusions.json"]
-    command("person2", yes=True)
+    forget("person2", yes=True)
     ward.run("collect")
     assert {link["subject_name"] for link in links.read(ward.workspace, "ward")} == {"person3"}
 
@@ -150,12 +150,12 @@ def test_ids_that_were_matched_by_face_are_forgotten_together_and_other_matches_
 def test_nothing_changes_without_a_yes_or_for_a_stranger(ward, monkeypatch, capsys):
     marks = marks_of(ward)
     before = files_with(ward, marks)
-    command("Ada Planted", dry_run=True)
+    forget("Ada Planted", dry_run=True)
     assert "delete data/datasets/ward" in capsys.readouterr().out
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
     for _answer in ("no", "end of input"):
         with pytest.raises(BedsideError, match="Nothing was changed"):
-            command("Ada Planted")
+            forget("Ada Planted")
     with pytest.raises(BedsideError, match="Nobody called 'Ada'"):
-        command("Ada", yes=True)
+        forget("Ada", yes=True)
     assert files_with(ward, marks) == before

@@ -2,7 +2,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bedside.cli.source_options import also_takes, mat, people
+from bedside.cli.options import also_takes, mat, people
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Thin commands, one module each."""
+"""Thin commands, by topic. Each imports its heavy libraries inside the function, to keep --help quick."""

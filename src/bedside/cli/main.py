@@ -1,21 +1,23 @@
-"""The `bedside` command. A command's module imports its heavy libraries inside the function, to keep --help quick."""
+"""The `bedside` command."""
 
 import atexit
 import gc
-from importlib import import_module
 from pathlib import Path
 
 import typer
 
 from bedside.access.identity.unfinished import is_unfinished
+from bedside.cli import models, predictions, privacy, review, runs, sources, workspaces
 from bedside.core.failures import explained
 from bedside.core.workspace import Workspace
 
-# Each is a module of this package with a function named `command`.
-COMMANDS = (
-    "init", "inspect", "add", "accept", "labels", "review", "run", "schedule", "ui", "ablate", "compare",
-    "blur", "release", "forget", "reset", "predict", "evaluate", "timeline", "rounds", "quantize", "rollback",
-    "pack", "weights", "upgrade", "phantoms",
+# In the order of --help.
+_COMMANDS = (
+    workspaces.init, sources.inspect, sources.add, sources.accept, review.labels, review.review,
+    runs.run, runs.schedule, runs.ui, runs.ablate, runs.compare,
+    privacy.blur, privacy.release, privacy.forget, privacy.reset,
+    predictions.predict, models.evaluate, predictions.timeline, predictions.rounds,
+    models.quantize, models.rollback, models.pack, workspaces.weights, workspaces.upgrade, workspaces.phantoms,
 )  # fmt: skip
 
 app = typer.Typer(
@@ -25,10 +27,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in COMMANDS:
-    _command = import_module(f"bedside.cli.{_name}").command
+for _command in _COMMANDS:
     # Click would cut a summary of its own making off at the end of the line.
-    app.command(_name, short_help=_command.__doc__.partition("\n")[0])(_command)
+    app.command(short_help=str(_command.__doc__).partition("\n")[0])(_command)
 
 
 @app.callback()

@@ -2,12 +2,12 @@
 
 import typer
 
-from bedside.cli import predict, timeline
+from bedside.cli.predictions import predict, timeline
 from bedside.core.failures import explained
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command("predict")(predict.command)
-app.command("timeline")(timeline.command)
+app.command()(predict)
+app.command()(timeline)
 
 
 @app.callback()

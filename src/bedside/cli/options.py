@@ -1,4 +1,4 @@
-"""What the commands that open a source take. Each option is the key of a source in params.yaml with the same name."""
+"""What several commands take. The options that say how to read files are a source's keys in params.yaml."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,13 @@ import typer
 
 from bedside.core.errors import BedsideError
 
+SourceName = Annotated[str, typer.Argument(help="The name of a source in params.yaml.")]
 DataPath = Annotated[Path, typer.Argument(help="A folder, a zip file, a table or a single file.")]
+ModelArgument = Annotated[str, typer.Argument(help="builtin, an export folder, an experiment or NAME@champion.")]
+Basis = Annotated[Path | None, typer.Option(help="The basis.npz that a model of surrogate faces needs.")]
+Patient = Annotated[
+    Path | None, typer.Option(metavar="PHOTO", help="A photo of the patient alone. Only their face is used.")
+]
 _Command = Callable[..., None]
 
 
@@ -99,3 +105,64 @@ def people(
         "unrelated_tables": unrelated_table or None,
         "unrelated_columns": unrelated_column or None,
     }
+
+
+def running(
+    patient: Patient = None,
+    frames_per_second: Annotated[float, typer.Option(help="Frames taken from each second of a video.")] = 1,
+    as_is: Annotated[
+        bool, typer.Option("--as-is", help="Go on with a recording that looks upside down, or is mostly unknown.")
+    ] = False,
+    basis: Basis = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+def night(
+    rate: Annotated[float | None, typer.Option(help="Frames a second, of a recording with no times.")] = None,
+    ignore_times: Annotated[
+        bool, typer.Option("--ignore-times", help="Go by --start and --rate, though the recording has times.")
+    ] = False,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="Of times that are bare numbers, such as seconds or hours.")
+    ] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="Of dates such as 03/04/2026.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The local time zone, such as Europe/Oslo.")
+    ] = None,
+    turn_every: Annotated[
+        float, typer.Option(metavar="MINUTES", help="In one position, after which a turn is overdue.")
+    ] = 120,
+    relief: Annotated[
+        float, typer.Option(metavar="MINUTES", help="Out of a position, after which its time starts again.")
+    ] = 15,
+    shortest: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Of an episode: 60 for postures, 5 for expressions.")
+    ] = None,
+    all_classes: Annotated[
+        bool, typer.Option("--all-classes", help="Do not merge postures into supine, left and right.")
+    ] = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading, such as 'Bed 4'.")] = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+def ward(
+    intervals: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="With the columns bed and minutes, for beds with their own.")
+    ] = None,
+    hours: Annotated[
+        str | None, typer.Option(metavar="22:00-06:00", help="In which any time not recorded counts as not known.")
+    ] = None,
+    as_is: Annotated[bool, typer.Option("--as-is", help="Go on with a recording that looks upside down.")] = False,
+) -> dict[str, Any]:
+    return {"intervals": intervals and str(intervals.absolute()), "hours": hours, "as_is": as_is}
+
+
+def require_agreement(yes: bool) -> None:
+    try:
+        agreed = yes or typer.confirm("Go ahead?")
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise BedsideError("Nothing was changed. Answer y, or add --yes, to go ahead.")
