@@ -7,7 +7,7 @@ import pytest
 from bedside.core import manifest, shards
 from bedside.dataset import augmentation, filters
 from bedside.dataset.settings import Dataset, Filter
-from bedside.dataset.split.partitions import place_copies
+from bedside.dataset.split.assignment import place_copies
 from support.rows import row, table
 
 

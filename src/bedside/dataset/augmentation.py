@@ -15,7 +15,7 @@ from bedside.core import manifest, shards
 from bedside.core.parallel import map_in_order
 from bedside.dataset.samples import load_picture
 from bedside.dataset.settings import Augment, Dataset
-from bedside.dataset.split.partitions import place_copies
+from bedside.dataset.split.assignment import place_copies
 from bedside.faces.picture import Picture
 from bedside.faces.scene import MIRRORED_ORDER, Scene
 

@@ -1,7 +1,9 @@
 """What must be true of a dataset before anything trains on it, as Great Expectations suites."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import great_expectations as gx
@@ -14,43 +16,29 @@ from bedside.core.errors import BedsideError
 from bedside.core.manifest import kept
 from bedside.dataset.filters import offered
 from bedside.dataset.settings import Dataset
-from bedside.dataset.split.assignment import sides_of
+from bedside.dataset.split.assignment import sides_spanned
 from bedside.dataset.split.partitions import PARTITION_COLUMNS, Partition, partitions
-from bedside.media.mats.quality import (
-    MAX_PITS,
-    MIN_CONTACT,
-    MIN_CONTRAST,
-)
+from bedside.media.mats.quality import MAX_PITS, MIN_CONTACT, MIN_CONTRAST
 
-_REBUILD = "Rebuild the dataset with `dvc repro --force`."
+_COLUMNS = ("source", "subject", "clip", "duplicate", "attributes", "kind", "width", "height", "box")
+_between = partial(expect.ExpectColumnValuesToBeBetween, column="fact")
+_absent = partial(expect.ExpectColumnValuesToBeNull, column="fact")
 
 
 @dataclass(frozen=True)
 class Clause:
     promise: str
-    facts: pd.DataFrame
+    facts: pd.Series
     expectation: Any
-    advice: str = _REBUILD
+    """Of each of the facts."""
+    advice: str = "Rebuild the dataset with `dvc repro --force`."
     binding: bool = True
     """Under the official and leaky protocols, overlap is counted instead of stopping the run."""
 
 
 def columns(kind: str) -> list[str]:
     """Those that the contract and the filter's summary read. Most of a manifest's bytes are in the others."""
-    measures = ["quality"] if kind == "frames" else []
-    return [
-        *PARTITION_COLUMNS,
-        "source",
-        "subject",
-        "clip",
-        "duplicate",
-        "attributes",
-        "kind",
-        "width",
-        "height",
-        "box",
-        *measures,
-    ]
+    return [*PARTITION_COLUMNS, *_COLUMNS, *(["quality"] if kind == "frames" else [])]
 
 
 def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, Any]]:
@@ -62,7 +50,8 @@ def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, 
     results, broken = [], []
     # With nothing to check, such as no subject ids, saying that a promise holds would mislead.
     for clause in (clause for clause in _clauses(table, dataset) if not clause.facts.empty):
-        outcome = definition.get_batch({"dataframe": clause.facts}).validate(clause.expectation)
+        facts = clause.facts.reset_index(drop=True).to_frame("fact")
+        outcome = definition.get_batch({"dataframe": facts}).validate(clause.expectation)
         violations = int(outcome.result.get("unexpected_count", not outcome.success))
         results.append({"promise": clause.promise, "held": bool(outcome.success), "violations": violations})
         if clause.binding and not outcome.success:
@@ -72,90 +61,64 @@ def enforce(name: str, table: pd.DataFrame, dataset: Dataset) -> list[dict[str, 
     return results
 
 
-def frame_expectations() -> list[tuple[str, Any]]:
-    """The contract for kept frames, over the columns of `frame_measures`, and how many `grids` their source has."""
-    between = expect.ExpectColumnValuesToBeBetween
-    return [
-        ("all frames of a source have the same grid", between(column="grids", max_value=1)),
-        ("every frame carries a load", between(column="load", min_value=0, strict_min=True)),
-        ("every frame has a body on it", between(column="contact", min_value=MIN_CONTACT)),
-        ("every body stands out from the noise", between(column="contrast", min_value=MIN_CONTRAST)),
-        ("no frame is start-up noise", between(column="pits", max_value=MAX_PITS)),
-    ]
+def _clauses(table: pd.DataFrame, dataset: Dataset) -> Iterator[Clause]:
+    rows, split = kept(table), dataset.split
+    for column, what in {"subject": "subject", "duplicate": "picture or near copy of it"}.items():
+        sides = sides_spanned(rows, column)
+        yield Clause(f"no {what} is in two splits", sides, _between(max_value=1), binding=split.protocol == "grouped")
+    parents = rows["parent"][rows["split"].isin(["val", "test"])]
+    yield Clause("no validation or test image is augmented", parents, _absent(), binding=split.protocol != "leaky")
+    yield Clause("every box lies inside its image", _margins(rows.dropna(subset="box")), _between(min_value=-0.01))
+    yield _few_rejected(table[~table["source"].isin(split.train_only)], dataset.filter.max_rejected)
+    parts = list(partitions(table, split))
+    yield _scores_vary(parts) if dataset.labels.ordered else _classes_trained(table, parts, dataset)
+    yield Clause(
+        "validation and test hold samples",
+        pd.Series([len(side) for part in parts for side in (part.scored_val, part.test)] or [0]),
+        _between(min_value=1),
+        "Some fold has nobody to validate on who is not its last person to show a class. "
+        "Add people, or drop the rarest class under labels.map."
+        if split.folds
+        else "Add people, or change the split's shares.",
+    )
+    if len(frames := rows[rows["kind"] == "frames"]):
+        yield from _of_frames(frames)
 
 
-def _clauses(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
-    rows, protocol = kept(table), dataset.split.protocol
-    clauses = [
-        _on_one_side(rows, "subject", "no subject is in two splits", protocol == "grouped"),
-        _on_one_side(rows, "duplicate", "no picture or near copy of it is in two splits", protocol == "grouped"),
-        Clause(
-            "no validation or test image is augmented",
-            rows.loc[rows["split"].isin(["val", "test"]), ["parent"]],
-            expect.ExpectColumnValuesToBeNull(column="parent"),
-            binding=protocol != "leaky",
-        ),
-        _boxes_inside(rows),
-        _few_rejected(table[~table["source"].isin(dataset.split.train_only)], dataset.filter.max_rejected),
-        *_sides_filled(table, dataset),
-    ]
-    frames = rows[rows["kind"] == "frames"]
-    if not frames.empty:
-        grids = frames.drop_duplicates(["source", "height", "width"])["source"].value_counts()
-        facts = pd.DataFrame(map(json.loads, frames["quality"])).assign(grids=frames["source"].map(grids).to_numpy())
-        advice = "Check the recordings, and each source's `grid`."
-        clauses += [Clause(promise, facts, expectation, advice) for promise, expectation in frame_expectations()]
-    return clauses
+def _of_frames(frames: pd.DataFrame) -> Iterator[Clause]:
+    grids = frames["source"].map(frames.drop_duplicates(["source", "height", "width"])["source"].value_counts())
+    measures = pd.DataFrame(map(json.loads, frames["quality"]))
+    advice = "Check the recordings, and each source's `grid`."
+    yield Clause("all frames of a source have the same grid", grids, _between(max_value=1), advice)
+    yield Clause("every frame carries a load", measures["load"], _between(min_value=0, strict_min=True), advice)
+    yield Clause("every frame has a body on it", measures["contact"], _between(min_value=MIN_CONTACT), advice)
+    yield Clause("every body stands out from the noise", measures["contrast"], _between(min_value=MIN_CONTRAST), advice)
+    yield Clause("no frame is start-up noise", measures["pits"], _between(max_value=MAX_PITS), advice)
 
 
-def _on_one_side(rows: pd.DataFrame, column: str, promise: str, binding: bool) -> Clause:
-    facts = sides_of(rows).groupby(rows[column]).nunique().to_frame("splits")
-    return Clause(promise, facts, expect.ExpectColumnValuesToBeBetween(column="splits", max_value=1), binding=binding)
-
-
-def _boxes_inside(rows: pd.DataFrame) -> Clause:
-    boxed = rows.dropna(subset="box")
-    boxes = np.array(boxed["box"].tolist(), float).reshape(-1, 4)
-    sizes = boxed[["width", "height"]].to_numpy(float)
-    margins = np.hstack([boxes[:, :2], sizes - boxes[:, 2:], boxes[:, 2:] - boxes[:, :2] - 1])
-    facts = pd.DataFrame({"margin": margins.min(axis=1)})
-    inside = expect.ExpectColumnValuesToBeBetween(column="margin", min_value=-0.01)
-    return Clause("every box lies inside its image", facts, inside)
+def _margins(rows: pd.DataFrame) -> pd.Series:
+    """In pixels. It is negative where a box crosses its image's edge, or is less than a pixel across."""
+    boxes = np.array(rows["box"].tolist(), float).reshape(-1, 4)
+    sizes = rows[["width", "height"]].to_numpy(float)
+    return pd.Series(np.hstack([boxes[:, :2], sizes - boxes[:, 2:], boxes[:, 2:] - boxes[:, :2] - 1]).min(axis=1))
 
 
 def _few_rejected(table: pd.DataFrame, limit: float) -> Clause:
-    reasons = offered(table)[["reason"]]
-    counts = ", ".join(f"{reason}: {count}" for reason, count in reasons["reason"].value_counts().items())
+    reasons = offered(table)["reason"]
+    counts = ", ".join(f"{reason}: {count}" for reason, count in reasons.value_counts().items())
     return Clause(
         f"at most {limit:.0%} of the originals meant for use are unusable",
         reasons,
-        expect.ExpectColumnValuesToBeNull(column="reason", mostly=round(1 - limit, 9)),
+        _absent(mostly=round(1 - limit, 9)),
         f"Of {len(reasons)}: {counts}. Fix those, or raise filter.max_rejected. Face crops need `kind: face-crops`.",
     )
 
 
-def _sides_filled(table: pd.DataFrame, dataset: Dataset) -> list[Clause]:
-    parts = list(partitions(table, dataset.split))
-    held_out = pd.DataFrame({"count": [len(side) for part in parts for side in (part.scored_val, part.test)] or [0]})
-    return [
-        _scores_vary(parts) if dataset.labels.ordered else _classes_trained(table, parts, dataset),
-        Clause(
-            "validation and test hold samples",
-            held_out,
-            expect.ExpectColumnValuesToBeBetween(column="count", min_value=1),
-            "Some fold has nobody to validate on who is not its last person to show a class. "
-            "Add people, or drop the rarest class under labels.map."
-            if dataset.split.folds
-            else "Add people, or change the split's shares.",
-        ),
-    ]
-
-
 def _scores_vary(parts: list[Partition]) -> Clause:
     """A level may be missing, since it is learned from its neighbours."""
-    facts = pd.DataFrame({"levels": [part.train["label"].nunique() for part in parts]})
-    several = expect.ExpectColumnValuesToBeBetween(column="levels", min_value=2)
-    return Clause("the training data has different scores", facts, several, "Add people with other scores.")
+    levels = pd.Series([part.train["label"].nunique() for part in parts])
+    advice = "Add people with other scores."
+    return Clause("the training data has different scores", levels, _between(min_value=2), advice)
 
 
 def _classes_trained(table: pd.DataFrame, parts: list[Partition], dataset: Dataset) -> Clause:
@@ -163,17 +126,10 @@ def _classes_trained(table: pd.DataFrame, parts: list[Partition], dataset: Datas
     classes = sorted(offered(table)["label"].dropna().unique())
     trained = pd.concat([part.train["label"].value_counts().reindex(classes, fill_value=0) for part in parts])
     missing = sorted(set(trained.index[trained == 0]))
-    return Clause(
-        "every class is in the training data",
-        trained.reset_index(drop=True).to_frame("count"),
-        expect.ExpectColumnValuesToBeBetween(column="count", min_value=1),
-        f"Add people with the class {', '.join(missing)}, or drop it under labels.map."
-        + (_why_folds_lack(table, missing) if dataset.split.folds else ""),
-    )
-
-
-def _why_folds_lack(table: pd.DataFrame, missing: list[str]) -> str:
-    people = kept(table).groupby("label")["group"].nunique().reindex(missing, fill_value=0)
-    counts = ", ".join(f"{label}: {count}" for label, count in people.items())
-    again = " Or change split.seed, to deal the folds afresh." if (people > 1).any() else ""
-    return f" Cross-validation needs each class from two people in different folds. People who show {counts}.{again}"
+    advice = f"Add people with the class {', '.join(missing)}, or drop it under labels.map."
+    if dataset.split.folds:
+        people = kept(table).groupby("label")["group"].nunique().reindex(missing, fill_value=0)
+        counts = ", ".join(f"{label}: {count}" for label, count in people.items())
+        advice += f" Cross-validation needs each class from two people in different folds. People who show {counts}."
+        advice += " Or change split.seed, to deal the folds afresh." if (people > 1).any() else ""
+    return Clause("every class is in the training data", trained, _between(min_value=1), advice)

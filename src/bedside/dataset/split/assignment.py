@@ -43,7 +43,7 @@ def split_rows(
         # They come second, so that every side has usable samples.
         rows = pd.concat([rows, unusable])
         group, sides, known = _assigned(rows, copies, settings, known)
-    table = table.assign(group=group, duplicate=groups.duplicate_ids(rows, copies), **side_columns(sides, settings))
+    table = table.assign(group=group, duplicate=groups.duplicate_ids(rows, copies), **_side_columns(sides, settings))
     return manifest.reject(table, table["split"].isna(), LINKS_TWO_SPLITS), known
 
 
@@ -59,16 +59,18 @@ def require_subjects(table: pd.DataFrame, sources: Mapping[str, Source]) -> None
             )
 
 
-def shares(settings: Split) -> dict[str, float]:
-    if isinstance(settings.folds, int):
-        return {str(fold): 1 / settings.folds for fold in range(settings.folds)}
-    return {"train": 1 - settings.val - settings.test, "test": settings.test, "val": settings.val}
+def may_be_copied(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
+    """The images that some fit trains on. The leaky protocol copies them all, as if before splitting."""
+    rows = manifest.kept(table)
+    return rows[(rows["kind"] != "frames") & (rows["split"].isin(["train", "cv"]) | (settings.protocol == "leaky"))]
 
 
-def side_columns(sides: pd.Series, settings: Split) -> dict[str, pd.Series]:
-    if settings.folds is None:
-        return {"split": sides}
-    return {"split": pd.Series("cv", index=sides.index, dtype="str"), "fold": sides.astype("Int32")}
+def place_copies(copies: pd.DataFrame, settings: Split) -> pd.DataFrame:
+    """A copy stays with its parent, unless the protocol is leaky."""
+    if settings.protocol != "leaky" or copies.empty:
+        return copies
+    sides = deal(copies["sample"], copies["label"], _shares(settings), settings.seed)
+    return copies.assign(**_side_columns(sides, settings))
 
 
 def sides_of(rows: pd.DataFrame) -> pd.Series:
@@ -76,24 +78,40 @@ def sides_of(rows: pd.DataFrame) -> pd.Series:
     return rows["split"].mask(rows["split"] == "cv", "fold " + rows["fold"].astype("str"))
 
 
+def sides_spanned(rows: pd.DataFrame, column: str) -> pd.Series:
+    """For each value of a column, such as a subject, how many sides it is on."""
+    return sides_of(rows).groupby(rows[column]).nunique()
+
+
 def describe(table: pd.DataFrame) -> dict[str, Any]:
     """Counts for each side, and the overlap between sides."""
     rows = manifest.kept(table)
-    sides = sides_of(rows)
     tested = rows["split"] == "test"
     return {
         "sides": {
             str(side): {key: value for key, value in manifest.counts(part).items() if key != "rejected"}
-            for side, part in rows.groupby(sides)
+            for side, part in rows.groupby(sides_of(rows))
         },
         "overlap": {
-            "subjects": int((sides.groupby(rows["subject"]).nunique() > 1).sum()),
-            "duplicates": int((sides.groupby(rows["duplicate"]).nunique() > 1).sum()),
+            "subjects": int((sides_spanned(rows, "subject") > 1).sum()),
+            "duplicates": int((sides_spanned(rows, "duplicate") > 1).sum()),
             "test_samples_seen_in_training": int(rows[tested]["duplicate"].isin(rows[~tested]["duplicate"]).sum()),
         },
         "duplicates_with_conflicting_labels": int((rows.groupby("duplicate")["label"].nunique() > 1).sum()),
         "rejected": manifest.counts(table)["rejected"],
     }
+
+
+def _shares(settings: Split) -> dict[str, float]:
+    if isinstance(settings.folds, int):
+        return {str(fold): 1 / settings.folds for fold in range(settings.folds)}
+    return {"train": 1 - settings.val - settings.test, "test": settings.test, "val": settings.val}
+
+
+def _side_columns(sides: pd.Series, settings: Split) -> dict[str, pd.Series]:
+    if settings.folds is None:
+        return {"split": sides}
+    return {"split": pd.Series("cv", index=sides.index, dtype="str"), "fold": sides.astype("Int32")}
 
 
 def _copies(rows: pd.DataFrame, same_people: Sequence[Sequence[str]]) -> dict[str, list[str]]:
@@ -144,7 +162,7 @@ def _assigned(
     elif settings.protocol == "official":
         sides, assigned = _official(rows, copies, settings, known)
     else:
-        sides = deal(rows["sample"], rows["label"], shares(settings), settings.seed, rows["sample"].map(known))
+        sides = deal(rows["sample"], rows["label"], _shares(settings), settings.seed, rows["sample"].map(known))
         assigned = dict(zip(rows["sample"], sides, strict=True))
     return linked["group"], sides, {**known, **assigned}
 
@@ -162,7 +180,7 @@ def _deal_groups(rows: pd.DataFrame, linked: pd.DataFrame, settings: Split) -> p
         )
     if settings.folds != "per-subject":
         dealing = deal_folds if settings.folds else deal
-        return dealing(linked["group"], rows["label"][linked.index], shares(settings), settings.seed, linked["side"])
+        return dealing(linked["group"], rows["label"][linked.index], _shares(settings), settings.seed, linked["side"])
     if count > MAX_FOLDS:
         raise BedsideError(f"`folds: per-subject` would train {count} models; the limit is {MAX_FOLDS}. Give a number.")
     first_free = max(map(int, linked["side"].dropna()), default=-1) + 1

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bedside.core.manifest import kept
 from bedside.dataset.settings import Split
-from bedside.dataset.split.assignment import shares, side_columns
+from bedside.dataset.split.assignment import may_be_copied as may_be_copied  # MOVED
 from bedside.dataset.split.stratify import deal, strata
 
 PARTITION_COLUMNS = ("sample", "parent", "group", "label", "label_cells", "score", "reason", "split", "fold", "shard")
@@ -114,17 +114,3 @@ def _spared(classes_of: dict[str, set[str]], wanted: list[str]) -> list[str]:
             left.subtract(classes_of[unit])
             spared.append(unit)
     return spared
-
-
-def may_be_copied(table: pd.DataFrame, settings: Split) -> pd.DataFrame:
-    """The images that some fit trains on. The leaky protocol copies them all, as if before splitting."""
-    rows = kept(table)
-    return rows[(rows["kind"] != "frames") & (rows["split"].isin(["train", "cv"]) | (settings.protocol == "leaky"))]
-
-
-def place_copies(copies: pd.DataFrame, settings: Split) -> pd.DataFrame:
-    """A copy stays with its parent, unless the protocol is leaky."""
-    if settings.protocol != "leaky" or copies.empty:
-        return copies
-    sides = deal(copies["sample"], copies["label"], shares(settings), settings.seed)
-    return copies.assign(**side_columns(sides, settings))
