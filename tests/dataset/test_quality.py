@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from bedside.core.small_cells import reportable_groups
-from bedside.dataset.filters import describe
-from bedside.dataset.quality import measure, reason_to_reject
+from bedside.dataset.filters import describe, measure, reason_to_reject
 from bedside.dataset.settings import Filter
 from bedside.faces.picture import Picture
 from bedside.faces.scene import Scene
