@@ -244,3 +244,17 @@ def test_a_withdrawal_in_one_source_holds_where_the_person_is_shared(study):
     write(study.folder / "ward", {"consent.csv": REGISTER})
     study.collect()
     assert refused(study, study.folder / "other") == {f"P02_{take}.png": "consent withdrawn" for take in (1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("sources: [ward]", "sources: the value should be a valid dictionary"),
+        ("- ward", "expected keys and values"),
+        ("sources: {2030: {public: maybe}}", "sources.2030.public: "),
+    ],
+)
+def test_params_that_cannot_say_what_the_sources_are_stop_a_command(study, text, problem):
+    study.workspace.params_file.write_text(text)
+    with pytest.raises(BedsideError, match=f"params.yaml needs fixing: {problem}"):
+        bedside.inspect(study.folder / "ward")

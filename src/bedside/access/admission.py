@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bedside.access.consent.declarations import read_register
 from bedside.access.consent.register import Register, require_declared, require_registers
@@ -202,12 +202,15 @@ def _left_out(entry: Entry, reason: str) -> Entry:
     return Entry(entry.file, subject=entry.subject, part=entry.part, reason=reason)
 
 
+class _Params(BaseModel, coerce_numbers_to_str=True):
+    sources: dict[Name, Source] | None = None
+
+
 def _sources_of(workspace: Workspace) -> dict[str, Source]:
-    given = (read_yaml(workspace.params_file) or {}).get("sources") or {}
     try:
-        return TypeAdapter(dict[Name, Source]).validate_python({str(name): entry for name, entry in given.items()})
+        return _Params.model_validate(read_yaml(workspace.params_file) or {}).sources or {}
     except ValidationError as error:
-        raise BedsideError(f"params.yaml needs fixing: sources.{problems_in(error)[0]}") from None
+        raise BedsideError(f"params.yaml needs fixing: {problems_in(error)[0]}") from None
 
 
 def _start(tree: Tree) -> Path:
