@@ -1,0 +1,1 @@
+from bedside.cli.privacy import forget as command  # MOVED
