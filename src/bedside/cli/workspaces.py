@@ -38,16 +38,15 @@ def upgrade() -> None:
 def weights(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Download the default weights, to carry onto a closed network. Run it again if some are missing."""
     from bedside.faces import weights
-    from bedside.models.pretrained import WEIGHTS_FILE
+    from bedside.models.pretrained import WEIGHTS_FILE, timm_weights
     from bedside.models.probe.settings import DINOV2
-    from bedside.models.probe.weights import encoder_weights
 
     if folder.exists() and not folder.is_dir():
         raise BedsideError(f"{folder} is a file. Name a folder.")
     missing = []
     for name in (*weights.SHA256, f"{Path(DINOV2).name}/{WEIGHTS_FILE}"):
         try:
-            found = weights.find(name) if name in weights.SHA256 else encoder_weights(DINOV2)
+            found = weights.find(name) if name in weights.SHA256 else timm_weights(DINOV2)
         except BedsideError as error:
             missing.append(str(error))
             continue
