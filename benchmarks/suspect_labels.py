@@ -30,7 +30,7 @@ def found_first(session: Session, seed: int) -> tuple[int, int, int, int]:
     samples = session.listing(browsing).queue.samples
     flipped = np.random.default_rng(seed).choice(samples, round(FLIPPED * len(samples)), replace=False).tolist()
     flips = [
-        Change(sample=card.id, version=card.version, action="label", label=OPPOSITE[str(card.label)])
+        Change(sample=card["id"], version=card["version"], action="label", label=OPPOSITE[card["label"]])
         for card in session.cards(browsing, flipped)
     ]
     receipts = [session.change(browsing, flip) for flip in flips]

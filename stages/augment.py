@@ -9,7 +9,7 @@ from bedside.core import manifest
 from bedside.core.files import whole_folder, write_json
 from bedside.core.shards import ShardWriter
 from bedside.core.workspace import Workspace
-from bedside.dataset.split.partitions import may_be_copied
+from bedside.dataset.split.assignment import may_be_copied
 from bedside.pipeline.params import Params
 from bedside.stages.runner import run_stage
 

@@ -13,17 +13,15 @@ from bedside.privacy.gate import sharing_verdict
 from bedside.report.champions import read_contests
 from bedside.report.contents import Report
 from bedside.report.datasets import DatasetFacts
+from bedside.report.documents import render, summary_markdown, summary_text, write_methods
 from bedside.report.experiments import ExperimentFacts
 from bedside.report.gaps import gaps
-from bedside.report.methods import write_methods
-from bedside.report.page import render
 from bedside.report.provenance import provenance
-from bedside.report.summary import summary_markdown, summary_text
 from bedside.stages.runner import run_stage
-from bedside.tracking.descriptions import describe_models
 from bedside.tracking.overview import publish_overview
 from bedside.tracking.promotion import promote
 from bedside.tracking.publication import publish, publish_audit, store_encoders_once
+from bedside.tracking.registry import describe_models
 from bedside.tracking.store import open_store
 
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from bedside.cli.main import app
 from bedside.core.errors import BedsideError
 from bedside.faces import weights
-from bedside.models.probe.weights import encoder_weights
+from bedside.models.probe.encoder_files import encoder_weights
 from bedside.pipeline.params import load_params
 from bedside.sources.fingerprint import fingerprint
 from bedside.sources.phantoms import mats

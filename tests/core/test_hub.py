@@ -10,7 +10,7 @@ from huggingface_hub import close_session, constants
 from bedside.core import download
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.faces import weights
-from bedside.models.probe.weights import encoder_weights
+from bedside.models.probe.encoder_files import encoder_weights
 from support.web import in_turn, reply, serve, stall
 
 ENCODER = "/facebook/dinov2-small/resolve/main/model.safetensors"

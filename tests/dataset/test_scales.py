@@ -19,8 +19,8 @@ from bedside.dataset.settings import Labels, Split
 from bedside.dataset.split.assignment import split_rows
 from bedside.dataset.split.partitions import partitions
 from bedside.models.probe.settings import Options
-from bedside.pipeline.ordering import Ordering
 from bedside.pipeline.params import load_params, validate
+from bedside.pipeline.starter import Ordering
 from bedside.privacy.signal import measure_signal
 from bedside.readers.typos import several_in_one
 from bedside.sources.collection import collect

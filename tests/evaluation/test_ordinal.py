@@ -16,8 +16,8 @@ from bedside.export.model import UNKNOWN, Prediction
 from bedside.models.probe.head import fit_head
 from bedside.models.probe.inputs import GEOMETRY, MISSING
 from bedside.training.batches import Inputs
-from bedside.training.checkpoint import with_weights
 from bedside.training.fit import fit
+from bedside.training.forward import with_weights
 from support.classifier import CLASSES, experiment, job
 
 SCALE = Scale([str(level) for level in range(11)])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bedside.anonymize.surrogate.mesh import Mesh
+from bedside.anonymize.surrogate.basis import Mesh
 from bedside.faces.geometry import PADDING, Letterbox, similarity, transform, warp
 from bedside.faces.scene import MIRRORED_ORDER, Scene
 

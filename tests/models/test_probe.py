@@ -32,8 +32,7 @@ from bedside.models.probe.onnx_encoder import OnnxEncoder, pixel_row
 from bedside.models.probe.settings import Options
 from bedside.pipeline.params import validate
 from bedside.pipeline.stamps import all_stamps
-from bedside.review.contents import Contents
-from bedside.review.session import Session
+from bedside.review.session import Contents, Session
 from bedside.sources.originals import Original
 from bedside.training import quantization
 from bedside.training.fit import fit as fit_network

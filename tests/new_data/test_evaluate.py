@@ -23,8 +23,8 @@ from bedside.pipeline.studies.catalog import create_workspace
 from bedside.readers.settings import Phantom
 from bedside.sources.phantoms import faces, mats
 from bedside.tracking import registry
+from bedside.tracking.notes import note_training
 from bedside.tracking.store import experiment_id, open_store
-from bedside.tracking.trainees import note_trainees
 from bedside.training.folds import train
 from support.nights import template_export
 
@@ -80,7 +80,7 @@ def trained(tmp_path_factory):
     ):
         if stage == "train":
             train(experiment := params.experiment(workspace, "ward"), "a" * 32, lambda *_: None)
-            note_trainees(experiment, "a" * 32)
+            note_training(experiment, "a" * 32)
         else:
             import_module(f"bedside.stages.{stage}").main(workspace, params, "ward")
     return experiment

@@ -116,8 +116,8 @@ def test_the_weights_that_a_users_own_model_starts_from_count(tmp_path):
         ("bedside.dataset.augmentation", {"augment/d", "augment/other"}),
         ("bedside.evaluation.inference", {"evaluate/yolo", "evaluate/stock", "evaluate/probe", "evaluate/eau"}),
         ("bedside.readers.layouts.fer2013", {"collect/s"}),
-        ("bedside.report.page", {"report"}),
-        ("bedside.cli.compare", set()),
+        ("bedside.report.documents", {"report"}),
+        ("bedside.cli.runs", set()),
     ],
 )
 def test_a_module_touches_only_the_stages_that_run_it(tmp_path, monkeypatch, module, stages):

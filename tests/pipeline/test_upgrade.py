@@ -30,8 +30,8 @@ from bedside.pipeline.studies.catalog import DVC_CONFIG, create_workspace, pipel
 from bedside.pipeline.upgrade import require_current, upgrade
 from bedside.sources.originals import originals_of
 from bedside.tracking import registry
-from bedside.tracking.descriptions import describe_models
 from bedside.tracking.overview import publish_overview
+from bedside.tracking.registry import describe_models
 from bedside.tracking.store import open_store
 from support import one_process
 from support.sources import write

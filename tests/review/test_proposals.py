@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from bedside.cli import labels
+from bedside.cli.review import Action, labels
 from bedside.core.files import read_json, write_json
 from bedside.faces.picture import Picture
 from bedside.models.builtin import EXPRESSIONS, Reading
@@ -67,10 +67,10 @@ def test_it_proposes_from_the_first_photo_and_gives_way_to_a_better_probe(ward, 
 
 def test_an_export_has_proposals_and_accepting_one_counts_as_prompted(ward, always):
     always("happiness")
-    labels.command(labels.Action.EXPORT, "ward", table := ward.workspace.private / "todo.csv")
+    labels(Action.EXPORT, "ward", table := ward.workspace.private / "todo.csv")
     with table.open(encoding="utf-8-sig") as file:
         assert [*csv.DictReader(file)] == [{"path": ward.UNLABELLED, "label": "", "proposed": "positive"}]
     table.write_bytes(table.read_bytes().replace(b",,", b",positive,"))
-    labels.command(labels.Action.IMPORT, "ward", table)
+    labels(Action.IMPORT, "ward", table)
     (stored,) = read_json(labels_file(ward.workspace, "ward"))["labels"].values()
     assert stored == {"label": "positive", "origin": "human-labelled", "label_prompted": True}

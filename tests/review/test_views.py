@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from bedside.access.paths import record_path
-from bedside.cli import forget
+from bedside.cli.privacy import forget
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json, write_json
 from bedside.evaluation.plots import confusion_counts
@@ -140,7 +140,7 @@ def test_forget_erases_a_persons_changes_and_undo_cannot_bring_them_back(ward, r
     review.change(sample, "exclude")
     shutil.copytree(ward.workspace.root / "data", tmp_path / "data")
     shutil.copy(ward.workspace.links("ward"), tmp_path / "links")
-    forget.command("P3", yes=True)
+    forget("P3", yes=True)
     assert review.get(f"picture/{sample}/original").status_code == 409
 
     # Even a `forget` that was cut short after its first step hides them.

@@ -18,7 +18,7 @@ from bedside.sources.fingerprint import fingerprint
 from bedside.sources.labels.round_trip import import_labels
 from bedside.sources.labels.store import erase_labels
 from bedside.sources.originals import originals_of
-from bedside.tracking.trainees import trainings_with
+from bedside.tracking.notes import trainings_with
 from support.sources import collected, params_with, picture, pictures, workspace_at, write, zipped
 from support.web import reply
 

@@ -9,8 +9,8 @@ from torch.optim.swa_utils import update_bn
 from bedside.core.workspace import Workspace
 from bedside.models.runtime import network_input
 from bedside.pipeline.params import validate
-from bedside.training.checkpoint import save_weights
 from bedside.training.folds import train
+from bedside.training.forward import save_weights
 from bedside.training.prediction import load_network
 from bedside.training.quantization import fitting_samples
 from bedside.training.record import Record

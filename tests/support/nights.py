@@ -27,7 +27,7 @@ def night_of(frames, say, step=60, **options):
     for number, pixels in enumerate(np.asarray(frames, np.float32)):
         seconds = number * step
         track.add(Moment(seconds, "elapsed"), lambda: segmenter.see(number, seconds, Frame(pixels.copy)))  # noqa: B023
-    track.segments = segmenter.finish()
+    segmenter.finish()
     return Review.of([track], STATES, TimelineOptions(**options)).night()
 
 

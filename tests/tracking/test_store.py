@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import make_url
 
 from bedside.core.workspace import Workspace
-from bedside.pipeline.execution.prefect_profile import set_up_prefect
+from bedside.pipeline.execution.servers import set_up_prefect
 from bedside.tracking import registry
 from bedside.tracking.store import artifacts_uri, experiment_id, open_store
 

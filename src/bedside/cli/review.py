@@ -15,7 +15,7 @@ from bedside.core.workspace import Workspace
 from bedside.readers.vocabulary import tidy
 
 if TYPE_CHECKING:
-    from bedside.review.contents import Contents
+    from bedside.review.session import Contents
 
 
 def review(
@@ -25,8 +25,7 @@ def review(
     classes: Annotated[str, typer.Option(help="Labels to offer on the first number keys, separated by commas.")] = "",
 ) -> None:
     """Look at pictures, mistakes and suspect labels, and correct them, on a private page on loopback."""
-    from bedside.review.browser import opened_in_browser
-    from bedside.review.server import ReviewServer
+    from bedside.review.server import ReviewServer, opened_in_browser
     from bedside.review.session import Session
 
     workspace = Workspace.find()
@@ -45,7 +44,7 @@ def review(
 
 def read_contents(workspace: Workspace) -> "Contents":
     from bedside.pipeline.params import load_params
-    from bedside.review.contents import Contents
+    from bedside.review.session import Contents
 
     params = load_params(workspace)
     return Contents(

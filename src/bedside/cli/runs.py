@@ -40,8 +40,7 @@ def schedule(
     **options: Any,
 ) -> None:
     """Run the pipeline, or a ward's rounds, on a schedule until interrupted."""
-    from bedside.pipeline.execution.prefect_profile import set_up_prefect
-    from bedside.pipeline.execution.servers import prefect_server
+    from bedside.pipeline.execution.servers import prefect_server, set_up_prefect
     from bedside.pipeline.params import load_params
 
     workspace = Workspace.find()
@@ -81,10 +80,9 @@ def ui(
     prefect_port: Annotated[int, typer.Option(min=0, max=65535)] = 4200,
 ) -> None:
     """Serve the MLflow and Prefect UIs on loopback until interrupted."""
-    from bedside.pipeline.execution.prefect_profile import set_up_prefect
-    from bedside.pipeline.execution.servers import mlflow_server, prefect_server
-    from bedside.tracking.descriptions import describe_models
+    from bedside.pipeline.execution.servers import mlflow_server, prefect_server, set_up_prefect
     from bedside.tracking.overview import FOR_TRAINING, publish_overview
+    from bedside.tracking.registry import describe_models
     from bedside.tracking.store import artifacts_uri, local_uri, open_store, server_uri
 
     workspace = Workspace.find()

@@ -86,7 +86,7 @@ def add(
     """
     from bedside.access.identity.people import SharedIds
     from bedside.pipeline.addition import Addition, Request
-    from bedside.pipeline.ordering import Ordering
+    from bedside.pipeline.starter import Ordering
 
     declared = {"public": public, "one_photo_per_person": one_photo_per_person}
     settings |= {key: True for key, is_so in declared.items() if is_so}
@@ -105,8 +105,7 @@ def accept(
 ) -> None:
     """List the files that a source has lost since it was last collected, and let the run go on without them."""
     from bedside.pipeline.params import load_params
-    from bedside.sources.collection import holdings
-    from bedside.sources.vanished import accept, vanished
+    from bedside.sources.collection import accept, holdings, vanished
 
     workspace = Workspace.find()
     settings = named(load_params(workspace).sources, source, "source")

@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import BaseModel
 
 from bedside.core import manifest
-from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_versioned, write_json
 from bedside.core.intervals import Estimate
 from bedside.core.small_cells import MIN_PEOPLE
 from bedside.dataset.settings import Labels
@@ -47,8 +47,7 @@ class Home(BaseModel):
         if not (folder / FILE).is_file():
             return None
         try:
-            stored = read_json(folder / FILE)
-            refuse_newer(stored["version"], FORMAT_VERSION, str(folder / FILE))
+            stored = read_versioned(folder / FILE, FORMAT_VERSION, str(folder / FILE))
             return cls.model_validate(stored)
         except (ValueError, KeyError, TypeError):
             raise BedsideError(f"{folder / FILE} is damaged. Copy the whole folder again.") from None

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from bedside.core.errors import BedsideError, named, refuse_newer
-from bedside.core.files import read_json
+from bedside.core.errors import BedsideError, named
+from bedside.core.files import read_json, read_versioned
 from bedside.core.intervals import Estimate
 from bedside.evaluation.metrics import chief_metric
 from bedside.evaluation.settings import Ablation, ExperimentEntry
@@ -148,8 +148,9 @@ class Result:
 
     @classmethod
     def read(cls, experiment: EvaluatedExperiment) -> Self:
-        details = read_json(experiment.folder("evaluate") / DETAILS_FILE)
-        refuse_newer(details["version"], FORMAT_VERSION, f"The evaluation of {experiment.name}")
+        details = read_versioned(
+            experiment.folder("evaluate") / DETAILS_FILE, FORMAT_VERSION, f"The evaluation of {experiment.name}"
+        )
         return cls(experiment, read_summary(experiment), Details.model_validate(details))
 
     @property

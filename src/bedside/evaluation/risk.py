@@ -5,8 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.core.files import read_versioned, write_json
 from bedside.core.intervals import Estimate
 
 FORMAT_VERSION = 1
@@ -54,8 +53,7 @@ class Risk(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        stored = read_json(path)
-        refuse_newer(stored["version"], FORMAT_VERSION, f"The audit {path.name}")
+        stored = read_versioned(path, FORMAT_VERSION, f"The audit {path.name}")
         return cls.model_validate(stored)
 
     def write(self, path: Path) -> None:

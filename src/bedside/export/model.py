@@ -25,7 +25,7 @@ from bedside.models.open_set.detector import NoveltyDetector
 from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.onnx_encoder import OnnxEncoder
+from bedside.models.probe.onnx_encoder import OnnxEncoder, expressions_of
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
@@ -140,7 +140,7 @@ class Model:
     def _is_unknown(self, picture: Picture, outputs: list[np.ndarray], scores: np.ndarray) -> bool:
         """A model has at most one of these rules: a probe's, an open set's or a posture model's."""
         if self._familiar:
-            return bool(self._familiar.is_unknown(read_face(picture).expressions))
+            return bool(self._familiar.is_unknown(expressions_of(picture, self._encoder)))
         if self._novelty:
             return bool(self._novelty.is_unknown(outputs[1], outputs[0])[0])
         return bool(self._doubt and self._doubt.is_unknown(scores[None])[0])

@@ -11,9 +11,9 @@ from typing import Literal
 import dlib
 import numpy as np
 
+from bedside.core.download import fetch, hub_file
 from bedside.core.errors import BedsideError, DownloadError
 from bedside.core.files import file_digest, whole
-from bedside.core.hub import hub_file
 from bedside.core.parallel import meanwhile
 from bedside.core.workspace import Workspace
 
@@ -142,7 +142,5 @@ def _download(name: str, target: Path) -> None:
 def _served(name: str, scratch: Path) -> bytes:
     if name == YUNET:
         return hub_file(YUNET_REPOSITORY, name, cache=scratch).read_bytes()
-    from bedside.core.download import fetch
-
     fetch(address_of(name), scratch / name, None)
     return bz2.decompress((scratch / name).read_bytes())

@@ -69,7 +69,7 @@ class MouthFamily(Family):
 class ProbeFamily(Family):
     """Models that measure the original and fit a head to that in one step. They have no network to build."""
 
-    parts = ("settings", "inputs", "originals", "encoder_files", "measuring", "head", "head_files", "fit")
+    parts = ("settings", "inputs", "encoder_files", "measuring", "head", "fit")
     reads_originals = True
     outputs = ("logits", "probabilities")
 

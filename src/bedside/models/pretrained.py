@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from bedside.core.download import hub_file
 from bedside.core.errors import BedsideError
-from bedside.core.hub import hub_file
 from bedside.core.workspace import Workspace
 
 HUB_OWNER = "timm/"

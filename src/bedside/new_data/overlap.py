@@ -13,7 +13,7 @@ from bedside.dataset.split.groups import near_copies
 from bedside.export.model import Model
 from bedside.export.retired import export_marks, homes_of
 from bedside.readers.vocabulary import tidy
-from bedside.tracking.trainees import read_note
+from bedside.training.lineage import read_note
 
 
 def overlap(model: Model, rows: pd.DataFrame) -> pd.DataFrame | None:

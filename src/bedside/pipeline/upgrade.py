@@ -210,8 +210,7 @@ def _upgrade_private_files(workspace: Workspace, forgotten: int) -> Iterator[str
 
 def _upgrade_descriptions(workspace: Workspace) -> Iterator[str]:
     """Release 0.2 described a registered model by the card of whichever version was champion then."""
-    from bedside.tracking.descriptions import OF_A_MODEL
-    from bedside.tracking.registry import all_versions
+    from bedside.tracking.registry import OF_A_MODEL, all_versions
     from bedside.tracking.store import has_store, open_store
 
     if not has_store(workspace):

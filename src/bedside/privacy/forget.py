@@ -35,7 +35,7 @@ from bedside.privacy.traces import COLUMNS, DvcCache, Tables, all_rows, trace
 from bedside.readers.settings import Source
 from bedside.readers.vocabulary import tidy
 from bedside.sources.labels.store import erase_labels
-from bedside.tracking.trainees import trainings_with
+from bedside.tracking.notes import trainings_with
 
 _PSEUDONYM = re.compile(r"[0-9a-f]{16}")
 

@@ -17,7 +17,8 @@ from bedside.export.retired import Retired, StoredModel, export_marks
 from bedside.models.pretrained import RECORD_FILE
 from bedside.privacy.traces import DvcCache, Tables, Traces, read_tables
 from bedside.tracking.erasure import delete_logged, mark, only_marked
-from bedside.tracking.trainees import erase_notes, read_note, trainings_with, with_descendants
+from bedside.tracking.notes import erase_notes, trainings_with, with_descendants
+from bedside.training.lineage import read_note
 
 OUTPUTS = {"sources": 1, "joined": 1, "datasets": 1, "experiments": 2}
 """The folders of data/, and how far below each lies what is deleted as a whole."""

@@ -16,7 +16,8 @@ from bedside.privacy.purge import OUTPUTS, scratch
 from bedside.privacy.traces import DvcCache, read_tables
 from bedside.readers.settings import Source
 from bedside.tracking.erasure import mark, trainings_of
-from bedside.tracking.trainees import Note, with_descendants
+from bedside.tracking.notes import with_descendants
+from bedside.training.lineage import Note
 
 LOSSES = (
     "people are split into training and test anew, so new scores do not compare with old ones",

@@ -54,7 +54,7 @@ class Signal:
 
 def measure_signal(photos: list[Original], files: Mapping[str, ShardMember], options: Options) -> Signal:
     """`files` are what would be released, by sample. A probe is fitted to each side, and scored on unseen people."""
-    from bedside.models.probe.fit import held_out_predictions  # It loads ONNX Runtime, which a refusal does without.
+    from bedside.models.probe.cross_fitting import held_out_predictions
 
     # Exact levels of a scale are too rare and too alike for their loss to show.
     told = strata(pd.DataFrame([photo.row for photo in photos], columns=["label", "score"])).fillna("")

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from bedside.access.paths import DATA_VARIABLE, given_path
+from bedside.core.download import fetch
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest, whole, whole_folder
 from bedside.core.fingerprints import code_fingerprint
@@ -53,8 +54,6 @@ def _downloaded(workspace: Workspace, data: str) -> Path:
     target = workspace.state / "downloads" / f"{data}.zip"
     if target.exists():
         return target
-    from bedside.core.download import fetch
-
     with whole(target) as draft:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as merged:
             for download in CATALOG[data].downloads:

@@ -20,8 +20,8 @@ from bedside.core.numerals import number_in
 from bedside.core.parallel import progress
 from bedside.core.scale import Scale
 from bedside.dataset.stored import StoredDataset
-from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE
-from bedside.evaluation.ordinal import kappa
+from bedside.evaluation.metrics import METRICS, PLENTY_OF_PEOPLE, kappa
+from bedside.evaluation.outcomes import constant_answer
 from bedside.evaluation.results import VALIDATION_FILE
 from bedside.export.model import UNKNOWN, Prediction
 from bedside.export.predictor import Predictor
@@ -64,14 +64,6 @@ class Decision:
 
     def __str__(self) -> str:
         return f"{'promoted' if self.wins else 'not promoted'}: {self.reason}"
-
-
-def constant_answer(counts: pd.Series, scale: Scale | None) -> str:
-    """The best single answer for labels with these counts. On a scale it is the median, whose mean error is least."""
-    if not scale:
-        return str(counts.idxmax())
-    counts = counts.reindex(scale.levels, fill_value=0)
-    return str((counts.cumsum() >= counts.sum() / 2).idxmax())
 
 
 class Validation:

@@ -61,7 +61,7 @@ def _write_onnx(
 ) -> tuple[np.ndarray, float]:
     if isinstance(family := settings.family, ProbeFamily):
         rows = family.module("fit").measurements(settings, checked)
-        return rows[:1], family.module("head_files").export_head(trained, settings, rows, folder)
+        return rows[:1], family.module("fit").export_head(trained, settings, rows, folder)
     from bedside.models.conversion import check_onnx, write_onnx  # It loads PyTorch.
 
     network, inputs = load_network(trained, settings, classes), [network_input(one, settings) for one in checked]

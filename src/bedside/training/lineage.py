@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from bedside.access import records
 from bedside.core import manifest
-from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import file_digest, read_json, write_json
+from bedside.core.errors import BedsideError
+from bedside.core.files import file_digest, read_versioned, write_json
 from bedside.core.workspace import Workspace
 from bedside.export.retired import PARENT_FILE, export_marks, homes_of, refuse_retired
 from bedside.models.pretrained import NETWORK_FILE, RECORD_FILE, TRAINED_FILE
@@ -137,6 +137,5 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
 def _linked(fit_folder: Path) -> list[str]:
     if not (fit_folder / PARENT_FILE).is_file():
         return []
-    stored = read_json(fit_folder / PARENT_FILE)
-    refuse_newer(stored["version"], FORMAT_VERSION, f"The {PARENT_FILE} of options.pretrained")
+    stored = read_versioned(fit_folder / PARENT_FILE, FORMAT_VERSION, f"The {PARENT_FILE} of options.pretrained")
     return list(stored["ancestors"])

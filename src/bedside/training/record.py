@@ -5,8 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.core.files import read_versioned, write_json
 from bedside.dataset.split.partitions import REFIT
 from bedside.models.open_set.detector import NoveltyRule
 from bedside.models.pretrained import RECORD_FILE
@@ -51,8 +50,7 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        stored = read_json(folder / RECORD_FILE)
-        refuse_newer(stored["version"], FORMAT_VERSION, f"The training record of {folder.parent.name}")
+        stored = read_versioned(folder / RECORD_FILE, FORMAT_VERSION, f"The training record of {folder.parent.name}")
         return cls.model_validate(stored)
 
     def write(self, folder: Path) -> None:

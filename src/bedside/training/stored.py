@@ -38,7 +38,7 @@ class StoredExperiment:
     @cached_property
     def _shown(self) -> Any:
         family = self.settings.family
-        return family.module("originals").DatasetOriginals(self.dataset) if family.reads_originals else self.dataset
+        return family.module("measuring").DatasetOriginals(self.dataset) if family.reads_originals else self.dataset
 
     def record(self) -> Record:
         return Record.read(self.folder("train"))

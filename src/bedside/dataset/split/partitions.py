@@ -8,7 +8,6 @@ import pandas as pd
 
 from bedside.core.manifest import kept
 from bedside.dataset.settings import Split
-from bedside.dataset.split.assignment import may_be_copied as may_be_copied  # MOVED
 from bedside.dataset.split.stratify import deal, strata
 
 PARTITION_COLUMNS = ("sample", "parent", "group", "label", "label_cells", "score", "reason", "split", "fold", "shard")

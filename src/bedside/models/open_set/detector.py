@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 from safetensors.numpy import load_file, save
 
-from bedside.core.errors import BedsideError, refuse_newer
-from bedside.core.files import read_json, whole, write_json
+from bedside.core.errors import BedsideError
+from bedside.core.files import read_versioned, whole, write_json
 from bedside.models.open_set import baselines, council, distances
 from bedside.models.open_set.metrics import equal_error_threshold, open_set_metrics
 from bedside.models.open_set.observed import Observed, State
@@ -52,7 +52,7 @@ class NoveltyDetector:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        refuse_newer((stored := read_json(folder / DECISION_FILE))["version"], FORMAT_VERSION, "This open-set model")
+        stored = read_versioned(folder / DECISION_FILE, FORMAT_VERSION, "This open-set model")
         return cls(load_file(folder / STATE_FILE), stored["scales"], NoveltyRule.model_validate(stored["details"]))
 
 

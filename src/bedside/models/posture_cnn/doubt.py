@@ -8,8 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.core.files import read_versioned, write_json
 from bedside.readers.postures import position_of
 
 FORMAT_VERSION = 1
@@ -35,7 +34,7 @@ class Doubt:
     def load(cls, folder: Path, classes: Sequence[str]) -> Self | None:
         if not (folder / DOUBT_FILE).is_file():
             return None
-        refuse_newer((stored := read_json(folder / DOUBT_FILE))["version"], FORMAT_VERSION, "This posture model")
+        stored = read_versioned(folder / DOUBT_FILE, FORMAT_VERSION, "This posture model")
         return cls(tuple(classes), stored["limit"])
 
     def save(self, folder: Path) -> None:

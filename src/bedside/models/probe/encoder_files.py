@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from bedside.core.download import hub_file
 from bedside.core.errors import BedsideError
 from bedside.core.files import digest, file_digest, read_json, whole
 from bedside.core.fingerprints import code_fingerprint
-from bedside.core.hub import hub_file
 from bedside.core.workspace import Workspace
 from bedside.models.experiment import Experiment
 from bedside.models.pretrained import (

@@ -10,8 +10,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
-from bedside.core.errors import refuse_newer
-from bedside.core.files import read_json, write_json
+from bedside.core.files import read_versioned, write_json
 
 FORMAT_VERSION = 1
 FILE_NAME = "familiar.json"
@@ -50,7 +49,7 @@ class Familiar(BaseModel):
         """None for a model that answers every face."""
         if not (folder / FILE_NAME).is_file():
             return None
-        refuse_newer((stored := read_json(folder / FILE_NAME))["version"], FORMAT_VERSION, "This probe")
+        stored = read_versioned(folder / FILE_NAME, FORMAT_VERSION, "This probe")
         return cls.model_validate(stored)
 
 

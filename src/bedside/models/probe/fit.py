@@ -16,7 +16,6 @@ from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
 from bedside.models.pretrained import NETWORK_FILE, TRAINED_FILE
 from bedside.models.probe import onnx_encoder
-from bedside.models.probe.cross_fitting import held_out_predictions as held_out_predictions  # MOVED
 from bedside.models.probe.encoder_files import encoder_checksum, encoder_for
 from bedside.models.probe.familiar import Familiar
 from bedside.models.probe.head import LinearHead, fit_head

@@ -1,1 +1,0 @@
-from bedside.anonymize.surrogate.basis import Mesh as Mesh  # MOVED

@@ -1,1 +1,0 @@
-from bedside.cli.privacy import forget as command  # MOVED

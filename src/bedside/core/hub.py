@@ -1,1 +1,0 @@
-from bedside.core.download import hub_file as hub_file  # MOVED

@@ -1,1 +1,0 @@
-from bedside.evaluation.metrics import kappa as kappa  # MOVED

@@ -1,1 +1,0 @@
-from bedside.models.probe.measuring import DatasetOriginals as DatasetOriginals  # MOVED

@@ -1,1 +1,0 @@
-from bedside.models.probe.encoder_files import encoder_weights as encoder_weights  # MOVED

@@ -1,1 +1,0 @@
-from bedside.pipeline.starter import Ordering as Ordering  # MOVED

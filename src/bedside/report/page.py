@@ -1,1 +1,0 @@
-from bedside.report.documents import render as render  # MOVED

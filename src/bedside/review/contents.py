@@ -1,1 +1,0 @@
-from bedside.review.session import Contents as Contents  # MOVED
