@@ -35,7 +35,7 @@ def main(workspace: Workspace, params: Params, _key: str) -> None:
                 publish_audit(client, dataset)
         runs = {name: publish(client, results[name], fresh) for name in progress(results, "publishing")}
         promote(client, [(results[name].experiment, run) for name, run in runs.items()], experiments)
-        describe_models(client)
+        describe_models(workspace, client)
         publish_overview(workspace, client)
         contests = read_contests(client, experiments, results, runs)
     write_json(workspace.synced, {name: result.details.fingerprint for name, result in results.items()})

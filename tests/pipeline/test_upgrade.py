@@ -145,7 +145,7 @@ def test_a_workspace_its_exports_and_its_mlflow_store_from_the_first_release(tmp
     assert stored.predict([str(files[4])])["score"].tolist() == [scores[0][0]["score"]]
 
     with open_store(ward.workspace) as client:  # As `bedside ui` does.
-        describe_models(client)
+        describe_models(ward.workspace, client)
         page = publish_overview(ward.workspace, client)
         assert all(page in client.get_experiment_by_name(n).tags["mlflow.note.content"] for n in ("faces", "postures"))
         assert "safe-yolo" in registry.champion(client, "faces").description

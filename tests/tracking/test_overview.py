@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from bedside.core.workspace import Workspace
 from bedside.pipeline.studies.catalog import create_workspace
 from bedside.pipeline.upgrade import upgrade
 from bedside.tracking import registry
@@ -63,13 +62,18 @@ def test_the_latest_table_comes_first_with_what_differs_at_an_address_that_lasts
     ]
 
 
-def test_on_a_shared_server_each_workspace_lists_and_tags_only_its_own_runs(tmp_path, monkeypatch):
+@pytest.fixture
+def sharing(tmp_path, monkeypatch):
+    """Two workspaces with one server."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
-    ours, theirs = Workspace(tmp_path / "ours"), Workspace(tmp_path / "theirs")
+    return [create_workspace(tmp_path / name, "empty") for name in ("ours", "theirs")]
+
+
+def test_on_a_shared_server_each_workspace_lists_and_tags_only_its_own_runs(sharing):
+    ours, theirs = sharing
 
     def trained(workspace, home, name):
-        workspace.root.mkdir(exist_ok=True)
         Note(used=[]).save(workspace, name)
         tags = {EXPERIMENT_TAG: name, FINGERPRINT_TAG: name}
         return client.create_run(experiment_id(workspace, client, home), tags=tags, run_name=name).info.run_id
@@ -80,6 +84,7 @@ def test_on_a_shared_server_each_workspace_lists_and_tags_only_its_own_runs(tmp_
 
     with open_store(ours) as client:
         others = [trained(theirs, "ward", "rival"), trained(theirs, "mats", "elsewhere")]
+        client.create_run(experiment_id(theirs, client, "by hand"), tags={EXPERIMENT_TAG: "no fingerprint"})
         assert publish_overview(ours, client) is None
         own = trained(ours, "ward", "own")
         page = publish_overview(ours, client)
@@ -87,6 +92,43 @@ def test_on_a_shared_server_each_workspace_lists_and_tags_only_its_own_runs(tmp_
         assert NOTE not in client.get_experiment_by_name("mats").tags
         assert listed(publish_overview(theirs, client)) == ["elsewhere", "rival"]
         assert listed(page) == ["own"] and publish_overview(ours, client) == page
+
+
+def test_an_experiments_link_follows_the_page_unless_a_user_has_written_there(sharing):
+    ours, _ = sharing
+    Note(used=[]).save(ours, "own")
+    earlier = "[Show the results](/#/experiments/1/runs/0a/artifacts/results.md?workflowType=machine_learning)"
+    notes = {"left": earlier, "edited": f"{earlier}\n\nAsk Ada"}
+    with open_store(ours) as client:
+        for name, note in notes.items():
+            client.set_experiment_tag(home := experiment_id(ours, client, name), NOTE, note)
+            client.create_run(home, tags={EXPERIMENT_TAG: name, FINGERPRINT_TAG: "own"})
+        page = publish_overview(ours, client)
+    left, edited = (client.get_experiment_by_name(name).tags[NOTE] for name in notes)
+    assert page in left and edited == notes["edited"]
+
+
+def test_on_a_shared_server_a_workspace_describes_and_upgrades_only_its_own_models(sharing):
+    ours, theirs = sharing
+    with open_store(ours) as client:
+        for model in ("ward", "mats"):
+            client.create_registered_model(model)
+        for at, (owner, model) in enumerate([(ours, "ward"), (theirs, "ward"), (theirs, "mats")]):
+            Note(used=[]).save(owner, str(at))
+            run = client.create_run(experiment_id(owner, client, model)).info
+            client.log_text(run.run_id, "Card", f"model/{registry.BUNDLE_PATH}/MODEL_CARD.md")
+            tags = {EXPERIMENT_TAG: "any", FINGERPRINT_TAG: str(at)}
+            client.create_model_version(model, f"{run.artifact_uri}/model", run.run_id, tags)
+        describe_models(ours, client)
+    assert [(one.name, int(one.version)) for one in registry.all_versions(client) if one.description] == [("ward", 1)]
+    assert [model.name for model in client.search_registered_models() if model.description] == ["ward"]
+
+    client.update_model_version("mats", "1", "Card")
+    released = "From the model card of version 1. Open that version for its figures.\n\nCard"
+    client.update_registered_model("mats", released)
+    for workspace, description in [(ours, released), (theirs, OF_A_MODEL)]:
+        list(upgrade(workspace))
+        assert client.get_registered_model("mats").description == description
 
 
 def test_the_epochs_that_a_run_lacks_are_logged_once(workspace):
@@ -109,7 +151,7 @@ def test_a_models_description_holds_for_any_champion_and_keeps_what_a_user_wrote
             if card:
                 client.log_text(run.run_id, card, f"model/{registry.BUNDLE_PATH}/MODEL_CARD.md")
             client.create_model_version("ward", f"{run.artifact_uri}/model", run.run_id, {EXPERIMENT_TAG: "any"})
-        describe_models(client)
+        describe_models(workspace, client)
     first, long = (client.get_model_version("ward", number).description for number in "12")
     assert first == "First card" and len(long) <= 5000 and "MODEL_CARD.md" in long.splitlines()[-1]
     assert client.get_registered_model("ward").description == OF_A_MODEL
@@ -117,5 +159,5 @@ def test_a_models_description_holds_for_any_champion_and_keeps_what_a_user_wrote
     released = "From the model card of version 1. Open that version for its figures.\n\nFirst card"
     client.update_registered_model("ward", f"{released}\n\nApproved for bay 2")
     assert any("'ward'" in line for line in list(upgrade(workspace)))
-    describe_models(client)
+    describe_models(workspace, client)
     assert client.get_registered_model("ward").description == f"{OF_A_MODEL}\n\nApproved for bay 2"

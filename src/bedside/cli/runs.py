@@ -89,7 +89,7 @@ def ui(
     set_up_prefect(workspace)
     treat_termination_as_interrupt()
     with open_store(workspace) as client:
-        describe_models(client)
+        describe_models(workspace, client)
         results = publish_overview(workspace, client)
     local = mlflow_server(workspace, mlflow_port, local_uri(workspace), artifacts_uri(workspace))
     with (

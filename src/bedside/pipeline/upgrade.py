@@ -210,13 +210,13 @@ def _upgrade_private_files(workspace: Workspace, forgotten: int) -> Iterator[str
 
 def _upgrade_descriptions(workspace: Workspace) -> Iterator[str]:
     """Release 0.2 described a registered model by the card of whichever version was champion then."""
-    from bedside.tracking.registry import OF_A_MODEL, all_versions
+    from bedside.tracking.registry import OF_A_MODEL, own_versions
     from bedside.tracking.store import has_store, open_store
 
     if not has_store(workspace):
         return
     with open_store(workspace) as client:
-        for version in all_versions(client):
+        for version in own_versions(workspace, client):
             opening = f"From the model card of version {version.version}. Open that version for its figures."
             quoted = "\n\n".join([opening, *(version.description or "").split("\n\n")[:2]])
             if quoted in (present := client.get_registered_model(version.name).description or ""):

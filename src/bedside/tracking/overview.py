@@ -3,6 +3,7 @@
 It is a logged file, because MLflow's table of runs forgets the columns of a shared view on Back or a reload.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from uuid import uuid4
@@ -14,9 +15,8 @@ from bedside.core.files import write_text
 from bedside.core.intervals import Estimate
 from bedside.core.tables import as_text, pipe_table
 from bedside.core.workspace import Workspace
-from bedside.tracking.runs import EXPERIMENT_TAG, FINGERPRINT_TAG
+from bedside.tracking.runs import EXPERIMENT_TAG, is_own_training
 from bedside.tracking.store import experiment_id, server_uri
-from bedside.training.lineage import Note
 
 # Without this the UI shows its menus for language models.
 FOR_TRAINING = "?workflowType=machine_learning"
@@ -38,7 +38,7 @@ def publish_overview(workspace: Workspace, client: MlflowClient) -> str | None:
     holder = _holder(workspace, client)
     page = f"{_path(holder)}/artifacts/{_FILE}{FOR_TRAINING}"
     for experiment, runs in found:
-        if _NOTE_TAG not in experiment.tags:
+        if re.fullmatch(r"(\[Show the results\]\(\S+\))?", experiment.tags.get(_NOTE_TAG, "")):  # A user's words stay.
             client.set_experiment_tag(experiment.experiment_id, _NOTE_TAG, f"[Show the results]({page})")
         for run in runs:
             tags = {"test_accuracy": _figure(run, "accuracy"), "differs": _differences(run.data.params, runs)}
@@ -51,9 +51,8 @@ def publish_overview(workspace: Workspace, client: MlflowClient) -> str | None:
 
 
 def _trainings(workspace: Workspace, client: MlflowClient, home: Experiment) -> list[Run]:
-    """A server holds other workspaces' too. This one has a note of each of its own."""
     runs = client.search_runs([home.experiment_id], f"tags.`{EXPERIMENT_TAG}` != ''")
-    return [run for run in runs if not server_uri() or Note.path(workspace, run.data.tags[FINGERPRINT_TAG]).is_file()]
+    return [run for run in runs if is_own_training(workspace, run.data.tags)]
 
 
 def _holder(workspace: Workspace, client: MlflowClient) -> Run:

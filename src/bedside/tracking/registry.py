@@ -19,7 +19,7 @@ from bedside.core.files import whole
 from bedside.core.workspace import Workspace
 from bedside.export.bundle import CARD_FILE
 from bedside.export.retired import WHY
-from bedside.tracking.runs import EXPERIMENT_TAG, FORGOTTEN_TAG
+from bedside.tracking.runs import FORGOTTEN_TAG, is_own_training
 from bedside.tracking.store import open_store
 
 CHAMPION = "champion"
@@ -32,6 +32,10 @@ _CUT_SHORT = f"\n\n**The rest, with the model's limits, is in {CARD_FILE} among 
 
 def all_versions(client: MlflowClient) -> list[ModelVersion]:
     return list(client.search_model_versions(max_results=10_000))
+
+
+def own_versions(workspace: Workspace, client: MlflowClient) -> list[ModelVersion]:
+    return [version for version in all_versions(client) if is_own_training(workspace, version.tags)]
 
 
 def usable(client: MlflowClient, name: str) -> dict[str, ModelVersion]:
@@ -113,10 +117,9 @@ def resolve(workspace: Workspace, reference: str) -> Path:
     return target
 
 
-def describe_models(client: MlflowClient) -> None:
+def describe_models(workspace: Workspace, client: MlflowClient) -> None:
     """A version gets its card, and a model words that hold whichever is champion. What a user has written stays."""
-    ours = [version for version in all_versions(client) if EXPERIMENT_TAG in version.tags]
-    for version in ours:
+    for version in (ours := own_versions(workspace, client)):
         if not version.description and (card := _card(version)):
             client.update_model_version(version.name, version.version, _as_description(card))
     for name in {version.name for version in ours}:

@@ -16,7 +16,8 @@ from bedside.dataset.settings import Dataset
 from bedside.evaluation.results import EvaluatedExperiment
 from bedside.models.family import ProbeFamily
 from bedside.tracking.notes import note_training
-from bedside.tracking.store import experiment_id
+from bedside.tracking.store import experiment_id, server_uri
+from bedside.training.lineage import Note
 from bedside.training.record import Record
 
 FINGERPRINT_TAG = "bedside.fingerprint"
@@ -26,6 +27,11 @@ KEPT_EPOCH = "kept_epoch"
 _CURVES = ("val_accuracy", "train_loss")
 # MLflow has a section of charts for each prefix, in alphabetical order, and puts those with no prefix last.
 _FIRST_SECTION = "0_training"
+
+
+def is_own_training(workspace: Workspace, tags: Mapping[str, str]) -> bool:
+    """By a run's or a version's tags. A server holds other workspaces' too, and each has a note of only its own."""
+    return EXPERIMENT_TAG in tags and (not server_uri() or Note.path(workspace, tags.get(FINGERPRINT_TAG, "")).exists())
 
 
 def runs_with(client: MlflowClient, homes: list[str], fingerprint: str) -> list[Run]:
