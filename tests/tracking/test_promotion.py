@@ -341,3 +341,16 @@ def test_on_a_scale_the_lower_error_wins_unless_kappa_falls(study):
     assert contest("first", (2.0, 10.0)) == "first" and "mae 1.600 against 2.000 for always the median" in study.said
     assert contest("timid", (0.0, 3.0)) == "first" and "kappa" in study.said
     assert contest("better", (1.0, 9.0)) == "better" and "mae -0.600" in study.said
+
+
+def test_a_champion_whose_note_cannot_be_read_is_not_taken_for_a_stranger(study, monkeypatch):
+    def closed(path):
+        if path.name == "first.json":
+            raise PermissionError
+        return read_json(path)
+
+    study.enrol(range(6))
+    assert study.contest(first=scoring(7)) == "first"
+    monkeypatch.setattr("bedside.access.records.read_json", closed)
+    with pytest.raises(PermissionError):
+        study.contest(first_again=scoring(9))

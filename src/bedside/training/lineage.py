@@ -49,10 +49,8 @@ class Note(records.Record):
 
 
 def read_note(workspace: Workspace, fingerprint: str) -> Note | None:
-    """None for a training from another workspace, and where `workspace` is someone else's."""
-    with suppress(PermissionError):
-        return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
-    return None
+    """None for a training from another workspace."""
+    return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
     for generation, fingerprint in enumerate(parent.ancestors):
         if note := read_note(workspace, fingerprint):
             columns = ["subject", "content_hash"]
-        elif home and (note := read_note(home, fingerprint)):
+        elif note := _note_elsewhere(home, fingerprint):
             columns = ["content_hash"]  # In another workspace, the same subject id may well be someone else.
         elif generation == 0 and is_own:
             raise BedsideError(
@@ -132,6 +130,12 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
                     f"{key} learned from people or pictures that are in this dataset's validation or test, so "
                     "the scores would flatter the model. Start from a training on other people."
                 )
+
+
+def _note_elsewhere(home: Workspace | None, fingerprint: str) -> Note | None:
+    with suppress(PermissionError):  # That workspace may be someone else's.
+        return read_note(home, fingerprint) if home else None
+    return None
 
 
 def _linked(fit_folder: Path) -> list[str]:
