@@ -13,6 +13,7 @@ from PIL import Image
 
 from bedside.core.errors import BedsideError
 from bedside.export import pack
+from bedside.export.bundle import read_bundle, write_bundle
 from bedside.export.model import Model
 from bedside.export.predictor import Predictor
 from bedside.faces.alignment import aligned_face
@@ -21,11 +22,11 @@ from bedside.faces.scene import MOUTH
 from bedside.models import builtin
 from bedside.models.conversion import write_onnx
 from bedside.models.damage import covered, damaged, damaged_bytes
+from bedside.models.experiment import Experiment
 from bedside.models.pretrained import BUILTIN_FOLDER
-from bedside.models.probe import head, inputs
+from bedside.models.probe import fit, head, inputs
 from bedside.models.probe.encoder_files import encoder_for
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.onnx_encoder import OnnxEncoder, expressions_of
 from bedside.models.probe.settings import Options
 from bedside.models.small_resnet.inputs import prepare
 from bedside.pipeline.params import validate
@@ -124,17 +125,31 @@ def test_a_probe_counts_the_encoders_parameters_as_its_own():
     assert encoder_for(Options()).parameters == pytest.approx(1_540_000, rel=0.01)
 
 
-def test_an_export_reads_expressions_with_its_own_copy_of_builtin(tmp_path):
-    """With no weights in its last layer, this other release's `builtin` finds all eight equally likely."""
-    model, face = onnx.load(BUILTIN_FOLDER / "model.onnx"), phantom_face()
+@pytest.mark.parametrize(("encoder", "copy"), [("builtin", "encoder.onnx"), ("none", "builtin-encoder.onnx")])
+def test_an_export_reads_expressions_with_its_own_copy_of_builtin(tmp_path, encoder, copy):
+    """With no weights in its last layer, another release's `builtin` finds all eight equally likely."""
+    probe, face = Experiment(dataset="d", model="probe", options={"encoder": encoder}), phantom_face()
+    row = inputs.prepare(face, probe.options)
+    silent = head.LinearHead(np.zeros((3, 3, len(row)), np.float32), np.zeros((3, 3), np.float32))
+    fit._save_head(tmp_path, silent, probe.options)
+    fit.export_head(tmp_path, probe, row[None], tmp_path)
+    Familiar(ceiling=[1 / 8] * 8, limit=0.1).save(tmp_path)
+
+    def exported():
+        write_bundle(tmp_path, read_bundle(BUILTIN_FOLDER).model_copy(update={"experiment": probe}))
+        return Model(tmp_path)
+
+    assert exported().predict_picture(face).label == "unknown"
+    model = onnx.load(tmp_path / copy)
     for weight in model.graph.initializer:
         if ".classifier." in weight.name:
             weight.CopyFrom(onnx.numpy_helper.from_array(np.zeros(weight.dims, np.float32), weight.name))
-    onnx.save(model, tmp_path / "encoder.onnx")
-    encoder = OnnxEncoder.of_export(tmp_path, Options())
-    assert expressions_of(face, encoder) == pytest.approx([1 / 8] * 8)
-    assert inputs.prepare(face, Options(), encoder, ordered=True)[-8:] == pytest.approx([1 / 8] * 8)
-    assert expressions_of(face, None).max() > 0.3
+    onnx.save(model, tmp_path / copy)
+    assert (retrained := exported()).predict_picture(face).label == "negative"
+    on_a_scale = inputs.prepare(face, Options(), builtin=retrained._builtin, ordered=True)
+    assert on_a_scale[-8:] == pytest.approx([1 / 8] * 8)
+    (tmp_path / "builtin-encoder.onnx").unlink(missing_ok=True)  # As in an earlier export.
+    assert exported().predict_picture(face).label == ("negative" if encoder == "builtin" else "unknown")
 
 
 def test_an_encoder_that_is_missing_or_no_model_is_named(tmp_path):

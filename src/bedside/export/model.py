@@ -25,7 +25,7 @@ from bedside.models.open_set.detector import NoveltyDetector
 from bedside.models.posture_cnn.doubt import Doubt
 from bedside.models.pretrained import BUILTIN_FOLDER
 from bedside.models.probe.familiar import Familiar
-from bedside.models.probe.onnx_encoder import OnnxEncoder, expressions_of
+from bedside.models.probe.onnx_encoder import OnnxEncoder, builtin_of
 from bedside.models.runtime import INPUT, network_input, open_session
 from bedside.readers.settings import FACE_KINDS
 
@@ -65,6 +65,7 @@ class Model:
         self._doubt = Doubt.load(folder, self.bundle.classes)
         self._familiar = Familiar.load(folder)
         self._encoder = OnnxEncoder.of_export(folder, self.bundle.experiment.options)
+        self._builtin = builtin_of(folder, self._encoder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker opens the export for itself, since ONNX Runtime's threads do not survive a fork."""
@@ -133,14 +134,15 @@ class Model:
             return [read_face(picture).logits[None]]
         experiment = self.bundle.experiment
         if self._encoder:
-            row = experiment.family.module("inputs").prepare(picture, experiment.options, self._encoder, self.scale)
+            prepare = experiment.family.module("inputs").prepare
+            row = prepare(picture, experiment.options, self._encoder, self._builtin, self.scale)
             return self._session.run(None, {INPUT: row[None]})
         return self._session.run(None, {INPUT: network_input(picture, experiment)})
 
     def _is_unknown(self, picture: Picture, outputs: list[np.ndarray], scores: np.ndarray) -> bool:
         """A model has at most one of these rules: a probe's, an open set's or a posture model's."""
         if self._familiar:
-            return bool(self._familiar.is_unknown(expressions_of(picture, self._encoder)))
+            return bool(self._familiar.is_unknown(read_face(picture, self._builtin).expressions))
         if self._novelty:
             return bool(self._novelty.is_unknown(outputs[1], outputs[0])[0])
         return bool(self._doubt and self._doubt.is_unknown(scores[None])[0])

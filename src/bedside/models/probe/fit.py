@@ -14,7 +14,7 @@ from bedside.core.files import whole
 from bedside.dataset.samples import Samples
 from bedside.faces.picture import Picture
 from bedside.models.experiment import Experiment
-from bedside.models.pretrained import NETWORK_FILE, TRAINED_FILE
+from bedside.models.pretrained import BUILTIN, NETWORK_FILE, TRAINED_FILE
 from bedside.models.probe import onnx_encoder
 from bedside.models.probe.encoder_files import encoder_checksum, encoder_for
 from bedside.models.probe.familiar import Familiar
@@ -74,12 +74,14 @@ def answers(experiment: Experiment, folder: Path, rows: np.ndarray) -> tuple[np.
 
 
 def export_head(trained: Path, experiment: Experiment, inputs: np.ndarray, folder: Path) -> float:
-    """With its encoder. Returns the largest difference on `inputs`, relative to the logit where that is above 1."""
+    """With its encoders. Returns the largest difference on `inputs`, relative to the logit where that is above 1."""
     options = cast(Options, experiment.options)
     head = _load_head(trained, options)
     (folder / NETWORK_FILE).write_bytes(network := _as_onnx(head, *experiment.family.outputs))
     if options.encoder != NO_ENCODER:
         (folder / onnx_encoder.FILE_NAME).write_bytes(encoder_for(options).content)
+    if options.encoder != BUILTIN and (options.unknown or experiment.ordered):
+        (folder / onnx_encoder.BUILTIN_FILE).write_bytes(encoder_for(Options()).content)
     session, ours = open_session(network, threads=1), head.logits(inputs)
     theirs = np.concatenate([session.run(None, {INPUT: row[None]})[0] for row in inputs])
     return float(np.max(np.abs(theirs - ours) / np.maximum(np.abs(ours), 1)))

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from bedside.faces.picture import Picture
 from bedside.faces.scene import JAW, MIRRORED_ORDER, MOUTH
+from bedside.models.builtin import read_face
 from bedside.models.probe.encoder_files import encoder_for
-from bedside.models.probe.onnx_encoder import expressions_of
 from bedside.models.probe.settings import NO_ENCODER, Options
 
 TRUSTED, DOUBTFUL, MISSING = STATES = range(3)
@@ -21,12 +22,16 @@ _IN_MIRROR_IMAGE = np.r_[STATES, _PLACES[tuple(MIRRORED_ORDER[_PAIRS])]]
 
 
 def prepare(
-    picture: Picture, options: Options, encoder: Callable[[Picture], np.ndarray] | None = None, ordered: object = False
+    picture: Picture,
+    options: Options,
+    encoder: Callable[[Picture], np.ndarray] | None = None,
+    builtin: InferenceSession | None = None,
+    ordered: object = False,
 ) -> np.ndarray:
-    """An export brings its own `encoder`. On a scale, `builtin`'s expressions follow the features."""
+    """An export brings its own `encoder` and `builtin`. On a scale, the latter's expressions follow the features."""
     features = [] if options.encoder == NO_ENCODER else [(encoder or encoder_for(options))(picture)]
     if features and ordered:
-        features.append(expressions_of(picture, encoder))
+        features.append(read_face(picture, builtin).expressions)
     row = np.concatenate([_geometry(picture), *features], dtype=np.float32)
     return with_mirror_image(row) if options.mirror else row
 

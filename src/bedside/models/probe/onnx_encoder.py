@@ -1,6 +1,7 @@
 """A probe's frozen encoder, in ONNX Runtime.
 
-An export keeps its encoder as a file of its own, which is the same for every probe on that encoder.
+An export keeps its encoder as a file of its own, which is the same for every probe on that encoder. Beside another
+encoder it keeps the `builtin` that read its expressions, since a later release may retrain that.
 """
 
 import math
@@ -11,6 +12,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from onnxruntime import InferenceSession
 
 from bedside.core.files import file_digest
 from bedside.faces.alignment import aligned_face
@@ -22,7 +24,7 @@ from bedside.models.pretrained import BUILTIN, BUILTIN_FOLDER, NETWORK_FILE
 from bedside.models.probe.settings import Options
 from bedside.models.runtime import network_input, open_session
 
-FILE_NAME = "encoder.onnx"
+FILE_NAME, BUILTIN_FILE = "encoder.onnx", "builtin-encoder.onnx"
 EXPERIMENT_KEY, PARAMETERS_KEY, FEATURES = "bedside.experiment", "bedside.parameters", "features"
 # The mean and the spread that levels from 0 to 255 are brought to floats by.
 _LEVELS = {
@@ -97,7 +99,8 @@ class OnnxEncoder:
         return [view.transpose(0, 3, 1, 2) if is_planar else view for view in views]
 
 
-def expressions_of(picture: Picture, encoder: Callable[[Picture], np.ndarray] | None) -> np.ndarray:
-    """By the encoder if that is `builtin`, so that an export answers the same after a release has retrained it."""
-    own = encoder.session if isinstance(encoder, OnnxEncoder) and encoder.is_builtin else None
-    return read_face(picture, own).expressions
+def builtin_of(export: Path, encoder: Callable[[Picture], np.ndarray] | None) -> InferenceSession | None:
+    """The export's own copy, which may be its `encoder`. An earlier export that has none asks the installed one."""
+    if (file := export / BUILTIN_FILE).is_file():
+        encoder = OnnxEncoder(file.read_bytes(), file_digest(file), Options())
+    return encoder.session if isinstance(encoder, OnnxEncoder) and encoder.is_builtin else None
