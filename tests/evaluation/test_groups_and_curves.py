@@ -30,6 +30,12 @@ def values(view):
     return {metric: figure.value for metric, figure in view.estimates().items()}
 
 
+def test_a_recall_rests_on_the_people_of_its_class_and_needs_no_written_label():
+    """As in benchmarks/interval_coverage.py, whose outcomes have none."""
+    found = headline(judged("acc", np.eye(3), classes="abc").drop(columns="label"), list("abc")).groups_by_metric
+    assert [found.get(f"recall/{label}") for label in "abc"] == [1, None, 2]
+
+
 def test_two_classes_get_an_auroc_against_which_a_missing_answer_counts():
     rng = np.random.default_rng(0)
     truth = np.tile([0, 1], 20)

@@ -50,7 +50,7 @@ def headline(table: pd.DataFrame, classes: list[str]) -> View:
         draws |= metrics.two_class_aurocs(table, resampling)
     if CHOSEN in table:
         draws |= metrics.open_set(shown(table), shown(table)[CHOSEN].to_numpy())
-    return _view(table, draws)
+    return _view(table, draws, classes)
 
 
 def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
@@ -62,12 +62,12 @@ def constant(table: pd.DataFrame, classes: list[str], answer: str) -> View:
     draws = metrics.overall(given, classes, resampling)
     del draws["answered"], draws["accuracy_when_answered"]
     draws |= metrics.by_class(given.drop(columns="detections", errors="ignore"), classes, resampling)
-    return _view(table, draws | metrics.on_known_classes(given))
+    return _view(table, draws | metrics.on_known_classes(given), classes)
 
 
 def accuracy(table: pd.DataFrame, classes: list[str] | None = None) -> View:
     """With the share answered and, given a scale's `classes`, its errors. It has no figure by class."""
-    return _view(table, metrics.overall(table, classes, Resampling(table["group"])))
+    return _view(table, metrics.overall(table, classes, Resampling(table["group"])), classes)
 
 
 def side_views(
@@ -94,7 +94,7 @@ def side_views(
         views[name] = accuracy(known.assign(right=is_right))
     table = shown(table)
     for scorer, novelty in novelty_by_scorer(table).items():
-        views[scorer] = _view(table, metrics.open_set(table, novelty))
+        views[scorer] = _view(table, metrics.open_set(table, novelty), classes)
     return {name: view for name, view in views.items() if name not in ("main", "untouched")}
 
 
@@ -118,17 +118,17 @@ def _group_views(table: pd.DataFrame, classes: list[str], cells: Cells) -> Itera
         yield value, view
 
 
-def _view(table: pd.DataFrame, draws: Scores) -> View:
+def _view(table: pd.DataFrame, draws: Scores, classes: list[str] | None) -> View:
     """The recall of a class that two people show is a figure about two people, however many others were tested."""
     is_known = table["truth"] >= 0
     known, unknown = (table["group"][side].nunique() for side in (is_known, ~is_known))
-    by_class = table[is_known].groupby(["truth", "label"])["group"].nunique()
+    by_class = table[is_known].groupby("truth")["group"].nunique()
     people = {RestsOn.ANSWERED: table["group"][is_answered(table)].nunique()}
     if known:
         people[RestsOn.KNOWN_CLASSES] = known
         # A mean over classes is as uncertain as one figure about this many people.
         people[RestsOn.EACH_CLASS] = min(known, round(len(by_class) ** 2 / (1 / by_class).sum()))
         people[RestsOn.BOTH_SIDES] = min(known, unknown) if CHOSEN in table else int(by_class.min())
-    counts = {f"recall/{label}": int(count) for (_, label), count in by_class.items()}
+    counts = {f"recall/{label}": int(by_class[at]) for at, label in enumerate(classes or []) if at in by_class}
     counts |= {name: people[metric.rests_on] for name, metric in METRICS.items() if metric.rests_on in people}
     return View(len(table), table["group"].nunique(), draws, counts)
