@@ -6,6 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from bedside.access import records
 from bedside.core import manifest
 from bedside.core.errors import BedsideError
 from bedside.core.files import file_digest, read_json, write_json
@@ -143,6 +144,20 @@ def test_a_start_from_elsewhere_is_marked_as_unchecked(lab, tmp_path):
     starts = {"own": "first", "foreign": str(foreign), "heir": "foreign", "loose": str(tmp_path / "loose")}
     folders = {"first": lab.train("first")} | {name: lab.train(name, pretrained=it) for name, it in starts.items()}
     assert [name for name in folders if unchecked_start(folders[name], lab.workspace)] == ["foreign", "heir", "loose"]
+
+
+def test_a_note_that_may_not_be_read_is_passed_over_only_in_someone_elses_workspace(lab, tmp_path, monkeypatch):
+    def read_unless_theirs(path):
+        if path.is_relative_to(theirs.workspace.root):
+            raise PermissionError(path)
+        return read_json(path)
+
+    parent = (theirs := Lab(tmp_path / "theirs")).train("first")
+    fingerprint = read_json(parent / "record.json")["fingerprint"]
+    monkeypatch.setattr(records, "read_json", read_unless_theirs)
+    assert ancestors_of(lab.train("second", pretrained=str(parent))) == [fingerprint]
+    with pytest.raises(PermissionError):
+        note_training(theirs.plan("first"), fingerprint)
 
 
 def test_the_overlap_within_an_official_split_is_no_reason_to_refuse(lab):

@@ -49,10 +49,8 @@ class Note(records.Record):
 
 
 def read_note(workspace: Workspace, fingerprint: str) -> Note | None:
-    """None for a training from another workspace, and where `workspace` is someone else's."""
-    with suppress(PermissionError):
-        return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
-    return None
+    """None for a training from another workspace."""
+    return Note.of(workspace, fingerprint) if Note.path(workspace, fingerprint).is_file() else None
 
 
 @dataclass(frozen=True)
@@ -112,16 +110,16 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
     has_folds = parent.record is not None and len(parent.record.fits) > 1
     is_own = parent.weights.is_relative_to(workspace.root.resolve() / "data/experiments")
     for generation, fingerprint in enumerate(parent.ancestors):
-        if note := read_note(workspace, fingerprint):
-            columns = ["subject", "content_hash"]
-        elif home and (note := read_note(home, fingerprint)):
-            columns = ["content_hash"]  # In another workspace, the same subject id may well be someone else.
-        elif generation == 0 and is_own:
+        note, columns = read_note(workspace, fingerprint), ["subject", "content_hash"]
+        if home and not note:  # In another workspace, the same subject id may well be someone else.
+            with suppress(PermissionError):
+                note, columns = read_note(home, fingerprint), ["content_hash"]
+        if not note and generation == 0 and is_own:
             raise BedsideError(
                 "private/ has no note of whom options.pretrained learned from. Restore private/ from its backup, or "
                 f"run `dvc repro --force --single-item train@{parent.weights.parents[2].name}`."
             )
-        else:
+        if not note:
             continue
         # Under cross-validation, `cv`, everyone is tested.
         barred = {"val": note.used if has_folds else note.fitted, "test": note.used, "cv": note.used}
