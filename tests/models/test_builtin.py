@@ -145,7 +145,8 @@ def test_an_export_reads_expressions_with_its_own_copy_of_builtin(tmp_path, enco
         if ".classifier." in weight.name:
             weight.CopyFrom(onnx.numpy_helper.from_array(np.zeros(weight.dims, np.float32), weight.name))
     onnx.save(model, tmp_path / copy)
-    assert (retrained := exported()).predict_picture(face).label == "negative"
+    retrained = exported()
+    assert retrained.predict_picture(face).label == "negative"
     on_a_scale = inputs.prepare(face, Options(), builtin=retrained._builtin, ordered=True)
     assert on_a_scale[-8:] == pytest.approx([1 / 8] * 8)
     (tmp_path / "builtin-encoder.onnx").unlink(missing_ok=True)  # As in an earlier export.
