@@ -110,16 +110,16 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
     has_folds = parent.record is not None and len(parent.record.fits) > 1
     is_own = parent.weights.is_relative_to(workspace.root.resolve() / "data/experiments")
     for generation, fingerprint in enumerate(parent.ancestors):
-        if note := read_note(workspace, fingerprint):
-            columns = ["subject", "content_hash"]
-        elif note := _note_elsewhere(home, fingerprint):
-            columns = ["content_hash"]  # In another workspace, the same subject id may well be someone else.
-        elif generation == 0 and is_own:
+        note, columns = read_note(workspace, fingerprint), ["subject", "content_hash"]
+        if home and not note:  # In another workspace, the same subject id may well be someone else.
+            with suppress(PermissionError):
+                note, columns = read_note(home, fingerprint), ["content_hash"]
+        if not note and generation == 0 and is_own:
             raise BedsideError(
                 "private/ has no note of whom options.pretrained learned from. Restore private/ from its backup, or "
                 f"run `dvc repro --force --single-item train@{parent.weights.parents[2].name}`."
             )
-        else:
+        if not note:
             continue
         # Under cross-validation, `cv`, everyone is tested.
         barred = {"val": note.used if has_folds else note.fitted, "test": note.used, "cv": note.used}
@@ -130,12 +130,6 @@ def _refuse_leaks(parent: Parent, workspace: Workspace, dataset_folder: Path, ke
                     f"{key} learned from people or pictures that are in this dataset's validation or test, so "
                     "the scores would flatter the model. Start from a training on other people."
                 )
-
-
-def _note_elsewhere(home: Workspace | None, fingerprint: str) -> Note | None:
-    with suppress(PermissionError):  # That workspace may be someone else's.
-        return read_note(home, fingerprint) if home else None
-    return None
 
 
 def _linked(fit_folder: Path) -> list[str]:
