@@ -36,7 +36,7 @@ class Leaver:
         self.models = [
             data
             for name, data in ward.bytes_in("data/experiments").items()
-            if name.endswith((".onnx", ".safetensors")) and "posture" not in name
+            if name.endswith((".onnx", ".safetensors")) and "posture" not in name and "builtin" not in name
         ]
 
     def traces(self, ward=None):

@@ -34,6 +34,7 @@ from bedside.training.stored import StoredExperiment
 
 _PUBLISHED_TAG = "bedside.published"
 _WARNINGS_TAG = "bedside.warnings"
+_ENCODERS = f"*{ENCODER_FILE}"
 _AUDITS = "privacy-audits"
 _LOGGED = f"{MODEL_PATH}/{BUNDLE_PATH}"
 
@@ -60,9 +61,9 @@ def publish(client: MlflowClient, result: Result, fresh: set[str]) -> Run:
     client.log_artifacts(run_id, str(result.plots), "plots")
     with tempfile.TemporaryDirectory() as scratch:
         save_model(export, saved := Path(scratch, MODEL_PATH))
-        for copy in saved.rglob(ENCODER_FILE):  # Read-only, it could not be logged again where it is not unlinked.
+        for copy in saved.rglob(_ENCODERS):  # Read-only, it could not be logged again where it is not unlinked.
             copy.chmod(copy.with_name(BUNDLE_FILE).stat().st_mode)
-        for shared in experiment.workspace.mlflow.glob(f"artifacts/*/{run_id}/artifacts/{_LOGGED}/{ENCODER_FILE}"):
+        for shared in experiment.workspace.mlflow.glob(f"artifacts/*/{run_id}/artifacts/{_LOGGED}/{_ENCODERS}"):
             shared.unlink()  # MLflow would write into the file that other exports link to.
         client.log_artifacts(run_id, str(saved), MODEL_PATH)
     client.set_tag(run_id, _PUBLISHED_TAG, contents)
@@ -89,7 +90,7 @@ def publish_audit(client: MlflowClient, dataset: StoredDataset) -> None:
 def store_encoders_once(workspace: Workspace) -> None:
     """Every probe's export holds its encoder, and so does MLflow's copy. Each stays whole when it is copied."""
     places = ("data/experiments/*/export", ".bedside/encoders/*", f".bedside/mlflow/artifacts/*/*/artifacts/{_LOGGED}")
-    store_once(path for place in places for path in sorted(workspace.root.glob(f"{place}/{ENCODER_FILE}")))
+    store_once(path for place in places for path in sorted(workspace.root.glob(f"{place}/{_ENCODERS}")))
 
 
 def _audit_figures(dataset: StoredDataset) -> dict[str, Any]:
