@@ -24,12 +24,21 @@ def model(tmp_path_factory):
     return template_export(tmp_path_factory.mktemp("model") / "export")
 
 
+def verdicts_of(page):
+    summary = json.loads(page.with_name("summary.json").read_text())
+    return summary["verdict"], re.search(r'class="verdict (.*?)"', page.read_text())[1]
+
+
 @pytest.fixture
 def rounds(model, tmp_path):
+    """Every run must leave each timeline with the verdict of its row, and none without a row."""
+
     def run(**options):
         found = bedside.rounds(model, tmp_path / "ward", tmp_path / "out", grid=[64, 32], **options)
         rows = list(csv.reader((tmp_path / "out/rounds.csv").read_text().splitlines()))
         assert rows[0][:4] == ["bed", "night", "verdict", "overdue_minutes"]
+        linked = {tmp_path / "out" / row[-1]: (row[2], row[2]) for row in rows[1:] if row[-1]}
+        assert {page: verdicts_of(page) for page in tmp_path.glob("out/beds/*/*/index.html")} == linked
         return found.done, [" ".join([bed, night[-2:], *rest[:2]]).strip() for bed, night, *rest in rows[1:]]
 
     return run
@@ -152,6 +161,19 @@ def test_a_bad_file_that_is_named_after_its_night_spoils_no_other(rounds, tmp_pa
     write_night(tmp_path / "ward/a/2026-03-14.csv", "2026-03-14T22:00", TURNED)
     (tmp_path / "ward/a/2026-03-15.csv").touch()
     assert rounds()[1] == ["a 15 cannot-tell", "a 14 on-time 0.0"]
+
+
+def test_a_timeline_follows_a_doubt_that_comes_and_goes_and_is_otherwise_left_alone(rounds, tmp_path):
+    write_night(tmp_path / "ward/a/1.csv", "2026-03-14T22:00", TURNED)
+    page, bad = tmp_path / "out/beds/a/2026-03-14/index.html", tmp_path / "ward/a/bad.csv"
+    assert rounds(timezone="Europe/Oslo") == (1, ["a 14 on-time 0.0"])
+    first, written = page.read_text(), page.stat().st_mtime_ns
+    assert rounds(timezone="Europe/Oslo")[0] == 0 and page.stat().st_mtime_ns == written
+    bad.touch()
+    assert rounds(timezone="Europe/Oslo") == (0, ["a 14 cannot-tell 0.0"])
+    assert bad.name in page.read_text() and bad.name in json.loads(page.with_name("summary.json").read_text())["doubt"]
+    bad.unlink()
+    assert rounds(timezone="Europe/Oslo") == (0, ["a 14 on-time 0.0"]) and page.read_text() == first
 
 
 def test_the_wards_consent_register_holds_for_nights_already_done(rounds, tmp_path):

@@ -21,43 +21,15 @@ from bedside.readers.settings import Source
 from bedside.timelines.clock import beginning, place
 from bedside.timelines.episodes import Episode, between
 from bedside.timelines.night import NOON, Night, Review
-from bedside.timelines.page import handover
 from bedside.timelines.scores import require_one_subject, tracks_of
 from bedside.timelines.settings import TimelineOptions
 from bedside.timelines.states import NO_DATA, States
-from bedside.timelines.timeline import PAGE_FILE, write_timeline
 from bedside.timelines.track import Track
-from bedside.timelines.verdict import CANNOT_TELL, ON_TIME
 
 CACHE_FILE = "cache.json"
 USUAL_HOURS = (22 * 3600, 6 * 3600)
 NO_RECORDING = "No recording."
 _MOST_SPANS_KEPT = 200_000
-
-
-class BedNight(BaseModel):
-    """A row of rounds.csv."""
-
-    bed: str
-    night: date | None
-    """The day on which it begins."""
-    verdict: str = CANNOT_TELL
-    overdue_minutes: float | None = None
-    possibly_overdue_minutes: float | None = None
-    recorded_minutes: float | None = None
-    turn_every: float | None = None
-    start: str | None = None
-    end: str | None = None
-    last_state: str | None = None
-    next_turn_due: str | None = None
-    note: str = NO_RECORDING
-    timeline: str | None = None
-    """Its page, within OUT."""
-
-    def in_doubt(self, problem: str) -> "BedNight":
-        verdict = CANNOT_TELL if self.verdict == ON_TIME else self.verdict
-        note = printable(f"{self.note} {problem}" if self.timeline else problem)
-        return self.model_copy(update={"verdict": verdict, "note": note})
 
 
 class _File(BaseModel):
@@ -71,7 +43,7 @@ class _Cache(BaseModel):
     setup: str
     """A digest of Bedside's version, the model and the options. Nothing that was done under another is kept."""
     files: dict[str, _File] = {}
-    nights: dict[str, BedNight] = {}
+    nights: dict[str, Night] = {}
     """By a digest of the night and its files."""
 
 
@@ -91,14 +63,15 @@ class Bed:
 
 @dataclass(frozen=True)
 class BedResult:
-    nights: list[BedNight]
+    nights: dict[date, Night | None]
+    """By the day on which each begins. None where the files give no timeline."""
     problems: list[tuple[date | None, str]]
     """Each with its night, or None if it may concern any."""
     done: int = 0
 
     @cached_property
     def dates(self) -> set[date]:
-        return set(filter(None, [*(row.night for row in self.nights), *(night for night, _ in self.problems)]))
+        return {*self.nights, *(day for day, _ in self.problems if day)}
 
 
 @dataclass(frozen=True)
@@ -120,7 +93,7 @@ def round_of(bed: Bed) -> BedResult:
         return _Round(bed).run()
     except Exception as error:  # Whatever is wrong with one bed, the others must be reported.
         remove(bed.out)
-        return BedResult([], [(None, _explained(error))])
+        return BedResult({}, [(None, _explained(error))])
 
 
 def printable(text: str) -> str:
@@ -146,7 +119,7 @@ class _Round:
         self._lead = 2 * 60 * bed.options.turn_every
 
     def run(self) -> BedResult:
-        earlier, cache, done = self._earlier(), _Cache(setup=self._bed.setup), 0
+        earlier, cache = self._earlier(), _Cache(setup=self._bed.setup)
         found: dict[str, _File] = {}
         for name, entry in self._entries.items():
             status = (self._bed.folder.parent / name).stat() if self._inputs.tree.size(name) is not None else None
@@ -155,18 +128,22 @@ class _Round:
             found[name] = known if known and known.span and known.stamp == stamp else self._surveyed(entry, stamp)
         cache.files = {printable(name): file for name, file in found.items()}
         spans = {name: file.span for name, file in found.items() if file.span and not file.problem}
+        nights: dict[date, Night | None] = {}
+        problems = list(self._problems(cache.files))
         for noon in sorted({noon for start, end in spans.values() for noon in _noons(start, end)}):
             files = [name for name, (start, end) in spans.items() if start < noon + DAY and end > noon - self._lead]
-            row = earlier.nights.get(key := digest([noon, [(name, found[name].stamp) for name in files]]))
-            if not (row and row.timeline and (self._bed.out / str(row.night) / PAGE_FILE).exists()):
-                row = self._row(noon, files)
-                done += bool(row.timeline)
-            cache.nights[key] = row
-        current = {self._bed.out / str(row.night) for row in cache.nights.values() if row.timeline}
-        for stale in set(self._bed.out.glob("*/")) - current:
-            remove(stale)
+            day, key = night_of(noon), digest([noon, [(name, found[name].stamp) for name in files]])
+            if not (night := earlier.nights.get(key)):
+                remove(self._bed.out / str(day))
+                try:
+                    night = self._night(self._review(files), noon)
+                except BedsideError as error:
+                    problems.append((day, str(error)))
+            if night:
+                cache.nights[key] = night
+            nights[day] = night
         write_text(self._bed.out / CACHE_FILE, cache.model_dump_json(), owner_only=True)
-        return BedResult(list(cache.nights.values()), list(self._problems(cache.files)), done)
+        return BedResult(nights, problems, len(cache.nights.keys() - earlier.nights.keys()))
 
     def _earlier(self) -> _Cache:
         with suppress(OSError, ValueError):
@@ -207,20 +184,6 @@ class _Round:
         stamp = stamp_in_path(file)
         start = stamp and beginning(stamp if ":" in stamp else f"{stamp} 12:00", self._bed.options.date_order or "dmy")
         return night_of(start.seconds + start.offset) if start else None
-
-    def _row(self, noon: float, files: list[str]) -> BedNight:
-        bed, row = self._bed, BedNight(bed=self._bed.out.name, night=night_of(noon))
-        try:
-            night = self._night(self._review(files), noon)
-        except BedsideError as error:
-            return row.in_doubt(str(error))
-        if not night:
-            return row
-        write_timeline(night, self._model.bundle.name, folder := bed.out / str(row.night))
-        page = (folder / PAGE_FILE).relative_to(bed.out.parents[1]).as_posix()
-        recorded = round((night.seconds - night.seconds_in_state.get(NO_DATA, 0)) / 60, 2)
-        found = {"recorded_minutes": recorded, "note": handover(night), "timeline": page}
-        return BedNight.model_validate(row.model_dump() | night.summary() | found)
 
     def _review(self, files: list[str]) -> Review:
         if not self._reviewed or self._reviewed[0] != files:

@@ -101,6 +101,7 @@ class Night:
                 "turns": len(turning.turns),
                 "turn_every": self.options.turn_every,
                 "next_turn_due": None if turning.due is None else text(turning.due),
+                "doubt": turning.doubt,
             }
         return summary
 

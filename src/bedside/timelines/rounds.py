@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median_high, median_low
 from typing import Any
+
+from pydantic import BaseModel
 
 from bedside.core.errors import BedsideError, named
 from bedside.core.files import digest, file_digest, remove, write_text
@@ -18,19 +20,39 @@ from bedside.core.tables import write_csv
 from bedside.export.bundle import BUNDLE_FILE, read_bundle
 from bedside.export.lookup import find_export
 from bedside.media import table
-from bedside.media.times import DAY
+from bedside.media.times import DAY, EPOCH
 from bedside.media.tree import Tree, is_litter
 from bedside.readers.settings import FACE_KINDS, Source
-from bedside.timelines.bed import USUAL_HOURS, Bed, BedNight, BedResult, printable, round_of
-from bedside.timelines.night import NOON
-from bedside.timelines.page import templates
-from bedside.timelines.states import EMPTY
-from bedside.timelines.timeline import PAGE_FILE, destination, split_options, typed
-from bedside.timelines.verdict import ON_TIME, WORST_FIRST
+from bedside.timelines.bed import NO_RECORDING, USUAL_HOURS, Bed, BedResult, printable, round_of
+from bedside.timelines.night import NOON, Night
+from bedside.timelines.page import handover, templates
+from bedside.timelines.states import EMPTY, NO_DATA
+from bedside.timelines.timeline import PAGE_FILE, destination, is_written, split_options, typed, write_timeline
+from bedside.timelines.verdict import CANNOT_TELL, ON_TIME, WORST_FIRST
 
 TABLE_FILE, BEDS_FOLDER = "rounds.csv", "beds"
 NIGHTS_SHOWN = 7
-_FULL_NIGHT = timedelta(hours=6)
+_FULL_NIGHT_SECONDS = 6 * 3600
+
+
+class BedNight(BaseModel):
+    """A row of rounds.csv."""
+
+    bed: str
+    night: date | None
+    """The day on which it begins."""
+    verdict: str = CANNOT_TELL
+    overdue_minutes: float | None = None
+    possibly_overdue_minutes: float | None = None
+    recorded_minutes: float | None = None
+    turn_every: float | None = None
+    start: str | None = None
+    end: str | None = None
+    last_state: str | None = None
+    next_turn_due: str | None = None
+    note: str = NO_RECORDING
+    timeline: str | None = None
+    """Its page, within OUT."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +83,21 @@ def rounds(
     hide_if_in_workspace(out)
     for gone in set((out / BEDS_FOLDER).iterdir()) - {bed.out for bed in beds}:
         remove(gone)
-    results = dict(zip((bed.out.name for bed in beds), map_forked(round_of, beds, "beds", 1), strict=True))
+    results, name = list(map_forked(round_of, beds, "beds", 1)), read_bundle(beds[0].model).name
     today = max(datetime.now(beds[0].options.timezone).date(), through or date.min)
-    if not (through or any(row.night and row.night <= today for each in results.values() for row in each.nights)):
+    if not (through or any(day <= today for each in results for day in each.nights)):
         today = date.max  # If no night has come yet, it is this computer's clock that is wrong.
-    nights = _nights({night for each in results.values() for night in each.dates if night <= today}, through)
-    rows = [[_cell(bed, result, night, today) for night in nights] for bed, result in results.items()]
-    rows = sorted(rows if beds[0].hours else _held_to_usual_hours(rows), key=_urgency)
-    found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results.values()))
+    nights = _nights({day for each in results for day in each.dates if day <= today}, through)
+    usual, rows = None if beds[0].hours else _usual_hours(results, today), []
+    for bed, result in zip(beds, results, strict=True):
+        rows.append([_reported(bed, result, day, _doubt(result, day, today, usual), name) for day in nights])
+        for stale in set(bed.out.glob("*/")) - {bed.out / str(row.night) for row in rows[-1] if row.timeline}:
+            remove(stale)
+    rows.sort(key=_urgency)
+    found = Rounds({each[0].bed: each for each in rows}, sum(result.done for result in results))
     cells = (cell.model_dump() for each in rows for cell in each)
     write_csv(out / TABLE_FILE, list(BedNight.model_fields), cells, owner_only=True)
-    shown = {"title": options.get("title") or "Rounds", "model": read_bundle(beds[0].model).name}
+    shown = {"title": options.get("title") or "Rounds", "model": name}
     page = templates().get_template("rounds.html").render(shown, rounds=found, nights=nights, width=NIGHTS_SHOWN)
     write_text(out / PAGE_FILE, page, owner_only=True)
     return found
@@ -155,33 +181,56 @@ def _nights(dates: set[date], through: date | None) -> list[date | None]:
     return [*sorted(nights.union(night for night in week if night > min(nights)), reverse=True)]
 
 
-def _cell(bed: str, result: BedResult, night: date | None, today: date) -> BedNight:
-    row = next((each for each in result.nights if each.night == night), None) or BedNight(bed=bed, night=night)
-    problems = [problem for when, problem in result.problems if when in (None, night)]
+def _usual_hours(results: list[BedResult], today: date) -> tuple[float, float] | None:
+    """Those of 22:00 to 06:00 that the ward usually records, if they make a full night."""
+    nights = [(night, day) for each in results for day, night in each.nights.items() if night and day <= today]
+    if not nights:
+        return None
+    start = max(median_low(_hour(night, day, night.episodes[0].start) for night, day in nights), USUAL_HOURS[0])
+    end = min(median_high(_hour(night, day, night.episodes[-1].end) for night, day in nights), DAY + USUAL_HOURS[1])
+    return (start, end) if end - start >= _FULL_NIGHT_SECONDS else None
+
+
+def _hour(night: Night, day: date, seconds: float) -> float:
+    """What the ward's clock shows, in seconds since that day began."""
+    return round(night.clock.wall(seconds)) - (day - EPOCH.date()).total_seconds()
+
+
+def _doubt(result: BedResult, day: date | None, today: date, usual: tuple[float, float] | None) -> str | None:
+    """All that stands against an all-clear, and that the night's own episodes do not show."""
+    problems = [problem for when, problem in result.problems if when in (None, day)]
     if ahead := [each for each in result.dates if each > today]:  # Such a recording may be of any night.
         problem = f"A recording is dated {min(ahead)}, which is yet to come. Set the logger's clock, and take it out."
         problems.insert(0, problem)
-    return row.in_doubt(" ".join(problems[:3])) if problems else row
+    if usual and day and (night := result.nights.get(day)) and _falls_short(night, day, *usual):
+        problems.append("Less of the night was recorded than is usual on the ward. Check the logger.")
+    return printable(" ".join(problems[:3])) or None
 
 
-def _held_to_usual_hours(beds: list[list[BedNight]]) -> list[list[BedNight]]:
-    """On a ward that records full nights, a logger that stops early or starts late may have missed a turn."""
+def _falls_short(night: Night, day: date, start: float, end: float) -> bool:
+    """Whether a logger that started late or stopped early may have missed an overdue turn."""
+    if not night.turning or night.verdict != ON_TIME:
+        return False
+    interval, last = 60 * night.options.turn_every, night.episodes[-1]
+    due = _hour(night, day, night.turning.due or last.end) + interval * (last.state == EMPTY)
+    return _hour(night, day, night.episodes[0].start) > start + interval or due < end
 
-    def since_midnight(row: BedNight, time: str | None) -> timedelta:
-        return datetime.fromisoformat(str(time)).replace(tzinfo=None) - datetime.fromisoformat(str(row.night))
 
-    def held(row: BedNight) -> BedNight:
-        interval, last = timedelta(minutes=row.turn_every or 0), since_midnight(row, row.next_turn_due or row.end)
-        if since_midnight(row, row.start) > start + interval or last + interval * (row.last_state == EMPTY) < end:
-            return row.in_doubt("Less of the night was recorded than is usual on the ward. Check the logger.")
-        return row
-
-    if not (recorded := [row for rows in beds for row in rows if row.timeline]):
-        return beds
-    start = max(median_low(since_midnight(row, row.start) for row in recorded), timedelta(seconds=USUAL_HOURS[0]))
-    end = min(median_high(since_midnight(row, row.end) for row in recorded), timedelta(1, USUAL_HOURS[1]))
-    is_full = end - start >= _FULL_NIGHT
-    return [[held(row) if is_full and row.verdict == ON_TIME else row for row in rows] for rows in beds]
+def _reported(bed: Bed, result: BedResult, day: date | None, doubt: str | None, model: str) -> BedNight:
+    """The row, and the timeline that it links to. Both are made from one night, so that they give one verdict."""
+    if not (day and (night := result.nights.get(day)) and night.turning):
+        return BedNight(bed=bed.out.name, night=day, note=doubt or NO_RECORDING)
+    night, folder = replace(night, turning=replace(night.turning, doubt=doubt)), bed.out / str(day)
+    if not is_written(night, folder):
+        write_timeline(night, model, folder)
+    return BedNight(
+        bed=bed.out.name,
+        night=day,
+        recorded_minutes=round((night.seconds - night.seconds_in_state.get(NO_DATA, 0)) / 60, 2),
+        note=" ".join(filter(None, [handover(night), doubt])),
+        timeline=(folder / PAGE_FILE).relative_to(bed.out.parents[1]).as_posix(),
+        **night.summary(),
+    )
 
 
 def _urgency(nights: list[BedNight]) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
@@ -49,6 +50,12 @@ def timeline(
     write_timeline(night, loaded.bundle.name, out)
     hide_if_in_workspace(out)
     return night
+
+
+def is_written(night: Night, out: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return (out / PAGE_FILE).exists() and json.loads((out / SUMMARY_FILE).read_bytes()) == night.summary()
+    return False
 
 
 def write_timeline(night: Night, model: str, out: Path) -> None:

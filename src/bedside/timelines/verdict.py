@@ -24,10 +24,12 @@ class Turning:
     """When the last position must end at worst, if the recording ends in one."""
     steps: Sequence[float] = ()
     """The seconds from each turn to the next of the same night."""
+    doubt: str | None = None
+    """Why the episodes may not be the whole night, such as a file that cannot be used."""
 
     @property
     def verdict(self) -> str:
-        return OVERDUE if self.overdue else CANNOT_TELL if self.possibly_overdue else ON_TIME
+        return OVERDUE if self.overdue else CANNOT_TELL if self.possibly_overdue or self.doubt else ON_TIME
 
 
 def judge(episodes: Sequence[Episode], limit: float, relief: float) -> Turning:
