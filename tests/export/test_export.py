@@ -403,7 +403,7 @@ def test_on_a_scale_int8_must_add_under_a_hundredth_of_the_span_to_the_error(mon
     rights = (quantization._tried(expected, val)[0] for expected in (fp32, int8))
     trial = quantization.Trial(*rights, pd.Series(["one"] * 2), span=scale.span)
     assert trial.passed == passed
-    assert str(trial).startswith(f"a mean error of {(int8 or 10) - 4:.3f} in int8 and {fp32 - 4:.3f} in fp32")
+    assert str(trial).startswith(f"mean error is {(int8 or 10) - 4:.3f} in int8 and {fp32 - 4:.3f} in fp32")
 
 
 def test_a_refused_int8_copy_leaves_nothing(workspace, tmp_path, monkeypatch):

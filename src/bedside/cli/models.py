@@ -63,7 +63,7 @@ def quantize(
         if f"export@{experiment}" not in fresh_stages(workspace, params):
             raise BedsideError(f"The export of {experiment} is missing or out of date. Run `dvc repro` first.")
         trial = quantize(stored, out)
-    print(f"Wrote {out}. Its accuracy is {trial}. Run it with `bedside predict {out} PATH`.")
+    print(f"Wrote {out}. Its {trial}. Run it with `bedside predict {out} PATH`.")
 
 
 def rollback(model: Annotated[str, typer.Argument(help="A registered model: usually its dataset's name.")]) -> None:

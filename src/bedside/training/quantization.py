@@ -58,8 +58,8 @@ class Trial:
         )
         found = f"{int8} in int8 and {fp32} in fp32, on {len(self.groups)} {which}"
         if self.span:
-            return f"a mean error of {found}"
-        return f"{found}. The right class's mean score changes by {-self.score_lost:+.3f}"
+            return f"mean error is {found}"
+        return f"accuracy is {found}. The right class's mean score changes by {-self.score_lost:+.3f}"
 
     def _figure(self, right: np.ndarray) -> str:
         draws = Resampling(self.groups)
@@ -75,7 +75,7 @@ def quantize(experiment: StoredExperiment, out: Path) -> Trial:
     with whole_folder(out) as folder:
         trial = try_int8(experiment, folder)
         if not trial.passed:
-            raise BedsideError(f"{experiment.name} loses too much: its accuracy is {trial}. Keep to the fp32 export.")
+            raise BedsideError(f"{experiment.name} loses too much: its {trial}. Keep to the fp32 export.")
     return trial
 
 
@@ -105,7 +105,7 @@ def try_int8(experiment: StoredExperiment, folder: Path) -> Trial:
     trial = Trial(
         right, right_in_int8, val.rows["group"], is_refit, score - score_in_int8, scale.span if scale else None
     )
-    note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Accuracy is {trial}.\n"
+    note = f"\n## int8\n\nThis copy is quantized. The figures above are of the fp32 model. Its {trial}.\n"
     write_text(folder / CARD_FILE, (export / CARD_FILE).read_text(encoding="utf-8") + note)
     return trial
 
