@@ -256,3 +256,18 @@ def test_coco_numbers_may_be_text_and_a_null_is_no_class(tmp_path):
     text = coco("a.jpg", box=("20", "30", "40", "60"), category_id="1", iscrowd="0")
     found = read(tmp_path, pictures("a.jpg", "b.jpg") | {"a.json": text, "b.json": coco("b.jpg", label=None)})
     assert ([face.box for face in found.kept], found.labels) == ([PIXELS], {"happy": 1})
+
+
+@pytest.mark.parametrize(
+    ("rows", "faces"),
+    [
+        (["calm,open,20", "pain,shut,80", "calm,open,20"], [("calm", "open", 20), ("pain", "shut", 80)]),
+        (["calm,open,20", ",shut,80"], [("calm", "open", 20), (None, "shut", 80)]),
+        ([",,20"], [(None, None, 20)]),
+        (["calm,open,20", "calm,shut,20"], []),
+    ],
+)
+def test_a_rows_box_holds_whatever_its_labels(tmp_path, rows, faces):
+    text = "path,face,eyes,xmin,ymin,xmax,ymax\n" + "".join(f"a.jpg,{row},30,120,90\n" for row in rows)
+    found = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column="face", other_label_columns=["eyes"])
+    assert [(one.label, one.label_cells["eyes"], one.box[0]) for one in found.kept] == faces

@@ -42,6 +42,14 @@ def test_label_studios_cells_give_their_classes_and_boxes(tmp_path, cell, sample
     assert [(one.label, one.box and tuple(map(round, one.box))) for one in read(tmp_path, cell).kept] == samples
 
 
+def test_label_studios_cells_are_read_in_every_label_column(tmp_path):
+    rows = [("image", "eyes", "label"), ("a.jpg", "open", json.dumps([BOX])), ("b.jpg", "open", '["sad", "calm"]')]
+    csv.writer(text := io.StringIO()).writerows(rows)
+    write(tmp_path, pictures("a.jpg", "b.jpg") | {"export.csv": text.getvalue()})
+    (face,) = survey(tmp_path, {"label_column": "eyes", "other_label_columns": ["label"]}).kept
+    assert (face.label_cells, face.box) == ({"": "open", "label": "happy"}, (20, 30, 60, 90))
+
+
 def test_two_choices_for_one_picture_make_no_class(tmp_path):
     found = read(tmp_path, {"choices": ["happy", "sad"]}, "sad")
     assert (found.labels, sum(found.rejected.values())) == ({"sad": 1}, 1)

@@ -20,18 +20,19 @@ class LabelledBox(NamedTuple):
     label: str | None
     box: Box
     is_predicted: bool = False
+    label_cells: Mapping[str, str | None] | None = None
 
 
-def one_per_face(picture: Entry, faces: Sequence[LabelledBox]) -> Iterator[Entry]:
+def one_per_face(picture: Entry, faces: Sequence[LabelledBox], needs_labels: bool = True) -> Iterator[Entry]:
     """Each face is a sample, and the faces of one picture stay on one side of a split."""
     picture = replace(picture, clip=picture.clip or original_of(picture.file) or (picture.file if faces[1:] else None))
-    if not faces or not all(face.label and all(map(math.isfinite, face.box)) for face in faces):
+    if not faces or not all((face.label or not needs_labels) and all(map(math.isfinite, face.box)) for face in faces):
         yield replace(picture, reason=DAMAGED if faces else picture.reason)
         return
-    for part, (label, box, is_predicted) in enumerate(faces):
+    for part, (label, box, is_predicted, cells) in enumerate(faces):
         others = tuple(other.box for number, other in enumerate(faces) if number != part)
-        origin = MODEL_LABELLED if is_predicted else None
-        yield replace(picture, label=label, label_origin=origin, box=box, other_boxes=others, part=part or None)
+        named = replace(picture, label=label, label_cells=cells, label_origin=MODEL_LABELLED if is_predicted else None)
+        yield replace(named, box=box, other_boxes=others, part=part or None)
 
 
 def faces_together(rows: Iterable[Entry]) -> Iterator[Entry]:
@@ -43,12 +44,12 @@ def faces_together(rows: Iterable[Entry]) -> Iterator[Entry]:
     for row in rows:
         by_file[row.file].append(row)
     for same in by_file.values():
-        boxed = [LabelledBox(one.label, one.box, bool(one.label_origin)) for one in same if one.box and one.label]
-        faces = list(dict.fromkeys(boxed))
-        picture, *others = (replace(row, label=None, label_origin=None, box=None) for row in same)
+        boxed = [LabelledBox(one.label, one.box, bool(one.label_origin), one.label_cells) for one in same if one.box]
+        faces = {face.box: face for face in boxed}
+        picture, *others = (replace(row, label=None, label_cells=None, label_origin=None, box=None) for row in same)
         is_one_picture = len(boxed) == len(same) and all(other == picture for other in others)
-        if is_one_picture and len({face.box for face in faces}) == len(faces):
-            yield from one_per_face(picture, faces)
+        if is_one_picture and all(faces[face.box] == face for face in boxed):
+            yield from one_per_face(picture, list(faces.values()), needs_labels=False)
         else:
             yield from (replace(row, box=None) for row in same)
 

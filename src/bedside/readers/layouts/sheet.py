@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -119,9 +119,11 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             label_origin=MODEL_LABELLED if columns.is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
-        others = {table.column_name(name): tidy(value_of(_cell(row, name))) for name in source.other_label_columns}
-        for label, box in labels_in(cells.get("label"), row.line):
-            labelled = replace(entry, label=tidy(label), label_cells={"": tidy(label), **others} if others else None)
+        written = {"": cells.get("label")} | {name: _cell(row, name) for name in source.other_label_columns}
+        for said in product(*(labels_in(cell, row.line) for cell in written.values())):
+            labels = {table.column_name(name): tidy(label) for name, (label, _) in zip(written, said, strict=True)}
+            labelled = replace(entry, label=labels[""], label_cells=labels if source.other_label_columns else None)
+            box = next((box for _, box in said if box), None)
             if source.kind == "face-crops" or entry.container:  # A table of crops may say where each was cut from.
                 yield labelled
             else:
