@@ -8,6 +8,7 @@ from PIL import Image
 
 from bedside.access.paths import record_path
 from bedside.cli.privacy import forget
+from bedside.cli.review import read_contents
 from bedside.core.errors import BedsideError
 from bedside.core.files import read_json, write_json
 from bedside.evaluation.plots import confusion_counts
@@ -27,6 +28,17 @@ def test_a_name_opens_its_source_dataset_or_experiment(review):
     ]
     with pytest.raises(BedsideError, match="Did you mean 'mats'"):
         start("mat")
+
+
+@pytest.mark.parametrize(("others", "scope"), [({"own": {"sources": ["ward"]}}, "dataset/own"), ({}, "source/ward")])
+def test_a_dataset_of_another_label_column_hides_no_source(ward, others, scope):
+    sources = {"ward": {"other_label_columns": ["eyes"]}}
+    datasets = {"eyes": {"sources": ["ward"], "labels": {"column": "eyes"}}, **others}
+    write_json(ward.workspace.params_file, {"sources": sources, "datasets": datasets, "experiments": {}})
+    start = read_contents(ward.workspace).start
+    assert start(None) == start("ward") == Query(scope=scope)
+    with pytest.raises(BedsideError, match="'eyes'"):
+        start("eyes")
 
 
 def test_filters_narrow_the_list(ward, review):

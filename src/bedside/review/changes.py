@@ -33,7 +33,7 @@ class Receipt(BaseModel):
     """A change that has been stored, and what it replaced."""
 
     change: str = Field(default_factory=lambda: uuid4().hex)
-    """Its name, by which it is unreceipt. Each tab keeps its own."""
+    """What `Session.undo` takes. Each tab keeps its own."""
     sample: str
     scope: str
     decisions: dict[str, tuple[LabelDecision, LabelDecision]] = Field(exclude=True)

@@ -43,28 +43,30 @@ class Contents:
     @property
     def scopes(self) -> dict[str, StoredDataset | None]:
         """What the page can show. A source is seen within its dataset, whose classes it must keep to."""
-        alone = [name for name in self.sources if not any(name in one.sources for one in self.datasets.values())]
         datasets = {f"dataset/{name}": one for name, one in self.datasets.items() if not one.settings.labels.column}
+        alone = [name for name in self.sources if not any(name in one.sources for one in datasets.values())]
         return datasets | {f"source/{name}": None for name in alone}
 
     def start(self, name: str | None) -> Query:
         """Where the page opens. A name that several entries share means the dataset."""
         if not self.sources:
             raise BedsideError("There is nothing to review yet. Add data with `bedside add NAME PATH`.")
-        starts = {key: Query(scope=f"source/{key}") for key in self.sources}
-        for key, dataset in reversed([*self.datasets.items()]):
-            is_batch = len(dataset.sources) > 1
-            starts |= {source: Query(scope=f"dataset/{key}", source=source * is_batch) for source in dataset.sources}
+        if not name:
+            return Query(scope=next(iter(self.scopes)))
+        starts = {}
+        for scope, dataset in reversed(self.scopes.items()):
+            sources = dataset.sources if dataset else [scope.removeprefix("source/")]
+            starts |= {source: Query(scope=scope, source=source * (len(sources) > 1)) for source in sources}
         for key, one in self.experiments.items():
             starts[key] = Query(scope=f"dataset/{one.dataset.name}", view="mistakes", experiment=key)
         starts |= {key: Query(scope=f"dataset/{key}") for key in self.datasets}
-        start = named(starts, name, "source, dataset or experiment") if name else next(iter(starts.values()))
+        start = named(starts, name, "source, dataset or experiment")
         if start.scope not in self.scopes:
             column = self.datasets[start.scope.removeprefix("dataset/")].settings.labels.column
             raise BedsideError(
                 f"Review changes a source's own label, not its column '{column}'. Edit that in the table."
             )
-        return start if name else Query(scope=next(iter(self.scopes)))
+        return start
 
     def evaluated(self, query: Query) -> tuple[list[str], str | None]:
         """The scope's experiments that have been evaluated, and the one whose mistakes are shown."""
