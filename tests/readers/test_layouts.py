@@ -256,3 +256,11 @@ def test_real_sets_have_their_published_counts(name, samples, subjects):
         pytest.skip(f"BEDSIDE_DATA has no {name}")
     counts = survey(path, {}).counts()
     assert (counts["samples"], counts["subjects"], counts["rejected"]) == (samples, subjects, {})
+
+
+def test_hlppdats_numbers_may_end_in_a_zero_decimal(tmp_path):
+    text = "FileName,Class,SubClass,SubjectId\n1.0,4.0,1.0,7.0\n2,2,1,7\n"
+    found = survey(
+        write(tmp_path, pictures("pressure_maps/01.png", "pressure_maps/02.png") | {"Targets.csv": text}), {}
+    )
+    assert [(one.label, one.subject) for one in found.kept + found.left_out] == [("prone", "7"), ("left", "7")]

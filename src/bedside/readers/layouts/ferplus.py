@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from bedside.core.errors import BedsideError
 from bedside.media import table
 from bedside.media.tree import Tree
+from bedside.readers.columns import value_of
 from bedside.readers.entry import Entry
 from bedside.readers.files import media_files
 from bedside.readers.settings import Kind, Source
@@ -49,7 +50,7 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
 
 def voted_on(entry: Entry, row: table.TableRow, source: Source) -> Entry:
     """With its votes, and a label by the paper's rule: lone votes are outliers; the winner needs over half the rest."""
-    written = {name: row.cells[name].removesuffix(".0") for name in _BALLOT}
+    written = {name: value_of(row.cells[name]) or "" for name in _BALLOT}
     if not all(map(str.isdecimal, written.values())):
         raise BedsideError(f"Line {row.line} of the FER+ votes has a count that is not a whole number. Fix it.")
     counts = {name: int(count) for name, count in written.items()}

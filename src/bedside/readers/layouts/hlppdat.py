@@ -14,11 +14,13 @@ from bedside.media.images import decode
 from bedside.media.mats.recording import Recording
 from bedside.media.streams import Frame
 from bedside.media.tree import Tree
+from bedside.readers.columns import value_of
 from bedside.readers.entry import Entry
 from bedside.readers.settings import Kind, Source
 
 KIND: Kind = "frames"
 _POSITIONS = {"1": "supine", "2": "left", "3": "right", "4": "prone"}
+_COLUMNS = ("file_name", "class", "subject_id")
 _TARGETS, _MAP = r"Targets\.csv", r"pressure_maps/(\d+)\.png"
 _published = partial(Entry, licence="CC BY-NC-SA 4.0", consent="research", container="hlppdat")
 
@@ -41,11 +43,12 @@ def entries(tree: Tree, source: Source) -> Iterator[Entry]:
     """Those that the table lists and the copy has, so that either may be cut down to some of the people."""
     maps = {int(match[1]): match.string for match in tree.matches(_MAP)}
     for targets in tree.matches(_TARGETS):
-        for line, cells, _ in table.rows(tree, targets.string, {"file_name", "class", "subject_id"}.issubset):
-            if not (cells["file_name"].isdecimal() and cells["class"] in _POSITIONS):
+        for line, cells, _ in table.rows(tree, targets.string, set(_COLUMNS).issubset):
+            number, position, subject = (value_of(cells[name]) or "" for name in _COLUMNS)
+            if not (number.isdecimal() and position in _POSITIONS):
                 raise Rejected(f"line {line} of Targets.csv needs a picture's number and a class from 1 to 4")
-            if file := maps.get(int(cells["file_name"])):
-                yield _published(file, _POSITIONS[cells["class"]], cells["subject_id"])
+            if file := maps.get(int(number)):
+                yield _published(file, _POSITIONS[position], subject)
 
 
 def parts(tree: Tree, file: str, source: Source) -> Recording:
