@@ -271,3 +271,11 @@ def test_a_rows_box_holds_whatever_its_labels(tmp_path, rows, faces):
     text = "path,face,eyes,xmin,ymin,xmax,ymax\n" + "".join(f"a.jpg,{row},30,120,90\n" for row in rows)
     found = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column="face", other_label_columns=["eyes"])
     assert [(one.label, one.label_cells["eyes"], one.box[0]) for one in found.kept] == faces
+
+
+@pytest.mark.parametrize("title", ["", "sep=,\n", "Ward 3,spring,,,,\n\n"])
+def test_a_table_without_a_header_keeps_first_rows_that_have_blanks(tmp_path, title):
+    text = f"{title}a.jpg\nb.jpg,,,,,\nc.jpg,20,30,,90,sad\nd.jpg,20,30,60,90,happy\n"
+    found = read(tmp_path, pictures("a.jpg", "b.jpg", "c.jpg", "d.jpg") | {"_annotations.csv": text})
+    assert [(one.file, one.label) for one in found.kept] == [("a.jpg", None), ("b.jpg", None), ("d.jpg", "happy")]
+    assert found.rejected == {"annotation is damaged": 1}

@@ -290,3 +290,14 @@ def test_a_table_without_labels_takes_only_folders_that_name_a_class(tmp_path, f
 
 def test_an_expression_beside_a_posture_is_still_a_face_to_blur(tmp_path):
     assert survey(write(tmp_path, pictures("pain_supine/1.jpg", "neutral_supine/2.jpg")), {}).kind == "photos"
+
+
+@pytest.mark.parametrize(
+    "table", [{"a.csv": "path,label\n"}, {"a.csv": "File;Emotion\n;\n"}, {"a.xlsx": workbook([["path", "label"]])}]
+)
+def test_folders_stand_in_for_a_table_without_rows_only_when_asked(tmp_path, table):
+    write(tmp_path, pictures("sad/a.jpg") | table)
+    with pytest.raises(BedsideError, match="--format folders"):
+        survey(tmp_path, {})
+    assert survey(tmp_path, {"format": "folders"}).labels == {"sad": 1}
+    assert survey(write(tmp_path, {"b.csv": "path,label\nsad/a.jpg,calm"}), {}).labels == {"calm": 1}

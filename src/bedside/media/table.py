@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, partial
-from itertools import chain, islice, product, repeat
+from itertools import chain, dropwhile, islice, product, repeat
 from typing import IO, NamedTuple
 
 from bedside.core.errors import BedsideError, Rejected
@@ -67,13 +67,20 @@ def rows(tree: Tree, file: str, is_header: IsHeader, numbered: bool = False) -> 
             yield from _under_header(_records(tree, file, *shape), is_header, numbered)
 
 
-def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Iterator[TableRow]:
-    """The rows of a text file whose columns are known, from the first one that fills exactly those columns."""
+def is_only_header(tree: Tree, file: str, is_header: IsHeader) -> bool:
     with _explained(tree):
-        for (start, line), separator in product(enumerate(_top(tree, file)), _SEPARATORS):
+        tops = [one.lines for one in sheets(tree, file)] if file.lower().endswith(WORKBOOKS) else [_top(tree, file)]
+    has_header = any(_separator_and_width(top[:MAX_TITLE_LINES], is_header) for top in tops)
+    return has_header and not any(rows(tree, file, is_header))
+
+
+def rows_without_header(tree: Tree, file: str, names: Sequence[str]) -> Iterator[TableRow]:
+    """The rows of a text file whose columns are known, from the first one that begins with a file's name."""
+    with _explained(tree):
+        for line, separator in product(_top(tree, file), _SEPARATORS):
             cells = next(csv.reader([line], delimiter=separator), [])
-            if len(cells) >= len(names) and all(cells[: len(names)]) and not any(map(str.strip, cells[len(names) :])):
-                records = (record for record in _records(tree, file, separator, len(names)) if record[0] > start)
+            if len(cells) >= len(names) and _names_a_file(cells):
+                records = dropwhile(lambda one: not _names_a_file(one[1]), _records(tree, file, separator, len(names)))
                 yield from _under_header(chain([(0, list(names))], records), bool)
                 return
 
@@ -135,6 +142,10 @@ def _explained(tree: Tree) -> Iterator[None]:
         ) from None
     except Rejected as error:
         raise BedsideError(f"A table cannot be used: {error}. Check it, or move it out of the source.") from None
+
+
+def _names_a_file(cells: list[str]) -> bool:
+    return bool(cells and re.search(r"\.[A-Za-z]{3,4}$", trimmed(cells[0])))
 
 
 def _grid_rows(grid: list[list[str]], is_header: IsHeader, numbered: bool = False) -> Iterator[TableRow]:

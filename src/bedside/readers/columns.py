@@ -31,7 +31,7 @@ COLUMNS = {
 ATTRIBUTES = ("age", "sex", "gender", "ethnicity", "skin_tone", "view")
 NO_HEADER = (
     "No table lists the files. It needs a header with `path` and `label` columns, and rows under it. "
-    "If the labels have another heading, give it with --label-column."
+    "If the labels have another heading, give it with --label-column. For class folders, give --format folders."
 )
 # As R and spreadsheets write a value that is missing or could not be worked out.
 _NO_VALUE = re.compile(r"NA|#(?i:n/a)|#[A-Z/0]+[!?]")

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, product
+from itertools import filterfalse, islice, product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -30,7 +30,13 @@ _STRUCTURED = re.compile(r"""\{|\[\s*[]\[{"']""")
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tables(tree))
+    """Also by a table of labels that has no rows, for which the names of folders must not stand in."""
+
+    def is_header(names: set[str]) -> bool:
+        return has_column(names, "path") and has_column(names, "label")
+
+    files = filterfalse(NEVER_A_LIST.search, table.index_tables(tree))
+    return bool(tables(tree)) or any(table.is_only_header(tree, file, is_header) for file in files)
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
