@@ -156,6 +156,16 @@ def test_what_cannot_be_read_says_why(saved, words):
         read(saved)
 
 
+@pytest.mark.parametrize("peak", ["1,331", "1.331", "1,331.5", "1.331,5", "1\xa0331", "1'331"])
+def test_thousands_that_appear_late_are_neither_decimals_nor_missing_sensors(peak):
+    *_, plain, grouped = frames_of(
+        "".join("0;7;" * 5 + f"{cell};" + "3;" * 8 + "0\n" for cell in [*"1" * 9, "2.5", peak])
+    )
+    assert plain.read()[2, 2] == 2.5
+    with pytest.raises(Rejected, match="thousands separator"):
+        grouped.read()
+
+
 @pytest.mark.parametrize(
     ("saved", "times"),
     [

@@ -16,6 +16,9 @@ from bedside.media.mats.quality import INCOMPLETE
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
+# Such as 1 234 and 1,234.5, which would otherwise count as a missing sensor.
+_PLAINLY_GROUPED = re.compile(r"\d[ ']\d{3}(?!\d)|\d[.,]\d{3}[.,]\d")
+_THOUSANDS = "a number such as 1,234 or 1.234 may have a thousands separator; save the file without"
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average)\b", re.IGNORECASE)
 # What a logger prints before the first reading with no separator between, such as a time, `DATA: ` or a bracket.
 _LEAD_IN = re.compile(r"^.*[\s\[(:>|=]")
@@ -37,7 +40,7 @@ class Columns:
         self._sensors = sensors = _sensors(rows, names, grid)
         self._order = _numbered_order(names[sensors])
         self.is_frame_a_line = len(self._order) > grid[1]
-        _refuse_grouped_digits(" ".join(cell for row in rows[:8] for cell in row[sensors]))
+        self._has_decimals = _shows_decimals(rows[:8], sensors)
         headings = list(map(" ".join, zip(*titles, strict=True)))  # A unit may stand under its column's name.
         others = (*range(sensors.start), *range(sensors.stop, self._count))
         last = _cells(lines[-1], self._separator)  # A slow clock may not have moved in the first rows.
@@ -61,8 +64,15 @@ class Columns:
         first, second = (_numbers(_cells(each, self._separator)[index : index + 1]).sum() for each in (before, line))
         return bool(second - first != rise)
 
-    def readings(self, line: str) -> np.ndarray:
-        """With NaN where there is no sensor."""
+    def readings(self, lines: list[str]) -> np.ndarray:
+        """Of one frame, with NaN where there is no sensor."""
+        readings = np.concatenate(list(map(self._readings, lines)))
+        # If the bed is empty at first, thousands appear only later.
+        if not self._has_decimals and (np.modf(readings)[0] > 0).any():
+            _shows_decimals([_cells(line, self._separator) for line in lines], self._sensors)
+        return readings
+
+    def _readings(self, line: str) -> np.ndarray:
         if self.is_frame_a_line and self._sensors.stop == self._count and self._separator != " ":
             with suppress(ValueError):  # Plain numbers are read twice as fast this way.
                 rest = line.split(self._separator, self._sensors.start)[-1] or "none"
@@ -73,6 +83,8 @@ class Columns:
             raise Rejected(INCOMPLETE)
         cells = cells[self._sensors]
         cells[0], cells[-1] = _LEAD_IN.sub("", cells[0].strip()), cells[-1].rstrip("]); ")
+        if _PLAINLY_GROUPED.search(";".join(cells)):
+            raise Rejected(_THOUSANDS)
         return _numbers(cells)[self._order]
 
     def time(self, line: str) -> str | None:
@@ -160,9 +172,12 @@ def _numbered_order(names: list[str]) -> np.ndarray:
     return np.argsort(numbers) if is_numbered else np.arange(len(names))
 
 
-def _refuse_grouped_digits(readings: str) -> None:
+def _shows_decimals(rows: list[list[str]], sensors: slice) -> bool:
+    """Raises `Rejected` if every point and comma could as well set thousands apart."""
+    readings = " ".join(cell for row in rows for cell in row[sensors])
     if (marks := readings.count(".") + readings.count(",")) and marks == len(_GROUPED.findall(readings)):
-        raise Rejected("a number such as 1,234 or 1.234 may have a thousands separator; save the file without")
+        raise Rejected(_THOUSANDS)
+    return bool(marks)
 
 
 def _run_of_readings(separator: str) -> re.Pattern[str]:

@@ -182,4 +182,4 @@ def _frame(lines: list[_Line], time: str | float | None, columns: Columns) -> Fr
 def _read(lines: list[_Line], columns: Columns) -> np.ndarray:
     if not columns.is_frame_a_line and len(lines) != columns.grid[0]:
         raise Rejected(CUT_SHORT)
-    return completed(np.concatenate([columns.readings(line.text) for line in lines]).reshape(columns.grid))
+    return completed(columns.readings([line.text for line in lines]).reshape(columns.grid))
