@@ -142,6 +142,8 @@ SPLITS = {
     "a picture in both lists": boxed("a", "b") | {"train.txt": "a.jpg", "val.txt": "a.jpg\nb.jpg", **NAMES},
     "folders named in data.yaml": boxed("images/mon/a", "images/tue/a")
     | {"data.yaml": "names: [happy]\ntrain: ../images/mon\nval: /old/tue"},
+    "folders in another letter case": boxed("images/Mon/a", "images/tue/a")
+    | {"data.yaml": "names: [happy]\ntrain: images/mon\nval: Images/TUE"},
     "cvat": boxed("obj_Train_data/a", "obj_Validation_data/a") | {"obj.names": "happy"},
     "cvat divided by lists": boxed("obj_train_data/a", "obj_train_data/b")
     | {"obj.names": "happy", "obj.data": "classes = 1\ntrain = data/train.txt\nvalid = data/held.txt\n"}
@@ -279,3 +281,10 @@ def test_a_table_without_a_header_keeps_first_rows_that_have_blanks(tmp_path, ti
     found = read(tmp_path, pictures("a.jpg", "b.jpg", "c.jpg", "d.jpg") | {"_annotations.csv": text})
     assert [(one.file, one.label) for one in found.kept] == [("a.jpg", None), ("b.jpg", None), ("d.jpg", "happy")]
     assert found.rejected == {"annotation is damaged": 1}
+
+
+@pytest.mark.parametrize(("column", "origin"), [("score", None), ("label", "model-labelled")])
+def test_a_score_that_is_the_label_is_no_confidence(tmp_path, column, origin):
+    text = "path,label,score,xmin,ymin,xmax,ymax\na.jpg,sad,0.5,20,30,60,90"
+    (face,) = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column=column).kept
+    assert (face.box, face.label_origin) == (PIXELS, origin)

@@ -101,7 +101,7 @@ def _cell(row: table.TableRow, column: str) -> str:
 
 
 def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[Entry]:
-    asked = [table.column_name(name) for name in source.attributes]
+    asked, label_columns = (list(map(table.column_name, names)) for names in (source.attributes, source.label_columns))
     rows, roles = list(table.rows(tree, file, header_with(source.label_columns))), table.roles_in(roles_of(source))
     by_role = [{role: row.cells[name] for role, name in roles(row).items()} for row in rows]
     if source.label_column:
@@ -126,6 +126,8 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             container=container_of(path, source),
         )
         written = {"": cells.get("label")} | {name: _cell(row, name) for name in source.other_label_columns}
+        # A `score` that is a label is no detector's confidence.
+        rest = {name: cell for name, cell in row.cells.items() if name not in label_columns}
         for said in product(*(labels_in(cell, row.line) for cell in written.values())):
             labels = {table.column_name(name): tidy(label) for name, (label, _) in zip(written, said, strict=True)}
             labelled = replace(entry, label=labels[""], label_cells=labels if source.other_label_columns else None)
@@ -133,7 +135,7 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             if source.kind == "face-crops" or entry.container:  # A table of crops may say where each was cut from.
                 yield labelled
             else:
-                yield replace(labelled, box=box, boxes_are_relative=True) if box else with_box(labelled, row.cells)
+                yield replace(labelled, box=box, boxes_are_relative=True) if box else with_box(labelled, rest)
 
 
 def _split(written: str | None, file: str, path: str, line: int) -> str | None:

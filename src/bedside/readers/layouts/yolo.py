@@ -181,7 +181,8 @@ def _splits(tree: Tree, described: list[_Description]) -> dict[str, str | None]:
     finder, pictures, lists = Finder(tree), media_files(tree), _lists(tree, described)
     tails = [(split, _tail(folder, pictures)) for split, folder, _ in _places(described)]
     by_folder = {
-        file: split_of(file) or first_split(split for split, tail in tails if tail in f"/{file}") for file in pictures
+        file: split_of(file) or first_split(split for split, tail in tails if tail in f"/{file.lower()}")
+        for file in pictures
     }
     settled, stems = {*dict(lists), *by_folder.values()}, {PurePosixPath(file).stem for file in pictures}
     spare = (file for file in tree.named(r"[^/]+\.txt") if PurePosixPath(file).stem not in stems)
@@ -205,9 +206,9 @@ def _moved(tree: Tree, finder: Finder, path: str, listed_in: str) -> str:
 
 
 def _tail(folder: str, pictures: list[str]) -> str:
-    """As it occurs in its pictures' paths, wherever the set has been moved to."""
-    longer, shorter = ("/".join(["", *_names_in(folder)[-length:], ""]) for length in (2, 1))
-    return longer if shorter == "/images/" or any(longer in f"/{file}" for file in pictures) else shorter
+    """As it occurs in its pictures' paths in lower case, wherever the set has been moved to."""
+    longer, shorter = ("/".join(["", *_names_in(folder.lower())[-length:], ""]) for length in (2, 1))
+    return longer if shorter == "/images/" or any(longer in f"/{file.lower()}" for file in pictures) else shorter
 
 
 def _names_in(path: str) -> list[str]:
