@@ -203,6 +203,14 @@ def test_a_new_batch_gets_its_datasets_labels_and_proposals_whatever_was_undone(
     expect(page.locator("#accept")).to_contain_text("Accept positive")
 
 
+def test_a_key_counts_if_the_list_reloads_around_the_same_card(ward, review, page):
+    page.goto(review.server.address)
+    expect(page.locator("#label")).not_to_be_empty()
+    page.evaluate("for (const one of ['[data-view=browse]', '[data-key=x]']) document.querySelector(one).click()")
+    expect(page.locator("#status")).not_to_be_empty()
+    assert [one.get("excluded") for one in stored(ward)] == [True]
+
+
 def test_choosing_a_face_is_no_check_of_the_label_and_is_taken_back_by_itself(ward, review, page):
     page.goto(f"{review.server.address}#view=faces")
     expect(page.locator("svg .choice")).to_have_count(2)

@@ -57,7 +57,7 @@ function onShown(task) {
   const meant = shown;
   if (!meant) return;
   act(() => {
-    if (shown !== meant) throw new Error("That came before this sample did, so it was ignored.");
+    if (JSON.stringify(shown) !== JSON.stringify(meant)) throw new Error("That came before this sample did, so it was ignored.");
     if (isFinished) throw new Error("The list is finished, so that was ignored. To change a sample again, click it.");
     return task();
   });
