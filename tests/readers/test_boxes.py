@@ -286,5 +286,5 @@ def test_a_table_without_a_header_keeps_first_rows_that_have_blanks(tmp_path, ti
 @pytest.mark.parametrize(("column", "origin"), [("score", None), ("label", "model-labelled")])
 def test_a_score_that_is_the_label_is_no_confidence(tmp_path, column, origin):
     text = "path,label,score,xmin,ymin,xmax,ymax\na.jpg,sad,0.5,20,30,60,90"
-    (face,) = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column=column).kept
+    (face,) = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column=column, unrelated_columns="label").kept
     assert (face.box, face.label_origin) == (PIXELS, origin)

@@ -53,7 +53,7 @@ class Contents:
             raise BedsideError("There is nothing to review yet. Add data with `bedside add NAME PATH`.")
         if not name:
             return Query(scope=next(iter(self.scopes)))
-        starts = {}
+        starts: dict[str, Query] = {}
         for scope, dataset in reversed(self.scopes.items()):
             sources = dataset.sources if dataset else [scope.removeprefix("source/")]
             starts |= {source: Query(scope=scope, source=source * (len(sources) > 1)) for source in sources}
