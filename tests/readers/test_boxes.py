@@ -142,6 +142,8 @@ SPLITS = {
     "a picture in both lists": boxed("a", "b") | {"train.txt": "a.jpg", "val.txt": "a.jpg\nb.jpg", **NAMES},
     "folders named in data.yaml": boxed("images/mon/a", "images/tue/a")
     | {"data.yaml": "names: [happy]\ntrain: ../images/mon\nval: /old/tue"},
+    "folders in another letter case": boxed("images/Mon/a", "images/tue/a")
+    | {"data.yaml": "names: [happy]\ntrain: images/mon\nval: Images/TUE"},
     "cvat": boxed("obj_Train_data/a", "obj_Validation_data/a") | {"obj.names": "happy"},
     "cvat divided by lists": boxed("obj_train_data/a", "obj_train_data/b")
     | {"obj.names": "happy", "obj.data": "classes = 1\ntrain = data/train.txt\nvalid = data/held.txt\n"}
@@ -256,3 +258,33 @@ def test_coco_numbers_may_be_text_and_a_null_is_no_class(tmp_path):
     text = coco("a.jpg", box=("20", "30", "40", "60"), category_id="1", iscrowd="0")
     found = read(tmp_path, pictures("a.jpg", "b.jpg") | {"a.json": text, "b.json": coco("b.jpg", label=None)})
     assert ([face.box for face in found.kept], found.labels) == ([PIXELS], {"happy": 1})
+
+
+@pytest.mark.parametrize(
+    ("rows", "faces"),
+    [
+        (["calm,open,20", "pain,shut,80", "calm,open,20"], [("calm", "open", 20), ("pain", "shut", 80)]),
+        (["calm,open,20", ",shut,80"], [("calm", "open", 20), (None, "shut", 80)]),
+        ([",,20"], [(None, None, 20)]),
+        (["calm,open,20", "calm,shut,20"], []),
+    ],
+)
+def test_a_rows_box_holds_whatever_its_labels(tmp_path, rows, faces):
+    text = "path,face,eyes,xmin,ymin,xmax,ymax\n" + "".join(f"a.jpg,{row},30,120,90\n" for row in rows)
+    found = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column="face", other_label_columns=["eyes"])
+    assert [(one.label, one.label_cells["eyes"], one.box[0]) for one in found.kept] == faces
+
+
+@pytest.mark.parametrize("title", ["", "sep=,\n", "Ward 3,spring,,,,\n\n"])
+def test_a_table_without_a_header_keeps_first_rows_that_have_blanks(tmp_path, title):
+    text = f"{title}a.jpg\nb.jpg,,,,,\nc.jpg,20,30,,90,sad\nd.jpg,20,30,60,90,happy\n"
+    found = read(tmp_path, pictures("a.jpg", "b.jpg", "c.jpg", "d.jpg") | {"_annotations.csv": text})
+    assert [(one.file, one.label) for one in found.kept] == [("a.jpg", None), ("b.jpg", None), ("d.jpg", "happy")]
+    assert found.rejected == {"annotation is damaged": 1}
+
+
+@pytest.mark.parametrize(("column", "origin"), [("score", None), ("label", "model-labelled")])
+def test_a_score_that_is_the_label_is_no_confidence(tmp_path, column, origin):
+    text = "path,label,score,xmin,ymin,xmax,ymax\na.jpg,sad,0.5,20,30,60,90"
+    (face,) = read(tmp_path, {"a.jpg": None, "a.csv": text}, label_column=column, unrelated_columns="label").kept
+    assert (face.box, face.label_origin) == (PIXELS, origin)

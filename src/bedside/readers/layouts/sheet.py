@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice, product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -30,7 +30,13 @@ _STRUCTURED = re.compile(r"""\{|\[\s*[]\[{"']""")
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tables(tree))
+    """Also by a table of labels that has no rows, for which the names of folders must not stand in."""
+
+    def is_header(names: set[str]) -> bool:
+        return has_column(names, "path") and has_column(names, "label")
+
+    files = filterfalse(NEVER_A_LIST.search, table.index_tables(tree))
+    return bool(tables(tree)) or any(table.is_only_header(tree, file, is_header) for file in files)
 
 
 def entries(tree: Tree, source: Source) -> Iterator[Entry]:
@@ -95,7 +101,7 @@ def _cell(row: table.TableRow, column: str) -> str:
 
 
 def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[Entry]:
-    asked = [table.column_name(name) for name in source.attributes]
+    asked, label_columns = (list(map(table.column_name, names)) for names in (source.attributes, source.label_columns))
     rows, roles = list(table.rows(tree, file, header_with(source.label_columns))), table.roles_in(roles_of(source))
     by_role = [{role: row.cells[name] for role, name in roles(row).items()} for row in rows]
     if source.label_column:
@@ -119,13 +125,17 @@ def _listed(tree: Tree, file: str, source: Source, finder: Finder) -> Iterator[E
             label_origin=MODEL_LABELLED if columns.is_model_labelled(cells) else None,
             container=container_of(path, source),
         )
-        others = {table.column_name(name): tidy(value_of(_cell(row, name))) for name in source.other_label_columns}
-        for label, box in labels_in(cells.get("label"), row.line):
-            labelled = replace(entry, label=tidy(label), label_cells={"": tidy(label), **others} if others else None)
+        written = {"": cells.get("label")} | {name: _cell(row, name) for name in source.other_label_columns}
+        # A `score` that is a label is no detector's confidence.
+        rest = {name: cell for name, cell in row.cells.items() if name not in label_columns}
+        for said in product(*(labels_in(cell, row.line) for cell in written.values())):
+            labels = {table.column_name(name): tidy(label) for name, (label, _) in zip(written, said, strict=True)}
+            labelled = replace(entry, label=labels[""], label_cells=labels if source.other_label_columns else None)
+            box = next((box for _, box in said if box), None)
             if source.kind == "face-crops" or entry.container:  # A table of crops may say where each was cut from.
                 yield labelled
             else:
-                yield replace(labelled, box=box, boxes_are_relative=True) if box else with_box(labelled, row.cells)
+                yield replace(labelled, box=box, boxes_are_relative=True) if box else with_box(labelled, rest)
 
 
 def _split(written: str | None, file: str, path: str, line: int) -> str | None:
