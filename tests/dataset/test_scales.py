@@ -195,7 +195,7 @@ def test_a_corrected_score_leaves_the_other_column_alone(study, heading):
     study.bedside("labels", "export", "ward", study.workspace.private / "tasks.json")
     assert re.findall(r'Choice value="(\d+)"', (study.workspace.private / "tasks.xml").read_text()) == ["0", "5", "10"]
     (given := study.workspace.private / "given.csv").write_text(f"path;{heading}\nphotos0.png;2,5\nphotos2.png;10")
-    study.bedside("labels", "import", "ward", given)
+    assert "'score'" in study.bedside("labels", "import", "ward", given)
     given.write_text(f"path,{heading},consent\nphotos1.png,0,no")
     with pytest.raises(BedsideError, match="without consent"):
         study.bedside("labels", "import", "ward", given)

@@ -87,11 +87,6 @@ def test_another_columns_labels_never_replace_the_first(two_columns, first, seco
     assert two_columns(text, first, second) == labels
 
 
-def test_an_import_names_the_column_that_a_plain_label_changes(two_columns, capsys):
-    assert two_columns("path,label\nb.png,1", "face", "eyes") == ["0", "1"]
-    assert "'face'" in capsys.readouterr().out
-
-
 @pytest.mark.parametrize(("question", "label"), [("Eyes", "0"), ("choice", "2")])
 def test_nor_do_the_answers_to_a_question_that_is_named_after_it(two_columns, question, label):
     result = [{"from_name": question, "value": {"choices": ["2"]}}]

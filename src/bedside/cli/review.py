@@ -90,6 +90,8 @@ def labels(
                 f"Not imported: {', '.join(sorted(imported.unread))}. If one is an attribute to report results by, and "
                 f"names nobody, list it under sources.{source}.attributes in params.yaml and import again."
             )
+        if settings.other_label_columns:
+            print(f"Only the column '{settings.label_column or 'label'}' changes. Correct the others in their table.")
         print("Next: dvc repro")
         return
     _check_target(workspace, file, settings.public)

@@ -142,8 +142,6 @@ def import_labels(workspace: Workspace, name: str, source: Source, file: Path, b
             raise BedsideError(
                 f"Nothing was imported from {file.name} ({causes}). Check that it is for source '{name}'."
             )
-    if source.other_label_columns:
-        print(f"Only the column '{source.label_column or 'label'}' changes. Correct the others in the source's table.")
     return outcome
 
 
