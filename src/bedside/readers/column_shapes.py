@@ -90,4 +90,5 @@ def answers_in(cells: Sequence[str]) -> list[str]:
 
 
 def _filled(cells: Sequence[str]) -> list[str]:
-    return [value for cell in cells if (value := tidy(value_of(cell)))]
+    values = {cell: tidy(value_of(cell)) for cell in set(cells)}  # A mat's log has a million cells, and few values.
+    return [value for cell in cells if (value := values[cell])]
