@@ -48,7 +48,9 @@ class _Scenery:
         return cv2.resize(knots, (_SHEET, _SHEET), interpolation=cv2.INTER_CUBIC)
 
     def paint(self, opacity: np.ndarray, colour: Sequence[float]) -> None:
-        self._ink += opacity[..., None] * (np.array([*colour, 1], np.float32) - self._ink)
+        left, top, width, height = cv2.boundingRect((opacity != 0).astype(np.uint8))
+        part = np.s_[top : top + height, left : left + width]
+        self._ink[part] += opacity[part][..., None] * (np.array([*colour, 1], np.float32) - self._ink[part])
 
     def tube(self, through: Points, width: float, colour: Sequence[float], opacity: float) -> None:
         """With a shadow below it and a glint along it."""
